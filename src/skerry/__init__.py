@@ -1,0 +1,35 @@
+"""An island-model genetic algorithm over MPI that checks itself against Markov-chain theory."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+__version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from skerry.errors import InputError as InputError
+    from skerry.errors import SkerryError as SkerryError
+    from skerry.problems.loading import load as load
+    from skerry.records.reader import Results as Results
+    from skerry.records.reader import open_results as open_results
+
+# Names are imported on first use, so that `skerry --help` does not wait for numba or SciPy.
+_HOMES = {
+    "InputError": "errors",
+    "SkerryError": "errors",
+    "load": "problems.loading",
+    "Results": "records.reader",
+    "open_results": "records.reader",
+}
+__all__ = sorted(_HOMES)
+
+
+def __dir__() -> list[str]:
+    return __all__
+
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'skerry' has no attribute {name!r}")
+        return getattr(import_module(f"skerry.{_HOMES[name]}"), name)

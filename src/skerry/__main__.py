@@ -1,0 +1,3 @@
+from skerry.cli.app import main
+
+main()

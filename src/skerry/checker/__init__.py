@@ -1,0 +1,1 @@
+"""Records against theory: statistics and verdicts."""

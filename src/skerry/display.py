@@ -1,0 +1,114 @@
+"""How results present themselves: one description serves the terminal, notebooks, CSV and JSON."""
+
+from __future__ import annotations
+
+import csv
+import html
+import io
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from rich import box
+from rich.console import Console
+from rich.table import Table as RichTable
+from rich.text import Text
+
+
+@dataclass(frozen=True)
+class Table:
+    """Rows of text, numbers and None (a value that does not exist)."""
+
+    title: str
+    headers: Sequence[str]
+    rows: Sequence[Sequence[Any]]
+    digits: int = 4
+    """Decimal places shown. CSV keeps them all."""
+
+    def cell(self, value: Any) -> str:
+        if value is None:
+            return "-"
+        if isinstance(value, float | np.floating):
+            tiny = 0 < abs(value) < 10.0**-self.digits
+            return f"{value:.1e}" if tiny else f"{value:.{self.digits}f}"
+        is_count = isinstance(value, int | np.integer) and not isinstance(value, bool)
+        return f"{value:,}" if is_count else str(value)
+
+    def to_html(self) -> str:
+        def row(tag: str, cells: Iterable[str]) -> str:
+            return "<tr>" + "".join(f"<{tag}>{html.escape(cell)}</{tag}>" for cell in cells) + "</tr>"
+
+        body = "".join(row("td", map(self.cell, cells)) for cells in self.rows)
+        caption = f"<caption>{html.escape(self.title)}</caption>"
+        return f"<table>{caption}<thead>{row('th', self.headers)}</thead><tbody>{body}</tbody></table>"
+
+    def to_csv(self) -> str:
+        stream = io.StringIO()
+        write_csv(stream, [self.headers, *self.rows])
+        return stream.getvalue()
+
+    def __rich__(self) -> RichTable:
+        table = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+        for column, header in enumerate(self.headers):
+            words = any(isinstance(row[column], str) for row in self.rows)
+            table.add_column(Text(header), justify="left" if words else "right", overflow="fold")
+        for row in self.rows:
+            table.add_row(*(Text(self.cell(value)) for value in row))
+        return table
+
+
+def write_csv(stream: Any, rows: Iterable[Sequence[Any]]) -> None:
+    def inert(value: Any) -> Any:
+        # A spreadsheet would run text that starts like a formula.
+        return f"'{value}" if isinstance(value, str) and value.startswith(tuple("=+-@\t\r")) else value
+
+    csv.writer(stream, lineterminator="\n").writerows([inert(value) for value in row] for row in rows)
+
+
+def json_values(value: Any) -> Any:
+    """Turn NumPy values into plain ones, and whatever is not finite into None."""
+    if isinstance(value, Mapping):
+        return {key: json_values(item) for key, item in value.items()}
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, list | tuple):
+        return [json_values(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def point_title(index: int, settings: Mapping[str, Any], swept: Sequence[str]) -> str:
+    """Name a sweep point by the settings that set it apart."""
+    return ", ".join([f"Point {index}", *(f"{key} = {settings[key]}" for key in swept if key in settings)])
+
+
+class Result(ABC):
+    """What a command returns. It prints itself, and shows itself in a notebook."""
+
+    @abstractmethod
+    def sections(self) -> Iterable[str | Table]:
+        """Paragraphs and tables, in reading order."""
+
+    @abstractmethod
+    def to_json(self) -> dict[str, Any]:
+        """What `--json` prints, before `json_values` has made it plain."""
+
+    def __str__(self) -> str:
+        stream = io.StringIO()
+        console = Console(file=stream, width=160, color_system=None, force_jupyter=False)
+        for section in self.sections():
+            if isinstance(section, Table):
+                stream.write(section.title + "\n")
+                console.print(section)
+            else:
+                stream.write(section + "\n")
+            stream.write("\n")
+        return "\n".join(line.rstrip() for line in stream.getvalue().rstrip().splitlines())
+
+    def _repr_html_(self) -> str:
+        return "".join(
+            section.to_html() if isinstance(section, Table) else f"<p>{html.escape(section)}</p>"
+            for section in self.sections()
+        )

@@ -1,0 +1,1 @@
+"""Settings, sweeps and topologies, as validated plain data."""

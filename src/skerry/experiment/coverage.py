@@ -1,0 +1,90 @@
+"""Which model, if any, covers a point. Each function gives the first assumption that the point breaks, or None."""
+
+import math
+
+import numpy as np
+
+from skerry.experiment.point import Initial, Point
+
+TABULATED_BITS = 10
+"""Problems up to this length are tabulated for the exact chain."""
+MOST_STATES = 2_000_000
+"""No exact chain is attempted, and no populations are recorded for one, beyond this many states."""
+
+
+def cut_short(point: Point) -> str | None:
+    rules = {
+        "problem.target": point.target,
+        "stop.evaluations": point.budget,
+        "stop.stagnation": point.stagnation,
+        "ga.restart": point.restart,
+    }
+    for key, value in rules.items():
+        if value is not None:
+            return f"{key} cuts runs short, and the models assume that every epoch runs its course"
+    if point.steered:
+        return f"a Python function decides {' and '.join(point.steered)}, and the models assume constants"
+    return None
+
+
+def ruin_objection(point: Point) -> str | None:
+    """Why Cantú-Paz's gambler's-ruin chains do not apply."""
+    migration, demes = point.migration, point.designs
+    if point.problem.blocks is None:
+        return "the problem is not known to be a sum over blocks"
+    if point.problem.goal == "min" and point.problem.kind != "python":
+        return "the fitness is minimised, so selection works against the correct blocks"
+    if any(deme.mutation_rate > 0 for deme in demes):
+        return "there is mutation, and the gambler's ruin assumes that blocks are neither made nor destroyed"
+    if any(deme.generations is not None for deme in demes):
+        return "ga.generations is a number, and the gambler's ruin assumes that each deme converges in each epoch"
+    if any(deme.initial != Initial() for deme in demes):
+        return "demes.initial is set, and the gambler's ruin assumes uniformly random first populations"
+    if point.kind == "genetic":
+        pairwise = all(deme.selection.startswith("tournament") and deme.tournament_size == 2 for deme in demes)
+        if not pairwise and "theory.p" not in point.settings:
+            return "equation 1 assumes tournaments of two; give theory.p for another selection"
+        if any(deme.crossover == "none" or deme.crossover_rate == 0 for deme in demes):
+            return "there is no crossover, and the gambler's ruin assumes that blocks are decided independently"
+        if any(deme.elites for deme in demes):
+            return "there are elites, and the gambler's ruin assumes that every copy of a block can be lost"
+    if migration.schedule != "every-epoch":
+        return "the schedule is random, and the gambler's-ruin chains assume a migration before every later epoch"
+    if len(migration.usable_edges):
+        if migration.immigration == "common-selection":
+            return "immigration is by common selection, and the gambler's-ruin chains assume replacement"
+        if np.any(migration.edge_probability < 1):
+            return "edges are used at random, and the gambler's-ruin chains assume that all are always used"
+    return cut_short(point)
+
+
+def log10_states(point: Point) -> float:
+    """The size of the exact chain, which has a state for each combination of the demes' populations."""
+    genotypes = 2 ** min(point.problem.bits, 32)
+    sizes, counts = np.unique(point.sizes, return_counts=True)
+    each = [math.lgamma(size + genotypes) - math.lgamma(size + 1) - math.lgamma(genotypes) for size in sizes.tolist()]
+    return float(np.dot(each, counts)) / math.log(10)
+
+
+def exact_objection(point: Point, *, any_size: bool = False) -> str | None:
+    """Why the exact chain of Schaefer, Byrski and Smolka does not apply."""
+    demes = point.designs
+    if point.kind == "walk":
+        return "the walk has no genetic operators"
+    if any(deme.generations is None for deme in demes):
+        return 'ga.generations is "converge", and the exact chain needs a number'
+    if any(deme.selection == "tournament" for deme in demes):
+        return "tournaments are without replacement, and the exact chain assumes that parents are drawn independently"
+    if any(deme.succession == "pairs" for deme in demes):
+        return 'ga.succession is "pairs", and the exact chain assumes that children are made independently'
+    if any(deme.elites for deme in demes):
+        return "there are elites, and the exact chain assumes that every individual is bred anew"
+    if point.problem.values is None:
+        return f"the exact chain needs a table of all fitness values: at most {TABULATED_BITS} bits, and no noise"
+    if not any_size and (digits := log10_states(point)) > math.log10(MOST_STATES):
+        return f"the exact chain would have about 10^{digits:.1f} states, and the limit is {MOST_STATES:,}"
+    return cut_short(point)
+
+
+def is_modelled(point: Point) -> bool:
+    return ruin_objection(point) is None or exact_objection(point) is None

@@ -1,0 +1,179 @@
+"""One point of an experiment, fully resolved: what the engine runs and what the theory predicts."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import math
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+Goal = Literal["max", "min"]
+Selection = Literal["tournament", "tournament-with-replacement", "proportional", "rank"]
+Crossover = Literal["two-point", "one-point", "uniform", "none"]
+Succession = Literal["pairs", "vose", "standard"]
+Emigrants = Literal["best", "champion", "random"]
+Immigration = Literal["replace-worst", "replace-random", "common-selection"]
+Schedule = Literal["every-epoch", "random"]
+
+
+@dataclass(frozen=True)
+class Blocks:
+    """A fitness that is a sum over `count` adjacent blocks of `order` bits."""
+
+    count: int
+    order: int
+    signal: float
+    """The fitness gap between a block's best and second-best values (d in Cantú-Paz's equation 1)."""
+    variance: float
+    """The mean variance of one block's contribution, over uniformly random bits."""
+    optimum: str | None = None
+    """The genome whose blocks are all correct, bit 0 first. None means all ones."""
+
+
+@dataclass(frozen=True)
+class Facts:
+    """What is known of a problem without calling it. Results files keep this, so they need no instance file."""
+
+    kind: str
+    bits: int
+    goal: Goal
+    fingerprint: str
+    """Keys the random streams: a digest of the problem itself, whatever its file's name, layout or way of calling."""
+    source_hash: str | None = None
+    """SHA-256 of the instance file or of the fitness function's source. A resume refuses another."""
+    blocks: Blocks | None = None
+    values: tuple[float, ...] | None = None
+    """The fitness of every genotype, where bit j is worth 2^j, if the problem is tiny and free of noise."""
+    negative: bool = False
+    """Whether some genome may have a fitness below zero, as far as can be told beforehand."""
+    details: Mapping[str, Any] = field(default_factory=dict)
+    """Whatever is needed to put a solution in the problem's own terms, as JSON values."""
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> Facts:
+        blocks, values = stored["blocks"], stored["values"]
+        return cls(**{**stored, "blocks": blocks and Blocks(**blocks), "values": values and tuple(values)})
+
+
+@dataclass(frozen=True)
+class Initial:
+    """How a deme is first filled: with `genomes`, then with random individuals."""
+
+    genomes: tuple[str, ...] = ()
+    ones: float = 0.5
+    """The chance that a bit of a random individual is 1."""
+    distribution: tuple[float, ...] | None = None
+    """In place of `ones`: the chance of each genotype."""
+
+
+@dataclass(frozen=True)
+class Deme:
+    """One deme's size and operators."""
+
+    size: int
+    selection: Selection
+    tournament_size: int
+    crossover: Crossover
+    crossover_rate: float
+    mutation_rate: float
+    elites: int
+    succession: Succession
+    generations: int | None
+    """Per epoch. None means until the deme converges, or `max_generations`."""
+    max_generations: int
+    emigrants: Emigrants
+    initial: Initial
+
+
+@dataclass(frozen=True, eq=False)
+class Migration:
+    """Who sends how many to whom, and when."""
+
+    topology: str | None
+    """The graph's name. None if it was given as edges."""
+    edges: NDArray[np.int64]
+    """Rows of (from, to), sorted."""
+    edge_probability: NDArray[np.float64]
+    migrants: int
+    """Individuals per edge."""
+    immigration: Immigration
+    schedule: Schedule
+    probability: float
+    """The chance that an epoch is a migration, under the random schedule."""
+
+    @property
+    def usable_edges(self) -> NDArray[np.int64]:
+        """The edges along which anything can ever travel."""
+        if self.migrants == 0 or (self.schedule == "random" and self.probability == 0):
+            return self.edges[:0]
+        return self.edges[self.edge_probability > 0]
+
+
+@dataclass(frozen=True, eq=False)
+class Point:
+    """One combination of a sweep, or the whole of an experiment that has none."""
+
+    settings: Mapping[str, Any]
+    """Every setting that applies, resolved, under flat dotted keys, as JSON values."""
+    seed: int
+    replicates: int
+    epochs: int
+    problem: Facts
+    kind: Literal["genetic", "walk"]
+    demes: tuple[Deme, ...]
+    migration: Migration
+    target: float | None
+    budget: int | None
+    """Evaluations per replicate."""
+    stagnation: int | None
+    restart: int | None
+    """Epochs without gain after which all demes start afresh."""
+    supply: Literal["mean", "binomial"]
+    model: Literal["auto", "section-iv", "printed"]
+    steered: tuple[str, ...] = ()
+    """The decisions that Python functions take over: migration_probability, edge_probability or stop."""
+
+    @cached_property
+    def sizes(self) -> NDArray[np.int64]:
+        return np.array([deme.size for deme in self.demes], np.int64)
+
+    @cached_property
+    def designs(self) -> tuple[Deme, ...]:
+        """The distinct demes, in order of first appearance. Most experiments have one, however many demes."""
+        return tuple(dict.fromkeys({id(deme): deme for deme in self.demes}.values()))
+
+    @property
+    def p(self) -> float | None:
+        """The chance of choosing the correct block over its best rival: `theory.p`, or Cantú-Paz's equation 1."""
+        blocks = self.problem.blocks
+        if (given := self.settings.get("theory.p")) is not None:
+            return float(given)
+        if blocks is None:
+            return None
+        noise = math.sqrt(2 * (blocks.count - 1) * blocks.variance)
+        return 0.5 * math.erfc(-blocks.signal / noise / math.sqrt(2)) if noise else 1.0
+
+    @cached_property
+    def stream_key(self) -> int:
+        """The root of this point's random streams: a hash of the seed, the algorithm and the problem.
+
+        How long and how often the point runs, and what is recorded or predicted of it, play no part.
+        """
+        migration = self.migration
+        place = {deme: i for i, deme in enumerate(self.designs)}
+        described = [
+            [self.seed, self.problem.fingerprint, self.problem.goal, self.kind, self.restart],
+            [asdict(deme) for deme in self.designs],
+            [place[deme] for deme in self.demes] if len(place) > 1 else len(self.demes),
+            [migration.migrants, migration.immigration, migration.schedule, migration.probability],
+        ]
+        digest = hashlib.sha256(json.dumps(described, sort_keys=True).encode())
+        digest.update(migration.edges.astype("<i8").tobytes())
+        digest.update(migration.edge_probability.astype("<f8").tobytes())
+        return int.from_bytes(digest.digest()[:8], "little")

@@ -1,0 +1,1 @@
+"""Jitted kernels for one deme: no MPI and no files."""

@@ -1,0 +1,1 @@
+"""The epoch loop over many demes: schedule, migration, placement on ranks and transport."""

@@ -1,0 +1,1 @@
+"""Fitness functions and instance files."""

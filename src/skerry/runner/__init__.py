@@ -1,0 +1,1 @@
+"""A whole run: batches, stopping and resuming."""

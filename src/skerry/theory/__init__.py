@@ -1,0 +1,1 @@
+"""The Markov chains. They share no operator code with the engine."""

@@ -1,0 +1,1 @@
+"""Runs with exact predictions, which prove an installation right."""
