@@ -1,0 +1,63 @@
+"""The statistical tools that the checks share."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import special
+
+LEAST_EXPECTED = 20.0
+"""Cells are pooled until each expects this many. The usual 5 is too few for p-values as small as 10^-6."""
+
+
+def pool(expected: NDArray[np.float64], least: float = LEAST_EXPECTED) -> NDArray[np.intp]:
+    """Label runs of adjacent cells so that each run expects at least `least`, unless there is only one run."""
+    cumulative = np.cumsum(expected)
+    starts = np.zeros(len(expected), np.intp)
+    spent = 0.0
+    while (last := int(np.searchsorted(cumulative, spent + least))) < len(expected) - 1:
+        spent = cumulative[last]
+        if cumulative[-1] - spent < least:
+            break
+        starts[last + 1] = 1
+    return np.cumsum(starts)
+
+
+def binomial_p_values(successes: ArrayLike, trials: ArrayLike, chance: ArrayLike) -> NDArray[np.float64]:
+    """Exact two-sided p-values: twice the smaller tail. They are 0 for what is impossible."""
+    won, lost, p = np.asarray(successes, float), np.subtract(trials, successes, dtype=float), np.asarray(chance, float)
+    at_least = np.where(won > 0, special.betainc(np.maximum(won, 1), lost + 1, p), 1.0)
+    at_most = np.where(lost > 0, special.betaincc(won + 1, np.maximum(lost, 1), p), 1.0)
+    return np.asarray(np.minimum(1.0, 2 * np.minimum(at_least, at_most)))
+
+
+@dataclass(frozen=True)
+class Fit:
+    """The outcome of a test of fit."""
+
+    p_value: float
+    degrees_of_freedom: int
+    """Zero if the data are too few, or the model too certain, for anything but the impossible to show."""
+
+
+def goodness_of_fit(observed: NDArray[np.integer], chances: NDArray[np.float64]) -> Fit:
+    """Test the counts of independent draws against their chances, by the G-test with Williams's correction.
+
+    Adjacent sparse cells are pooled, so put like cells side by side. A count in a cell of chance 0 gives p = 0.
+    """
+    if np.any(observed[chances <= 0]):
+        return Fit(0.0, 0)
+    total = int(observed.sum())
+    labels = pool(total * chances)
+    if (freedom := int(labels[-1])) == 0:
+        return Fit(1.0, 0)
+    seen, shares = np.bincount(labels, observed), np.bincount(labels, chances) / chances.sum()
+    statistic = 2 * special.kl_div(seen, total * shares).sum()
+    correction = 1 + (np.sum(1 / shares) - 1) / (6 * total * freedom)
+    return Fit(float(special.chdtrc(freedom, max(0.0, statistic / correction))), freedom)
+
+
+def combine(p_values: ArrayLike) -> float:
+    """One p-value for several tests, however they depend on each other (Bonferroni). With no tests it is 1."""
+    values = np.asarray(p_values, float)
+    return float(min(1.0, values.min() * values.size)) if values.size else 1.0
