@@ -1,0 +1,73 @@
+"""The forms of `demes.initial`."""
+
+import math
+from typing import Any
+
+from skerry.errors import SettingError
+from skerry.experiment.coverage import TABULATED_BITS
+from skerry.experiment.point import Initial
+from skerry.experiment.values import CHANCE, GENOME, NUMBER, Kind
+
+_FIELDS = {
+    "genomes": Kind(list[GENOME.annotation], ""),  # type: ignore[name-defined]
+    "ones": CHANCE,
+    "distribution": Kind(list[NUMBER.annotation], ""),  # type: ignore[name-defined]
+}
+EXPECTED = (
+    '"random"; the chance that a bit is 1; a list of starting genomes such as ["0110"]; '
+    "or a table with any of `genomes`, `ones` and `distribution` (a weight for each genotype)"
+)
+
+
+def _is_genome(value: Any) -> bool:
+    return isinstance(value, str) and set("".join(value.split())) <= {"0", "1"}
+
+
+def _one_deme(value: Any) -> dict[str, Any]:
+    if isinstance(value, str) and value.strip().lower() == "random":
+        value = {}
+    elif _is_genome(value):
+        value = {"genomes": [value]}
+    elif isinstance(value, list):
+        value = {"genomes": value}
+    elif not isinstance(value, dict):
+        value = {"ones": value}
+    if set(value) - set(_FIELDS) or {"ones", "distribution"} <= set(value):
+        raise ValueError
+    return {name: _FIELDS[name].adapter.validate_python(item) for name, item in value.items()}
+
+
+def normalise(value: Any) -> dict[str, Any] | list[dict[str, Any]]:
+    """A table, or a list of them with one for each deme. A list of genomes alone is meant for every deme."""
+
+    def is_genome(item: Any) -> bool:
+        return _is_genome(item) or (isinstance(item, list) and bool(item) and all(isinstance(b, int) for b in item))
+
+    if isinstance(value, list) and not all(map(is_genome, value)):
+        return [_one_deme(item) for item in value]
+    return _one_deme(value)
+
+
+def initial_of(table: dict[str, Any]) -> Initial:
+    weights = table.get("distribution")
+    total = math.fsum(weights or ())
+    distribution = tuple(weight / total for weight in weights) if weights and total else None
+    return Initial(tuple(table.get("genomes", ())), table.get("ones", 0.5), distribution)
+
+
+def check_initial(table: dict[str, Any], bits: int, size: int) -> None:
+    genomes, weights = table.get("genomes", []), table.get("distribution")
+    for genome in genomes:
+        if len(genome) != bits:
+            raise SettingError("demes.initial", genome, f"this genome has {len(genome)} bits. Give it {bits}.")
+    if len(genomes) > size:
+        raise SettingError(
+            "demes.initial", genomes, f"a deme of {size} cannot hold {len(genomes)} genomes. Give fewer."
+        )
+    if weights is None:
+        return
+    if bits > TABULATED_BITS:
+        raise SettingError("demes.initial", table, f"a distribution is for at most {TABULATED_BITS} bits. Use `ones`.")
+    if len(weights) != 2**bits or min(weights) < 0 or not any(weights):
+        remedy = f"give a weight for each of the {2**bits} genotypes, none negative and not all zero."
+        raise SettingError("demes.initial", weights, remedy)

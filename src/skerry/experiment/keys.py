@@ -1,0 +1,127 @@
+"""Every setting: its key, what it takes and what it means. The manual's reference is made from this table."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, get_args
+
+from pydantic import BeforeValidator
+
+from skerry.errors import SettingError
+from skerry.experiment import initial, point
+from skerry.experiment.presets import PRESETS
+from skerry.experiment.problem_keys import PROBLEM_KEYS
+from skerry.experiment.topology import MOST_DEMES, TOPOLOGIES
+from skerry.experiment.values import CHANCE, FLAG, PER_LENGTH, Key, Kind, choice, list_of, plain, suggestion, whole
+
+_SIZE = 100_000_000
+_MANY = 1_000_000_000
+_DEME = whole(0, MOST_DEMES).annotation
+
+KEYS: dict[str, Key] = {
+    "preset": Key(choice(*PRESETS), "The defaults. `converge` is assumed for a trap or a walk, `search` otherwise."),
+    "seed": Key(whole(0, 2**63 - 1), "The root of all random numbers. If it is missing, one is drawn and recorded."),
+    "replicates": Key(whole(1, _MANY), "Independent runs of each point."),
+    "epochs": Key(whole(1, _MANY), "The most epochs that a replicate runs."),
+    **PROBLEM_KEYS,
+    "demes.count": Key(
+        whole(1, MOST_DEMES), "The number of demes. If it is missing, a list or the edges may imply it."
+    ),
+    "demes.size": Key(whole(1, _SIZE), "Individuals in a deme.", True),
+    "demes.initial": Key(
+        Kind(Annotated[Any, BeforeValidator(initial.normalise)], initial.EXPECTED), "The first population.", True
+    ),
+    "ga.kind": Key(choice("genetic", "walk"), "The real GA, or the gambler's-ruin walk that the theory assumes."),
+    "ga.selection": Key(choice(*get_args(point.Selection)), "`tournament` is without replacement.", True),
+    "ga.tournament_size": Key(whole(1, _SIZE), "Contestants in a tournament.", True),
+    "ga.crossover": Key(choice(*get_args(point.Crossover)), "How two parents are recombined.", True),
+    "ga.crossover_rate": Key(CHANCE, "The chance that a pair of parents is crossed.", True),
+    "ga.mutation_rate": Key(CHANCE | PER_LENGTH, "The chance that a bit flips. A multiple of 1/L stops at 0.5.", True),
+    "ga.elites": Key(whole(0, _SIZE), "The best individuals, kept unchanged in each generation.", True),
+    "ga.succession": Key(
+        choice(*get_args(point.Succession)),
+        "`pairs` keeps both children of each pair; `vose` keeps one; `standard` keeps one and mates within a drawn pool.",
+        True,
+    ),
+    "ga.generations": Key(whole(1, _MANY) | choice("converge"), "Generations in an epoch.", True),
+    "ga.max_generations": Key(whole(1, _MANY), "Where a deme that will not converge stops.", True),
+    "ga.restart": Key(whole(0, _MANY), "Epochs without gain after which all demes start afresh; 0 for never."),
+    "migration.topology": Key(choice(*TOPOLOGIES), "The graph of the demes. From Python, also a networkx graph."),
+    "migration.edges": Key(
+        Kind(list[tuple[_DEME, _DEME]], "a list of [from, to] pairs of demes, counted from 0"),  # type: ignore[valid-type]
+        "In place of a topology: directed edges.",
+    ),
+    "migration.migrants": Key(whole(0, _SIZE), "Individuals sent along each edge."),
+    "migration.rate": Key(
+        CHANCE | choice("max"),
+        "In place of migrants: a fraction of the deme, to the nearest whole number, halves up. "
+        "`max` is the least size // (in-degree + 1) of any receiver.",
+    ),
+    "migration.emigrants": Key(
+        choice(*get_args(point.Emigrants)), "The top ones, clones of the best, or draws with replacement.", True
+    ),
+    "migration.immigration": Key(
+        choice(*get_args(point.Immigration)), "Immigrants replace residents, or join them for one selection."
+    ),
+    "migration.schedule": Key(
+        choice(*get_args(point.Schedule)),
+        "`every-epoch` starts each epoch but the first with a migration. Under `random` an epoch is either a "
+        "migration and one generation, or local generations.",
+    ),
+    "migration.probability": Key(CHANCE, "Under the random schedule, the chance that an epoch is a migration."),
+    "migration.edge_probability": Key(
+        CHANCE | list_of(CHANCE, "a list with one for each edge"), "The chance that an edge is used in a migration."
+    ),
+    "stop.evaluations": Key(
+        whole(0, 10**18), "A budget for each replicate, judged at the end of an epoch; 0 for none."
+    ),
+    "stop.stagnation": Key(whole(0, _MANY), "Epochs without gain after which a replicate stops; 0 for never."),
+    "theory.p": Key(CHANCE, "The chance of a correct decision between two blocks, in place of equation 1."),
+    "theory.supply": Key(
+        choice("mean", "binomial"), "Correct copies in a first population: `mean` for the GA, `binomial` for the walk."
+    ),
+    "theory.model": Key(choice("auto", "section-iv", "printed"), "The right chain, or one as its paper prints it."),
+    "record.populations": Key(FLAG, "Store every genome after each epoch. It is on where the exact chain applies."),
+    "record.emigrants": Key(FLAG, "Store the genomes that each deme sends. It is on where the exact chain applies."),
+}
+
+EXCLUSIVE = (("migration.migrants", "migration.rate"), ("migration.topology", "migration.edges"))
+
+
+def unknown_key(key: str, value: Any) -> SettingError:
+    last = key.rpartition(".")[2]
+    # The right name in the wrong section is the commonest slip, and is far away as spelling goes.
+    namesakes = [known for known in KEYS if known.rpartition(".")[2] == last]
+    hint = suggestion(key, namesakes) or (f" Did you mean {namesakes[0]}?" if namesakes else suggestion(key, KEYS))
+    return SettingError(key, value, "no such setting." + (hint or " `skerry init` writes a file that shows them."))
+
+
+def checked(key: str, value: Any) -> Any:
+    """The value as the setting takes it, or an error that says what it takes."""
+    if key not in KEYS:
+        raise unknown_key(key, value)
+    kind = KEYS[key].kind
+    if kind.annotation is Any:
+        return value
+    value = plain(value)
+    if isinstance(value, Mapping):
+        value = {name: plain(item) for name, item in value.items()}
+    validate = kind.adapter.validate_python
+    try:
+        if KEYS[key].per_deme and isinstance(value, list) and key != "demes.initial":
+            return [validate(item) for item in value]
+        return validate(value)
+    except ValueError:
+        hint = suggestion(value.lower(), kind.words) if isinstance(value, str) else ""
+        listed = "; or a list with one for each deme" if KEYS[key].per_deme and isinstance(value, list) else ""
+        raise SettingError(key, value, f"expected {kind.expected}{listed}.{hint}") from None
+
+
+def layered(lower: Mapping[str, Any], upper: Mapping[str, Any]) -> dict[str, Any]:
+    """`lower` with `upper` on top. Setting one of an exclusive pair drops the other."""
+    merged = {**lower, **upper}
+    for pair in EXCLUSIVE:
+        for key, other in (pair, pair[::-1]):
+            if key in upper and other in upper:
+                raise SettingError(key, upper[key], f"{other} = {upper[other]!r} says the same thing. Keep one.")
+            if key in upper:
+                merged.pop(other, None)
+    return merged

@@ -1,0 +1,143 @@
+"""From a point's checked settings to a Point: defaults filled in, and rates turned into counts."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import fields
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from skerry.errors import SettingError
+from skerry.experiment.initial import initial_of
+from skerry.experiment.point import Deme, Facts, Migration, Point
+from skerry.experiment.topology import check_edges, named_edges
+
+_DEME_KEYS = {field.name: f"ga.{field.name}" for field in fields(Deme)} | {
+    "size": "demes.size",
+    "initial": "demes.initial",
+    "emigrants": "migration.emigrants",
+}
+
+
+def _deme(settings: Mapping[str, Any], index: int) -> Deme:
+    values = {name: settings[key] for name, key in _DEME_KEYS.items()}
+    values = {name: value[index] if isinstance(value, list) else value for name, value in values.items()}
+    generations = None if values["generations"] == "converge" else values["generations"]
+    return Deme(**{**values, "generations": generations, "initial": initial_of(values["initial"])})
+
+
+def _edges(settings: Mapping[str, Any]) -> np.ndarray:
+    if "migration.edges" in settings:
+        return np.array(settings["migration.edges"], np.int64).reshape(-1, 2)
+    return named_edges(settings["migration.topology"], settings["demes.count"])
+
+
+def _migration(settings: Mapping[str, Any]) -> Migration:
+    edges = _edges(settings)
+    chances = np.broadcast_to(np.array(settings["migration.edge_probability"], np.float64), len(edges))
+    if "migration.edges" in settings:
+        order = np.lexsort(edges.T[::-1])
+        edges, chances = edges[order], chances[order]
+    return Migration(
+        topology=settings.get("migration.topology"),
+        edges=edges,
+        edge_probability=chances,
+        migrants=settings["migration.migrants"],
+        immigration=settings["migration.immigration"],
+        schedule=settings["migration.schedule"],
+        probability=settings["migration.probability"] if settings["migration.schedule"] == "random" else 1.0,
+    )
+
+
+def assemble(settings: Mapping[str, Any], problem: Facts, steered: tuple[str, ...] = ()) -> Point:
+    """The Point of settings that are already resolved, such as those in a results file."""
+    count = settings["demes.count"]
+    alike = not any(isinstance(settings[key], list) for key in _DEME_KEYS.values())
+    return Point(
+        settings=settings,
+        seed=settings["seed"],
+        replicates=settings["replicates"],
+        epochs=settings["epochs"],
+        problem=problem,
+        kind=settings["ga.kind"],
+        demes=(_deme(settings, 0),) * count if alike else tuple(_deme(settings, i) for i in range(count)),
+        migration=_migration(settings),
+        target=settings.get("problem.target"),
+        budget=settings["stop.evaluations"] or None,
+        stagnation=settings["stop.stagnation"] or None,
+        restart=settings["ga.restart"] or None,
+        supply=settings["theory.supply"],
+        model=settings["theory.model"],
+        steered=steered,
+    )
+
+
+def _deme_count(given: Mapping[str, Any], settings: Mapping[str, Any]) -> int:
+    lists = {key: settings[key] for key in _DEME_KEYS.values() if isinstance(settings[key], list)}
+    count: int = settings["demes.count"]
+    if "demes.count" not in given and lists:
+        count = max(1, *map(len, lists.values()))
+    elif "demes.count" not in given and given.get("migration.edges"):
+        count = 1 + max(map(max, given["migration.edges"]))
+    for key, entries in lists.items():
+        if len(entries) != count:
+            remedy = f"Give one value for all, or a list of {count}. To try several values, use [sweep]."
+            raise SettingError(key, entries, f"{len(entries)} entries for demes.count = {count}. {remedy}")
+    return count
+
+
+def _migrants(settings: Mapping[str, Any], edges: np.ndarray) -> int:
+    rate, sizes = settings["migration.rate"], np.broadcast_to(settings["demes.size"], settings["demes.count"])
+    if len(edges) == 0 or rate == 0:
+        return 0
+    if rate == "max":
+        degrees = np.bincount(edges[:, 1], minlength=len(sizes))
+        migrants = int((sizes // (degrees + 1))[degrees > 0].min())
+        remedy = f"Raise demes.size to {degrees.max() + 1}, choose a sparser graph, or set migration.migrants"
+    elif np.ptp(sizes):
+        raise SettingError("migration.rate", rate, "the demes differ in size. Give migration.migrants instead.")
+    else:
+        # The decimal as typed, so that 0.35 of 10 is a half and rounds up.
+        migrants = math.floor(Fraction(repr(rate)) * int(sizes[0]) + Fraction(1, 2))
+        remedy = f"Give migration.migrants = 1, a rate of at least {1 / sizes[0]:.3g}, or 0 for no migration"
+    if migrants == 0:
+        raise SettingError("migration.rate", rate, f"that rounds to no migrants for demes of {sizes.min()}. {remedy}.")
+    return migrants
+
+
+def _per_bit(rate: Any, bits: int) -> Any:
+    if isinstance(rate, list):
+        return [_per_bit(each, bits) for each in rate]
+    return min(0.5, float(rate.partition("/")[0]) / bits) if isinstance(rate, str) else rate
+
+
+def resolved(given: Mapping[str, Any], problem: Facts) -> dict[str, Any]:
+    """All the settings of a point, of which `given` has the seed and whatever the user chose."""
+    # Reading a results file needs neither pydantic nor today's defaults.
+    from skerry.experiment.keys import KEYS, layered
+    from skerry.experiment.presets import OPEN_ENDED, PRESETS
+
+    walk = given.get("ga.kind") == "walk"
+    preset = given.get("preset", "converge" if problem.kind == "trap" or walk else "search")
+    defaults = PRESETS[preset] | {"preset": preset, "theory.supply": "binomial" if walk else "mean"}
+    if not ("epochs" in given or "problem.target" in given or given.get("stop.evaluations")):
+        defaults |= OPEN_ENDED.get(preset, {})
+    settings = layered(defaults, given)
+    settings["demes.count"] = _deme_count(given, settings)
+    settings["ga.mutation_rate"] = _per_bit(settings["ga.mutation_rate"], problem.bits)
+    if "migration.edges" in settings:
+        check_edges(settings["migration.edges"], settings["demes.count"])
+        settings["migration.edges"] = [list(edge) for edge in settings["migration.edges"]]
+    edges, chances = _edges(settings), settings["migration.edge_probability"]
+    if isinstance(chances, list) and len(chances) != len(edges):
+        remedy = f"{len(chances)} entries for {len(edges)} edges. Give one number, or one for each edge."
+        raise SettingError("migration.edge_probability", chances, remedy)
+    if "migration.rate" in settings:
+        settings["migration.migrants"] = _migrants(settings, edges)
+    if settings["migration.schedule"] != "random":
+        if "migration.probability" in given and "migration.schedule" not in given:
+            remedy = 'it has no effect when every epoch migrates. Add migration.schedule = "random", or remove it.'
+            raise SettingError("migration.probability", given["migration.probability"], remedy)
+        del settings["migration.probability"]
+    return {key: settings[key] for key in KEYS if key in settings}

@@ -1,0 +1,176 @@
+"""From an experiment file or mapping, with overrides, to the checked settings of each point of its sweep."""
+
+import itertools
+import math
+import os
+import re
+import tomllib
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+
+from skerry.errors import InputError, SettingError
+from skerry.experiment.keys import KEYS, checked, layered, unknown_key
+from skerry.experiment.topology import graph_settings
+from skerry.experiment.values import plain
+
+Settings = dict[str, Any]
+Overrides = Mapping[str, Any] | Iterable[str] | None
+MOST_POINTS = 100_000
+MOST_FILE_BYTES = 64 << 20
+_SECTIONS = {key.partition(".")[0] for key in KEYS if "." in key}
+
+
+@dataclass(frozen=True)
+class Draft:
+    """An experiment whose values are each valid, before its problems are loaded and its defaults filled in."""
+
+    text: str
+    folder: Path
+    """What its paths are relative to."""
+    base: Settings
+    sweep: tuple[tuple[Settings, ...], ...]
+    """For each axis of the sweep, the settings of each step along it."""
+    overrides: Settings
+
+    @property
+    def swept(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(key for axis in self.sweep for step in axis for key in step))
+
+    def cases(self) -> Iterator[Settings]:
+        """The settings of each point, the last axis fastest."""
+        if (count := math.prod(map(len, self.sweep))) > MOST_POINTS:
+            raise InputError(f"[sweep] has {count:,} points, and the limit is {MOST_POINTS:,}. Split it or thin it.")
+        for steps in itertools.product(*self.sweep):
+            yield layered(self.base, _joined(item for step in steps for item in step.items()))
+
+    def overridden(self, overrides: Overrides) -> "Draft":
+        """An override holds at every point, so it takes its key out of the sweep."""
+        given = parse_overrides(overrides)
+        base, sweep = _split(given)
+        fixed = base | {key: None for axis in sweep for step in axis for key in step}
+        kept = []
+        for axis in self.sweep:
+            steps = [{k: v for k, v in step.items() if k not in fixed and k in layered(step, base)} for step in axis]
+            if any(steps):
+                kept.append(tuple(steps))
+        return Draft(self.text, self.folder, layered(self.base, base), (*kept, *sweep), self.overrides | given)
+
+
+def _flattened(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for name, value in table.items():
+        key = prefix + re.sub(r"[\s-]+", "_", str(name).strip().lower().replace('"', ""))
+        if isinstance(value, Mapping) and key.removeprefix("sweep.") not in KEYS:
+            if not value and key not in {*_SECTIONS, "sweep"}:
+                raise unknown_key(key, None)
+            yield from _flattened(value, key + ".")
+        else:
+            yield key, value
+
+
+def _joined(items: Iterable[tuple[str, Any]]) -> Settings:
+    joined: Settings = {}
+    for key, value in items:
+        if key in joined:
+            raise SettingError(key, value, f"it is also set to {joined[key]!r}. Keep one.")
+        joined[key] = value
+    return joined
+
+
+def _checked(settings: Mapping[str, Any]) -> Settings:
+    settings = {key: value for key, value in settings.items() if value is not None}
+    if hasattr(settings.get("migration.topology"), "nodes"):
+        settings = graph_settings(settings.pop("migration.topology")) | settings
+    return layered({}, {key: checked(key, value) for key, value in settings.items()})
+
+
+def _split(flat: Settings) -> tuple[Settings, list[tuple[Settings, ...]]]:
+    """Part the plain settings from the axes of the sweep, and check every value."""
+    sweep = []
+    for key, steps in flat.items():
+        if key.startswith("sweep."):
+            name, steps = key.removeprefix("sweep."), plain(steps)
+            if not isinstance(steps, list) or not steps:
+                raise SettingError(key, steps, "a sweep takes a list of one or more values, such as [10, 20, 30].")
+            if name != "cases":
+                steps = [{name: step} for step in steps]
+            elif not all(isinstance(step, Mapping) for step in steps):
+                raise SettingError(key, steps, "expected tables of settings, each under a [[sweep.cases]] line.")
+            sweep.append(tuple(_checked(_joined(_flattened(step))) for step in steps))
+    return _checked({key: value for key, value in flat.items() if not key.startswith("sweep.")}), sweep
+
+
+def _override(text: str) -> tuple[str, Any]:
+    key, equals, value = text.partition("=")
+    if not (key.strip() and equals and value.strip()):
+        raise InputError(f"--set {text}: expected KEY=VALUE, as in --set demes.size=64.")
+    try:
+        return key, tomllib.loads(f"value = {value.strip()}")["value"]
+    except (ValueError, RecursionError):
+        return key, value.strip()
+
+
+def parse_overrides(overrides: Overrides) -> Settings:
+    """Overrides as flat dotted keys. As text, each is KEY=VALUE, with the value in TOML or a bare word."""
+    if isinstance(overrides, Mapping):
+        return _joined(_flattened(overrides))
+    texts = [overrides] if isinstance(overrides, str) else overrides or ()
+    return {key: value for text in texts for key, value in _flattened(dict([_override(text)]))}
+
+
+def storable(value: Any) -> Any:
+    """A value as TOML and JSON can hold it. An object that only Python can give is named instead."""
+    value = plain(value)
+    if isinstance(value, Mapping):
+        return {str(key): storable(item) for key, item in value.items() if item is not None}
+    if isinstance(value, list):
+        return [storable(item) for item in value]
+    if isinstance(value, str | int | float):
+        return value
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    return f"<{getattr(value, '__qualname__', type(value).__qualname__)}>"
+
+
+def to_toml(settings: Mapping[str, Any]) -> str:
+    """An experiment file that has these flat settings."""
+    tables: Settings = {}
+    for key, value in storable(settings).items():
+        section, _, name = key.partition(".")
+        if name:
+            tables.setdefault(section, {})[name] = value
+        else:
+            tables[key] = value
+    return tomli_w.dumps(tables)
+
+
+def _read(path: Path) -> tuple[str, Settings]:
+    try:
+        if path.stat().st_size > MOST_FILE_BYTES:
+            raise InputError(f"{path} is too large for an experiment file: the limit is {MOST_FILE_BYTES >> 20} MB.")
+        text = path.read_text(encoding="utf-8-sig")
+        return text, tomllib.loads(text)
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from error
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not UTF-8 text. Give an experiment file, saved as UTF-8.") from error
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        place = re.search(r"at line (\d+)", str(error))
+        line = "\n    " + text.split("\n")[int(place[1]) - 1].strip()[:200] if place else ""
+        rules = 'Set each key once, put words and percentages in straight quotes ("25%"), and write decimals as 0.5.'
+        raise InputError(f"{path} is not valid TOML: {error}{line}\n{rules}") from error
+
+
+def read_draft(source: str | os.PathLike[str] | Mapping[str, Any]) -> Draft:
+    """Read an experiment file, or a mapping with the same keys, nested or dotted."""
+    if isinstance(source, Mapping):
+        flat = _joined(_flattened(source))
+        text, folder = to_toml(flat), Path.cwd()
+    else:
+        text, table = _read(Path(source))
+        flat, folder = _joined(_flattened(table)), Path(source).absolute().parent
+    base, sweep = _split(flat)
+    return Draft(text, folder, base, tuple(sweep), {})

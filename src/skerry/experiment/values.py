@@ -1,0 +1,113 @@
+"""The kinds of value that a setting can have, each accepted as people really type it."""
+
+from __future__ import annotations
+
+import difflib
+import os
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from decimal import Decimal, InvalidOperation
+from functools import cached_property
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from pydantic import BeforeValidator, Field, StringConstraints, TypeAdapter
+
+
+@dataclass(frozen=True, eq=False)
+class Kind:
+    """A pydantic annotation, and the same in words for messages and the manual."""
+
+    annotation: Any
+    expected: str
+    words: tuple[str, ...] = ()
+
+    @cached_property
+    def adapter(self) -> TypeAdapter[Any]:
+        return TypeAdapter(self.annotation)
+
+    def __or__(self, other: Kind) -> Kind:
+        either = Annotated[self.annotation | other.annotation, Field(union_mode="left_to_right")]
+        return Kind(either, f"{self.expected}, or {other.expected}", self.words + other.words)
+
+
+@dataclass(frozen=True)
+class Key:
+    """A setting: what it takes and what it means."""
+
+    kind: Kind
+    meaning: str
+    per_deme: bool = False
+    """Whether it also takes a list with an entry for each deme."""
+
+
+def plain(value: Any) -> Any:
+    """NumPy values, tuples and ranges as the lists and numbers that a file would give."""
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    return [plain(item) for item in value] if isinstance(value, list | tuple | range) else value
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    nearest = difflib.get_close_matches(word, list(known), n=1)
+    return f" Did you mean {nearest[0]}?" if nearest else ""
+
+
+def _number(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError
+    if not isinstance(value, str):
+        return value
+    text = value.strip()
+    try:
+        number = Decimal(text[:-1]) / 100 if text.endswith("%") else Decimal(text)
+    except (InvalidOperation, ArithmeticError):
+        raise ValueError from None
+    return int(text) if text.isdigit() else float(number)
+
+
+def _word(value: Any) -> Any:
+    return re.sub(r"[\s_]+", "-", value.strip().lower()) if isinstance(value, str) else value
+
+
+def whole(least: int, most: int) -> Kind:
+    annotation = Annotated[int, Field(ge=least, le=most), BeforeValidator(_number)]
+    return Kind(annotation, f"a whole number from {least:,} to {most:,}")
+
+
+def choice(*words: str) -> Kind:
+    quoted = ", ".join(f'"{word}"' for word in words)
+    annotation = Annotated[Literal[words], BeforeValidator(_word)]  # type: ignore[valid-type]
+    return Kind(annotation, f"one of {quoted}" if len(words) > 1 else quoted, words)
+
+
+def list_of(kind: Kind, expected: str) -> Kind:
+    return Kind(list[kind.annotation], expected)  # type: ignore[name-defined]
+
+
+NUMBER = Kind(Annotated[float, Field(allow_inf_nan=False), BeforeValidator(_number)], "a finite number")
+CHANCE = Kind(
+    Annotated[float, Field(ge=0, le=1), BeforeValidator(_number)], 'a number from 0 to 1, such as 0.25 or "25%"'
+)
+FLAG = Kind(bool, "true or false")
+PATH = Kind(
+    Annotated[str, BeforeValidator(lambda value: os.fspath(value) if isinstance(value, os.PathLike) else value)],
+    "a path in quotes",
+)
+PER_LENGTH = Kind(
+    Annotated[str, StringConstraints(pattern=r"^\s*(\d+\.?\d*|\.\d+)\s*/\s*[lL]\s*$")],
+    'a multiple of one over the genome\'s length, such as "1.5/L"',
+)
+
+
+def _bit_text(value: Any) -> Any:
+    if isinstance(value, list) and all(bit in (0, 1) for bit in value):
+        return "".join(str(int(bit)) for bit in value)
+    return "".join(value.split()) if isinstance(value, str) else value
+
+
+GENOME = Kind(
+    Annotated[str, StringConstraints(pattern="^[01]+$"), BeforeValidator(_bit_text)],
+    'a genome in quotes, bit 0 first, such as "0110"',
+)

@@ -1,0 +1,108 @@
+"""The one place for numba's settings and its cache.
+
+There is no fastmath anywhere: results must not depend on the CPU.
+"""
+
+import hashlib
+import os
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast, get_type_hints
+
+import numba
+import platformdirs
+from filelock import FileLock
+
+from skerry.jit.structs import numba_type
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Kernels work on pointers to memory that Python owns, so they need no runtime and can allocate nothing.
+_OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_PACKAGE = Path(__file__).parent.parent
+# The folders whose code a kernel may contain, besides this one and its own.
+_CALLEES = {"islands": ["ga"]}
+
+
+@cache
+def _cache_root() -> Path:
+    """The first folder that can be written: the user's choice, their cache, or a private temporary one."""
+    preferred = Path(os.environ.get("SKERRY_CACHE_DIR") or numba.config.CACHE_DIR or platformdirs.user_cache_dir())
+    for folder in (preferred / "skerry", Path(tempfile.gettempdir()) / f"skerry-{os.getuid()}"):
+        with suppress(OSError):
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            # The cache holds code, so someone else's folder will not do.
+            if folder.stat().st_uid == os.getuid():
+                tempfile.TemporaryFile(dir=folder).close()
+                return folder
+    return Path(tempfile.mkdtemp(prefix="skerry-"))
+
+
+@cache
+def _cache_folder(package: str) -> Path:
+    """numba misses edits to a callee in another file, so the folder is named after all sources that could be one."""
+    digest = hashlib.sha256(numba.__version__.encode())
+    for name in ("jit", package, *_CALLEES.get(package, ())):
+        for source in sorted((_PACKAGE / name).rglob("*.py")):
+            digest.update(source.read_bytes())
+    return _cache_root() / f"{package}-{digest.hexdigest()[:16]}"
+
+
+@contextmanager
+def _one_compiler() -> Iterator[None]:
+    """The first rank to need a kernel compiles it, while the others wait and then load it."""
+    with ExitStack() as stack:
+        with suppress(OSError, NotImplementedError):  # Some cluster file systems have no locks.
+            stack.enter_context(FileLock(_cache_root() / "compiling.lock", poll_interval=0.01))
+        yield
+
+
+def inline(function: Function) -> Function:
+    """A piece of a kernel, compiled into each kernel that calls it."""
+    return cast(Function, numba.njit(function, forceinline=True, no_cpython_wrapper=True, **_OPTIONS))
+
+
+def routine(function: Function) -> Function:
+    """A piece of a kernel that is too large to be worth a copy at each call."""
+    return cast(Function, numba.njit(function, no_cpython_wrapper=True, **_OPTIONS))
+
+
+def signature(function: Callable[..., Any]) -> Any:
+    """The numba signature that a function's annotations stand for."""
+    *arguments, result = map(numba_type, get_type_hints(function, include_extras=True).values())
+    return result(*arguments)
+
+
+@cache
+def _compiled(function: Callable[..., Any], for_python: bool) -> Any:
+    ours = function.__module__.startswith("skerry.") and function.__closure__ is None
+    users_choice = numba.config.CACHE_DIR
+    with _one_compiler():
+        dispatcher = numba.njit(function, no_cpython_wrapper=not for_python, **_OPTIONS)
+        if ours:
+            numba.config.CACHE_DIR = str(_cache_folder(function.__module__.split(".")[1]))
+            try:
+                dispatcher.enable_caching()
+            finally:
+                numba.config.CACHE_DIR = users_choice
+        wanted = signature(function)
+        with suppress(OSError):  # A full disk only means that the kernel is not saved.
+            dispatcher.compile(wanted)
+    return dispatcher.overloads[wanted.args]
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls, or load it from the cache. It takes numbers and structs."""
+    return cast(Function, _compiled(function, True).entry_point)
+
+
+def address(function: Callable[..., None]) -> int:
+    """Compile a function that kernels reach through `call`, or load it from the cache, and give its address.
+
+    Operators and problems plug in this way, so only those in use are compiled and the engine never is again.
+    """
+    result = _compiled(function, False)
+    return int(result.library.get_pointer_to_function(result.fndesc.llvm_func_name))

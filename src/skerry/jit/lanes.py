@@ -1,0 +1,208 @@
+"""Vectors of four words or four reals, with Python's operators. A scalar operand stands for four copies of itself.
+
+Demes are too small for LLVM's own vectoriser, whose guards and remainder loops cost more than the work. These compile
+to whatever the CPU has, with the same results. A loop over lanes runs past its end, into padding that callers provide.
+A comparison gives a word of all ones or all zeros in each lane, and takes words as signed.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.extending import models, register_model
+
+from skerry.jit.machine import I32, I64, Builder, advanced, define_operator, instruction, llvm, widened
+
+LANES = 4
+
+
+def _vector(element: Any) -> Any:
+    return ir.VectorType(element, LANES)
+
+
+class _Lanes(types.Type):
+    def __init__(self, real: bool) -> None:
+        self.real = real
+        super().__init__("real_lanes" if real else "word_lanes")
+
+
+_WORDS, _REALS = _Lanes(False), _Lanes(True)
+_WORD_VECTOR, _REAL_VECTOR = _vector(I64), _vector(ir.DoubleType())
+
+
+@register_model(_Lanes)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: _Lanes) -> None:
+        super().__init__(manager, kind, _REAL_VECTOR if kind.real else _WORD_VECTOR)
+
+
+def _lanes_of(*kinds: Any) -> _Lanes:
+    return _REALS if any(kind in (_REALS, types.float64) for kind in kinds) else _WORDS
+
+
+def _assembled(builder: Builder, values: list[Any]) -> Any:
+    values = [value if value.type == ir.DoubleType() else widened(builder, value) for value in values]
+    vector = _vector(values[0].type)(ir.Undefined)
+    for lane, value in enumerate(values):
+        vector = builder.insert_element(vector, value, I32(lane))
+    return vector
+
+
+def _spread(builder: Builder, value: Any) -> Any:
+    return value if isinstance(value.type, ir.VectorType) else _assembled(builder, [value] * LANES)
+
+
+def _vector_at(builder: Builder, pointer: Any, index: Any) -> Any:
+    return builder.bitcast(advanced(builder, pointer, index), _vector(pointer.type.pointee).as_pointer())
+
+
+@instruction
+def splat(value: Any) -> Any:
+    """Four copies of a word or a real."""
+    return _lanes_of(value), _spread
+
+
+@instruction
+def lane_numbers() -> Any:
+    """0, 1, 2, 3."""
+    return _WORDS, lambda b: _WORD_VECTOR(list(range(LANES)))
+
+
+@instruction
+def load(pointer: Any, index: Any) -> Any:
+    """pointer[index : index + 4]. Narrow integers are widened with zeros."""
+
+    def emit(builder: Builder, p: Any, i: Any) -> Any:
+        vector = builder.load(_vector_at(builder, p, i), align=1)
+        return builder.zext(vector, _WORD_VECTOR) if pointer.dtype.bitwidth < 64 else vector
+
+    return _lanes_of(pointer.dtype), emit
+
+
+@instruction
+def store(pointer: Any, index: Any, lanes: Any) -> Any:
+    """pointer[index : index + 4] = lanes"""
+
+    def emit(builder: Builder, p: Any, i: Any, value: Any) -> None:
+        narrow = pointer.dtype.bitwidth < 64
+        value = builder.trunc(value, _vector(p.type.pointee)) if narrow else value
+        builder.store(value, _vector_at(builder, p, i), align=1)
+
+    return (types.void, emit) if lanes == _lanes_of(pointer.dtype) else None
+
+
+@instruction
+def gather(pointer: Any, indices: Any, step: Any) -> Any:
+    """pointer[indices[0]], pointer[indices[step]] and so on, by plain loads: gather instructions are often slower."""
+
+    def emit(builder: Builder, p: Any, table: Any, stride: Any) -> Any:
+        places = [builder.load(advanced(builder, table, builder.mul(stride, I64(lane)))) for lane in range(LANES)]
+        return _assembled(builder, [builder.load(advanced(builder, p, place)) for place in places])
+
+    return _lanes_of(pointer.dtype), emit
+
+
+@instruction
+def lookup(pointer: Any, lanes: Any) -> Any:
+    """pointer[lane] for each lane."""
+
+    def emit(builder: Builder, p: Any, places: Any) -> Any:
+        each = (builder.extract_element(places, I32(lane)) for lane in range(LANES))
+        return _assembled(builder, [builder.load(advanced(builder, p, place)) for place in each])
+
+    return _lanes_of(pointer.dtype), emit
+
+
+@instruction
+def where(mask: Any, first: Any, second: Any) -> Any:
+    """In each lane `first` if the mask's top bit is set, otherwise `second`."""
+
+    def emit(builder: Builder, m: Any, x: Any, y: Any) -> Any:
+        return builder.select(builder.icmp_signed("<", m, _WORD_VECTOR(None)), _spread(builder, x), _spread(builder, y))
+
+    return _lanes_of(first, second), emit
+
+
+@instruction
+def top_bits(mask: Any) -> Any:
+    """A word whose bit j is the top bit of lane j."""
+
+    def emit(builder: Builder, m: Any) -> Any:
+        return builder.zext(builder.bitcast(builder.icmp_signed("<", m, _WORD_VECTOR(None)), ir.IntType(LANES)), I64)
+
+    return types.uint64, emit
+
+
+@instruction
+def interleave(first: Any, second: Any) -> Any:
+    """(a0, b0, a1, b1) and (a2, b2, a3, b3)."""
+    kind = types.UniTuple(first, 2)
+
+    def emit(builder: Builder, x: Any, y: Any) -> Any:
+        halves = [builder.shuffle_vector(x, y, _vector(I32)(order)) for order in ([0, 4, 1, 5], [2, 6, 3, 7])]
+        return builder.context.make_tuple(builder, kind, halves)
+
+    return kind, emit
+
+
+@instruction
+def unpack(lanes: Any) -> Any:
+    """The four lanes as a tuple."""
+    kind = types.UniTuple(types.float64 if lanes.real else types.uint64, LANES)
+    return kind, lambda b, x: b.context.make_tuple(b, kind, [b.extract_element(x, I32(i)) for i in range(LANES)])
+
+
+@instruction
+def popcount(words: Any) -> Any:
+    """The number of ones in a word, or in each lane."""
+    if isinstance(words, _Lanes):
+        return _WORDS, lambda b, x: llvm(b, "llvm.ctpop.v4i64", _WORD_VECTOR, x)
+    return types.int64, lambda b, x: b.ctpop(x)
+
+
+@instruction
+def to_reals(words: Any) -> Any:
+    """Whole numbers between -2^51 and 2^51 as reals. Few CPUs convert 64-bit lanes, so this goes by the bit pattern."""
+
+    def emit(builder: Builder, x: Any) -> Any:
+        offset = _REAL_VECTOR([1.5 * 2.0**52] * LANES)
+        shifted = builder.add(x, builder.bitcast(offset, _WORD_VECTOR))
+        return builder.fsub(builder.bitcast(shifted, _REAL_VECTOR), offset)
+
+    return _REALS, emit
+
+
+def _define(operators: list[Callable[..., Any]], emit: Callable[..., Any], gives_mask: bool = False) -> None:
+    def binary(left: Any, right: Any) -> Any:
+        kind = _lanes_of(left, right)
+        return _WORDS if gives_mask else kind, lambda b, x, y: emit(b, kind.real, _spread(b, x), _spread(b, y))
+
+    for each in operators:
+        define_operator(each, binary, (_Lanes, _Lanes), (_Lanes, types.Number), (types.Number, _Lanes))
+
+
+def _arithmetic(name: str, on_words: str, on_reals: str = "") -> None:
+    operators = [getattr(operator, f"__{name}__"), getattr(operator, f"__i{name}__")]
+    _define(operators, lambda b, real, x, y: getattr(b, on_reals if real else on_words)(x, y))
+
+
+def _comparison(name: str, symbol: str) -> None:
+    def emit(builder: Builder, real: bool, x: Any, y: Any) -> Any:
+        return builder.sext((builder.fcmp_ordered if real else builder.icmp_signed)(symbol, x, y), _WORD_VECTOR)
+
+    _define([getattr(operator, name)], emit, gives_mask=True)
+
+
+_arithmetic("add", "add", "fadd")
+_arithmetic("sub", "sub", "fsub")
+_arithmetic("mul", "mul", "fmul")
+_arithmetic("and", "and_")
+_arithmetic("or", "or_")
+_arithmetic("xor", "xor")
+# A shift must be by less than 64.
+_arithmetic("lshift", "shl")
+_arithmetic("rshift", "lshr")
+for _name, _symbol in {"lt": "<", "le": "<=", "eq": "==", "ge": ">=", "gt": ">"}.items():
+    _comparison(_name, _symbol)

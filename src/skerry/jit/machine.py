@@ -1,0 +1,135 @@
+"""Single machine operations that numba does not offer: pointer arithmetic, calls by address, bit counts, the clock."""
+
+import operator
+import time
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, type_callable
+
+I32, I64 = ir.IntType(32), ir.IntType(64)
+Builder = Any
+
+
+def instruction(typing: Callable[..., Any]) -> Any:
+    """Make an intrinsic of a function that takes numba types and gives (result type, emit), or None to refuse them.
+
+    `emit` is called with the IR builder, whose `context` is numba's, and with the arguments' values.
+    """
+
+    def definition(typing_context: Any, *given: Any) -> Any:
+        typed = typing(*map(types.unliteral, given))
+        if typed is None:
+            return None
+
+        def generate(context: Any, builder: Builder, signature: Any, arguments: Any) -> Any:
+            builder.context = context
+            value = typed[1](builder, *cgutils.unpack_tuple(builder, arguments[0]))
+            return context.get_dummy_value() if typed[0] == types.void else value
+
+        return typed[0](types.StarArgTuple.from_types([types.unliteral(kind) for kind in given])), generate
+
+    definition.__name__ = typing.__name__
+    return intrinsic(definition)
+
+
+def llvm(builder: Builder, name: str, result: Any, *arguments: Any) -> Any:
+    """Call one of LLVM's intrinsics, or a function of the C library."""
+    kind = ir.FunctionType(result, [argument.type for argument in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
+
+
+def widened(builder: Builder, value: Any) -> Any:
+    return builder.zext(value, I64) if value.type.width < 64 else value
+
+
+def define_operator(operation: Callable[..., Any], typing: Callable[..., Any], *patterns: tuple[Any, Any]) -> None:
+    """Give a binary operator a meaning for operands of these types. `typing` is as for `instruction`."""
+
+    def result(left: Any, right: Any) -> Any:
+        fits = any(isinstance(left, first) and isinstance(right, second) for first, second in patterns)
+        return typing(types.unliteral(left), types.unliteral(right))[0] if fits else None
+
+    def generate(context: Any, builder: Builder, signature: Any, arguments: Any) -> Any:
+        return typing(*map(types.unliteral, signature.args))[1](builder, *arguments)
+
+    type_callable(operation)(lambda context: result)
+    for pattern in patterns:
+        lower_builtin(operation, *pattern)(generate)
+
+
+def advanced(builder: Builder, pointer: Any, count: Any) -> Any:
+    return builder.gep(pointer, [widened(builder, count)], inbounds=True)
+
+
+define_operator(operator.add, lambda pointer, count: (pointer, advanced), (types.CPointer, types.Integer))
+
+
+def _viewed_as(element: Any) -> Any:
+    def view(pointer: Any) -> Any:
+        kind = types.CPointer(element)
+        return kind, lambda b, p: b.bitcast(p, b.context.get_value_type(kind))
+
+    return instruction(view)
+
+
+as_words, as_counts, as_reals = _viewed_as(types.uint64), _viewed_as(types.int64), _viewed_as(types.float64)
+as_indices, as_bytes = _viewed_as(types.uint32), _viewed_as(types.uint8)
+
+
+@instruction
+def present(pointer: Any) -> Any:
+    """Whether a struct's pointer field was given."""
+    return types.boolean, cgutils.is_not_null
+
+
+@instruction
+def call(address: Any, *given: Any) -> Any:
+    """Call a function by its `compiler.address`, with exactly the types that it is annotated with.
+
+    An exception that it raises passes on to Python, which a C callback would swallow.
+    """
+
+    def emit(builder: Builder, target: Any, *arguments: Any) -> None:
+        convention = builder.context.call_conv
+        function = builder.inttoptr(target, convention.get_function_type(types.void, given).as_pointer())
+        status, _ = convention.call_function(builder, function, types.void, given, arguments)
+        with cgutils.if_unlikely(builder, status.is_error):
+            convention.return_status_propagate(builder, status)
+
+    return types.void, emit
+
+
+@instruction
+def pick(condition: Any, first: Any, second: Any) -> Any:
+    """`first if condition else second`, kept free of a branch: for conditions that are as good as random."""
+
+    def emit(builder: Builder, *arguments: Any) -> Any:
+        chosen = builder.select(*arguments)
+        chosen.set_metadata("unpredictable", builder.module.add_metadata([]))
+        return chosen
+
+    return (first, emit) if first == second else None
+
+
+@instruction
+def lowest_bit(word: Any) -> Any:
+    """The position of the lowest 1 of a word that is not zero."""
+    return types.int64, lambda b, x: b.cttz(x, cgutils.true_bit)
+
+
+@instruction
+def clock() -> Any:
+    """`time.clock_gettime(time.CLOCK_MONOTONIC)`, in a kernel."""
+
+    def emit(builder: Builder) -> Any:
+        moment = cgutils.alloca_once(builder, I64, size=2)
+        llvm(builder, "clock_gettime", I32, I32(time.CLOCK_MONOTONIC), moment)
+        real = ir.DoubleType()
+        seconds, nanoseconds = (builder.sitofp(builder.load(builder.gep(moment, [I32(i)])), real) for i in (0, 1))
+        return builder.fadd(seconds, builder.fmul(nanoseconds, real(1e-9)))
+
+    return types.float64, emit

@@ -1,0 +1,71 @@
+"""Counter-based random streams: word i of a stream is a function of its key and i alone.
+
+The function is SplitMix64's (Steele, Lea and Flood 2014, with Stafford's Mix13). A key is made by mixing in replicate,
+deme, epoch, generation and purpose one at a time, so streams with neighbouring numbers share nothing.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from skerry.jit.compiler import inline
+from skerry.jit.lanes import LANES, lane_numbers, store
+from skerry.jit.structs import Word, Words
+
+STREAM_VERSION = 1
+"""Raised by any change that alters a result for the same experiment and seed."""
+
+_GAMMA = np.uint64(0x9E3779B97F4A7C15)
+_FIRST, _SECOND = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
+_30, _27, _31, _32 = np.uint64(30), np.uint64(27), np.uint64(31), np.uint64(32)
+LOW_HALF = np.uint64(0xFFFFFFFF)
+CERTAIN = 1 << 62
+"""A chance is held as a whole number out of this."""
+
+
+def threshold(chance: float) -> int:
+    return round(chance * CERTAIN)
+
+
+@inline
+def _mixed(z: Any) -> Any:
+    z = (z ^ (z >> _30)) * _FIRST
+    z = (z ^ (z >> _27)) * _SECOND
+    return z ^ (z >> _31)
+
+
+@inline
+def word(key: Word, index: int) -> Word:
+    """Word `index` of a stream. It also serves as the key of the sub-stream with that number."""
+    return _mixed(key + np.uint64(index + 1) * _GAMMA)
+
+
+@inline
+def counters(key: Word, index: int) -> Any:
+    """The state from which `next_words` gives a stream's words, four at a time from `index` on."""
+    return (lane_numbers() + 1) * _GAMMA + (key + np.uint64(index) * _GAMMA)
+
+
+@inline
+def next_words(state: Any) -> tuple[Any, Any]:
+    return _mixed(state), state + _GAMMA * np.uint64(LANES)
+
+
+@inline
+def below(random: Any, bound: int) -> Any:
+    """A number under `bound` from the low half of a word, or of each lane. It is uniform to bound / 2^32."""
+    return ((random & LOW_HALF) * (np.uint64(bound) & LOW_HALF)) >> _32
+
+
+@inline
+def happens(random: Word, chance: int) -> bool:
+    return bool(np.int64(random >> np.uint64(2)) < chance)
+
+
+@inline
+def fill_below(key: Word, bound: int, words: Words, count: int) -> None:
+    """Draw two numbers under `bound` into the halves of each of `count` words, so that they can be read as indices."""
+    state = counters(key, 0)
+    for i in range(0, count, LANES):
+        random, state = next_words(state)
+        store(words, i, below(random, bound) | (below(random >> 32, bound) << 32))

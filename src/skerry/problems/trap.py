@@ -1,0 +1,34 @@
+"""Concatenated deceptive traps, and onemax, which is the trap of order 1."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from skerry.experiment.point import Blocks, Facts
+from skerry.problems.problem import BuiltIn
+
+
+class Trap(BuiltIn):
+    """A block of order k with u ones scores k if u = k, and otherwise k - 1 - u."""
+
+    def __init__(self, settings: Mapping[str, Any], blocks: int, order: int) -> None:
+        self.settings, self._blocks, self._order = settings, blocks, order
+        # A block scores k - 1 - u, plus k + 1 when it is full, which it is with chance 2^-k and with u = k.
+        chance = math.ldexp(1, -order)
+        variance = order / 4 + (order + 1) ** 2 * chance * (1 - chance) - order * (order + 1) * chance
+        self.facts = Facts(
+            kind=settings["problem.kind"],
+            bits=blocks * order,
+            goal=settings.get("problem.goal", "max"),
+            fingerprint=f"trap {blocks} {order}",
+            blocks=Blocks(blocks, order, signal=1.0, variance=variance),
+        )
+
+    def kernel(self) -> tuple[int, NDArray[np.uint64]]:
+        from skerry.jit.compiler import address
+        from skerry.problems.trap_kernel import trap, trap_data
+
+        return address(trap), trap_data(self._blocks, self._order)
