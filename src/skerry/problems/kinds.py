@@ -1,15 +1,54 @@
 """From `[problem]` settings to a Problem."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from skerry.errors import SettingError
+from skerry.experiment.problem_keys import PROBLEM_KEYS
 from skerry.problems.problem import Problem
+from skerry.problems.table import Table
 from skerry.problems.trap import Trap
+
+
+@dataclass(frozen=True)
+class ProblemKind:
+    """How to build a kind of problem, and the keys that it takes besides `kind`, `goal` and `target`."""
+
+    build: Callable[[Mapping[str, Any], Path], Problem]
+    needs: tuple[str, ...]
+    defaults: Mapping[str, Any] = field(default_factory=dict)
+    optional: tuple[str, ...] = ()
+
+
+KINDS = {
+    "trap": ProblemKind(Trap, ("blocks", "order")),
+    "onemax": ProblemKind(Trap, ("bits",)),
+    "table": ProblemKind(Table, ("values",)),
+}
+
+
+def _kind_name(settings: Mapping[str, Any]) -> str:
+    if "problem.kind" in settings:
+        return str(settings["problem.kind"])
+    if "problem.function" in settings:
+        return "python"
+    raise SettingError("problem.kind", None, f"is missing. Give {PROBLEM_KEYS['problem.kind'].kind.expected}.")
 
 
 def build_problem(settings: Mapping[str, Any], folder: Path) -> Problem:
     """The problem that the `problem.*` settings describe. Its paths are relative to `folder`."""
-    if settings["problem.kind"] == "onemax":
-        return Trap(settings, settings["problem.bits"], 1)
-    return Trap(settings, settings["problem.blocks"], settings["problem.order"])
+    name = _kind_name(settings)
+    kind = KINDS[name]
+    taken = (*kind.needs, *kind.defaults, *kind.optional, "goal", "target")
+    for key, value in settings.items():
+        if key.removeprefix("problem.") not in ("kind", *taken):
+            remedy = f"Remove it: the keys of this kind are {', '.join(taken)}."
+            raise SettingError(key, value, f'problem.kind = "{name}" does not take it. {remedy}')
+    for key in (f"problem.{needed}" for needed in kind.needs):
+        if key not in settings:
+            remedy = f"Give {PROBLEM_KEYS[key].kind.expected}."
+            raise SettingError(key, None, f'is missing, and problem.kind = "{name}" needs it. {remedy}')
+    defaults = {"kind": name, "goal": "max", **kind.defaults}
+    return kind.build({f"problem.{key}": value for key, value in defaults.items()} | dict(settings), folder)

@@ -2,30 +2,38 @@
 
 import math
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from skerry.experiment.point import Blocks, Facts
+from skerry.problems.facts import bits_of_blocks, tabulated
 from skerry.problems.problem import BuiltIn
 
 
 class Trap(BuiltIn):
     """A block of order k with u ones scores k if u = k, and otherwise k - 1 - u."""
 
-    def __init__(self, settings: Mapping[str, Any], blocks: int, order: int) -> None:
+    def __init__(self, settings: Mapping[str, Any], folder: Path) -> None:
+        blocks, order = settings.get("problem.blocks") or settings["problem.bits"], settings.get("problem.order", 1)
         self.settings, self._blocks, self._order = settings, blocks, order
         # A block scores k - 1 - u, plus k + 1 when it is full, which it is with chance 2^-k and with u = k.
         chance = math.ldexp(1, -order)
         variance = order / 4 + (order + 1) ** 2 * chance * (1 - chance) - order * (order + 1) * chance
         self.facts = Facts(
             kind=settings["problem.kind"],
-            bits=blocks * order,
-            goal=settings.get("problem.goal", "max"),
+            bits=bits_of_blocks(blocks, order),
+            goal=settings["problem.goal"],
             fingerprint=f"trap {blocks} {order}",
             blocks=Blocks(blocks, order, signal=1.0, variance=variance),
+            values=tabulated(blocks * order, self._scores),
         )
+
+    def _scores(self, genomes: NDArray[np.uint8]) -> NDArray[np.int64]:
+        ones = genomes.reshape(-1, self._blocks, self._order).sum(axis=2, dtype=np.int64)
+        return np.asarray(np.where(ones == self._order, ones, self._order - 1 - ones).sum(axis=1))
 
     def kernel(self) -> tuple[int, NDArray[np.uint64]]:
         from skerry.jit.compiler import address

@@ -1,0 +1,39 @@
+"""A fitness given as a list with a value for every genotype."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from skerry.errors import SettingError
+from skerry.experiment.point import Facts
+from skerry.problems.facts import digest, tabulated
+from skerry.problems.problem import BuiltIn
+
+
+class Table(BuiltIn):
+    """`values[g]` is the fitness of the genome whose bit j is worth 2^j in g."""
+
+    def __init__(self, settings: Mapping[str, Any], folder: Path) -> None:
+        # Adding zero turns -0.0 into 0.0, so that equal tables have equal fingerprints.
+        self.settings, self._values = settings, np.array(settings["problem.values"], np.float64) + 0.0
+        bits = max(1, (len(self._values) - 1).bit_length())
+        if len(self._values) != 2**bits:
+            remedy = f"Give one for each genotype: a power of two, such as {2**bits} for {bits} bit(s)."
+            raise SettingError("problem.values", settings["problem.values"], f"{len(self._values)} value(s). {remedy}")
+        self.facts = Facts(
+            kind="table",
+            bits=bits,
+            goal=settings["problem.goal"],
+            fingerprint=f"table {digest(self._values)}",
+            values=tabulated(bits, lambda genomes: self._values),
+            negative=bool(self._values.min() < 0),
+        )
+
+    def kernel(self) -> tuple[int, NDArray[np.uint64]]:
+        from skerry.jit.compiler import address
+        from skerry.problems.table_kernel import table
+
+        return address(table), self._values.view(np.uint64)
