@@ -1,0 +1,211 @@
+"""The exact check of a real GA: its recorded populations against the chain of Schaefer, Byrski and Smolka.
+
+Only populations are trusted, not the engine's own account of which migrations took place.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from skerry.checker.populations_result import ExactComparison
+from skerry.checker.populations_rivals import Rivals
+from skerry.checker.populations_tallies import EpochTallies, TransitionTable
+from skerry.checker.statistics import Fit, combine
+from skerry.checker.verdict import Verdict
+from skerry.errors import NoModelError, ResultsFileError
+from skerry.experiment.coverage import exact_objection
+from skerry.experiment.point import Point
+from skerry.records.reader import PointRecord
+from skerry.theory.populations.chain import Chain
+from skerry.theory.populations.cost import matrices_objection, most_epochs, refusal, size_objection
+from skerry.theory.populations.operators import merits
+from skerry.theory.populations.prediction import model_name
+from skerry.theory.populations.spaces import Integers
+from skerry.theory.populations.transitions import log_chances, signal_width
+
+LEAST_OBSERVED = 1_000
+"""With fewer replicates times epochs, even a gross fault can pass, so the verdict is never that they agree."""
+
+_SHARES = {
+    "transitions of each deme": 0.4,
+    "joint populations": 0.2,
+    "mean fitness": 0.2,
+    "rival settings": 0.15,
+    "least likely transition": 0.05,
+}
+"""How the families of tests share alpha."""
+_MOST_SIGNAL_WIDTH = 1 << 20
+_LARGEST_KEY = np.iinfo(np.intp).max
+
+
+def _checkable_chain(record: PointRecord, point: Point) -> Chain:
+    if objection := exact_objection(point, any_size=True):
+        raise NoModelError(objection)
+    if "population" not in record:
+        if objection := size_objection(point):
+            raise refusal(point, objection)
+        raise NoModelError(
+            "the exact chain is held against whole populations; run again with record.populations = true"
+        )
+    if objection := matrices_objection(point):
+        raise refusal(point, objection)
+    return Chain(point)
+
+
+def _states(chain: Chain, genomes: NDArray[np.uint8]) -> Integers:
+    """Population numbers by replicate, epoch and deme."""
+    genotypes = np.ascontiguousarray(genomes).view(f"<u{genomes.shape[-1]}")[..., 0]
+    if genotypes.max() >> chain.point.problem.bits:
+        raise ResultsFileError("the results file is damaged: a recorded genome has more bits than the problem")
+    numbers = [island.space.number(genotypes[:, :, i, : island.deme.size]) for i, island in enumerate(chain.islands)]
+    return np.stack(numbers, axis=-1)
+
+
+def _distinct(chain: Chain, before: Integers, after: Integers) -> tuple[Integers, Integers]:
+    """The first row of each distinct transition, and how often it occurs."""
+    if chain.states**2 > _LARGEST_KEY:
+        return np.arange(len(before)), np.ones(len(before), np.intp)
+    keys = np.ravel_multi_index((*before.T, *after.T), chain.shape * 2)
+    _, first, times = np.unique(keys, return_index=True, return_counts=True)
+    return first, times
+
+
+def _spelled(chain: Chain, state: Integers, demes: Sequence[int]) -> str:
+    def population(deme: int) -> str:
+        counts, bits = chain.islands[deme].space.counts[state[deme]], chain.point.problem.bits
+        return ", ".join(f"{counts[g]} of {f'{g:0{bits}b}'[::-1]}" for g in np.flatnonzero(counts))
+
+    return " and ".join(f"deme {deme} ({population(deme)})" for deme in demes)
+
+
+class _Evidence:
+    """All that the check gathers as it reads."""
+
+    def __init__(self, chain: Chain, replicates: int, followed_epochs: int) -> None:
+        self.chain = chain
+        self.tables = [TransitionTable(chain, deme) for deme in range(len(chain.islands))]
+        if signal_width(chain) > _MOST_SIGNAL_WIDTH or any(table.cells > _LARGEST_KEY for table in self.tables):
+            raise refusal(chain.point, "too many demes share random emigrants for their transitions to be judged")
+        self.epochs = EpochTallies(chain, followed_epochs) if followed_epochs else None
+        self.transitions = replicates * (chain.point.epochs - 1)
+        self.rivals = Rivals(chain, self.transitions)
+        self.impossible: str | None = None
+        self.least_log_chance = 0.0
+
+    def add(self, piece: dict[str, NDArray[Any]], replicates: Integers) -> None:
+        paths = _states(self.chain, piece["population"])
+        self.impossible = self.impossible or next(self._wrong_fitness(piece, paths, replicates), None)
+        if self.epochs is not None:
+            self.epochs.add(paths)
+        before, after = (each.reshape(-1, paths.shape[-1]) for each in (paths[:, :-1], paths[:, 1:]))
+        for table in self.tables:
+            table.add(before, after)
+        rows, times = _distinct(self.chain, before, after)
+        logs = log_chances(self.chain, before[rows], after[rows])
+        self.least_log_chance = float(logs.min(initial=self.least_log_chance))
+        possible = np.isfinite(logs)
+        if not possible.all() and self.impossible is None:
+            row = rows[~possible].min()
+            replicate, epoch = divmod(row, paths.shape[1] - 1)
+            move = self._impossible_move(before[row], after[row])
+            self.impossible = f"In replicate {replicates[replicate]}, epoch {epoch + 2}, {move}."
+        rows = rows[possible]
+        self.rivals.add(before[rows], after[rows], times[possible].astype(float), logs[possible])
+
+    @property
+    def surprise_p_value(self) -> float:
+        """Outcomes of chance c or less have a total chance of at most c times their number, in each transition."""
+        return math.exp(min(0.0, self.least_log_chance + math.log(max(1, self.transitions) * self.chain.states)))
+
+    def _impossible_move(self, before: Integers, after: Integers) -> str:
+        chain, demes = self.chain, range(len(before))
+        alone = next((i for i in demes if np.isinf(log_chances(chain, before[None], after[None], [i])[0])), None)
+        moved, origins = (demes, demes) if alone is None else ([alone], [alone, *chain.inflows[alone]])
+        return f"{_spelled(chain, after, moved)} cannot come from {_spelled(chain, before, origins)}"
+
+    def _wrong_fitness(self, piece: dict[str, NDArray[Any]], paths: Integers, replicates: Integers) -> Iterator[str]:
+        problem = self.chain.point.problem
+        values, merit = np.array(problem.values), merits(problem)
+        for deme, (island, mean) in enumerate(zip(self.chain.islands, self.chain.island_fitness, strict=True)):
+            best = values[np.where(island.space.counts > 0, merit, -np.inf).argmax(axis=1)]
+            for name, right in (("mean_fitness", mean), ("best_fitness", best)):
+                recorded, due = piece[name][:, :, deme], right[paths[:, :, deme]]
+                for replicate, epoch in np.argwhere(~(np.abs(recorded - due) <= 1e-9 * np.abs(values).max()))[:1]:
+                    yield (
+                        f"In replicate {replicates[replicate]}, epoch {epoch + 1}, the {name} of deme {deme} is "
+                        f"{recorded[replicate, epoch]:.10g}, but its population's is {due[replicate, epoch]:.10g}."
+                    )
+
+
+def _gather(record: PointRecord, chain: Chain, followed_epochs: int) -> _Evidence:
+    numbers = record.replicates.start + np.flatnonzero(record.finished)
+    evidence = _Evidence(chain, len(numbers), followed_epochs)
+    for piece in record.pieces("population", "mean_fitness", "best_fitness"):
+        here, numbers = np.split(numbers, [len(piece["population"])])
+        evidence.add({name: data[:, : chain.point.epochs] for name, data in piece.items()}, here)
+    return evidence
+
+
+def check_point(record: PointRecord, point: Point, alpha: float) -> ExactComparison:
+    """Test a record's finished replicates against `point`'s chain, with a false-alarm rate of at most `alpha`.
+
+    If the chain has too many states to follow, the transitions are still tested.
+    """
+    chain, too_large = _checkable_chain(record, point), size_objection(point)
+    followed = 0 if too_large else min(point.epochs, most_epochs(point) // 10)
+    evidence = _gather(record, chain, followed)
+    by_epoch = evidence.epochs.compare() if evidence.epochs else None
+    transition_fits, rivals = tuple(table.fit() for table in evidence.tables), evidence.rivals
+
+    families: dict[str, Sequence[Fit]] = {"transitions of each deme": transition_fits}
+    if by_epoch is not None:
+        families |= {"joint populations": by_epoch.state_fits, "mean fitness": by_epoch.fitness_fits}
+    tests = {
+        name: combine(p_values)
+        for name, fits in families.items()
+        if (p_values := [fit.p_value for fit in fits if fit.degrees_of_freedom or fit.p_value == 0])
+    }
+    replicates = int(record.finished.sum())
+    is_certain = evidence.least_log_chance > -1e-12
+    is_enough = replicates * point.epochs >= LEAST_OBSERVED and (bool(tests) or is_certain)
+    tests |= {"rival settings": rivals.p_value, "least likely transition": evidence.surprise_p_value}
+    spent = sum(_SHARES[name] for name in tests)
+    p_value = 0.0 if evidence.impossible else min(1.0, *(p * spent / _SHARES[name] for name, p in tests.items()))
+
+    cause = None
+    if p_value <= alpha:
+        verdict = Verdict.DISAGREES
+        cause = rivals.names[rivals.evidence.argmax()] if rivals.p_value <= alpha else None
+        notes = [f"Something impossible was recorded. {evidence.impossible}"] if evidence.impossible else []
+        notes.append("The chain is exact, so these runs did not follow the algorithm that it describes.")
+        notes += [f"Of the nearby settings tried, the runs are best explained by {cause}."] if cause else []
+    elif is_enough:
+        verdict, notes = Verdict.AGREES, ["The chain is exact for these settings, so this tests the engine itself."]
+    else:
+        wanted = max(4 * replicates, -(-LEAST_OBSERVED // point.epochs))
+        verdict = Verdict.INCONCLUSIVE
+        notes = [f"Nothing wrong was seen, but there are too few data to tell: run {wanted:,} replicates or more."]
+    if too_large:
+        notes.append(f"Only transitions were tested, and no gap measured: {too_large}.")
+    elif followed < point.epochs:
+        notes.append(f"After epoch {followed:,} only transitions were tested, to save time.")
+    return ExactComparison(
+        point=point,
+        verdict=verdict,
+        replicates=replicates,
+        basis="exact",
+        p_value=p_value,
+        largest_gap=by_epoch.largest_gap if by_epoch else None,
+        notes=tuple(notes),
+        model=model_name(point),
+        tests=tests,
+        by_epoch=by_epoch,
+        transition_fits=transition_fits,
+        rivals=rivals.names,
+        rival_evidence=rivals.evidence,
+        likely_cause=cause,
+        impossible=evidence.impossible,
+    )

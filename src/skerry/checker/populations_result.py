@@ -1,0 +1,53 @@
+"""The outcome of holding a run against the exact chain."""
+
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from skerry.checker.populations_tallies import EpochComparison
+from skerry.checker.statistics import Fit
+from skerry.checker.verdict import PointComparison
+from skerry.display import Table
+from skerry.theory.populations.spaces import Floats
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class ExactComparison(PointComparison):
+    """A GA's populations against the chain. `largest_gap` is in mean fitness."""
+
+    model: str
+    tests: dict[str, float]
+    """The p-value of each family of tests, before the families are combined."""
+    by_epoch: EpochComparison | None
+    """None if the chain is too large for its distribution to be followed."""
+    transition_fits: tuple[Fit, ...]
+    """By deme."""
+    rivals: tuple[str, ...]
+    """The nearby chains that were tried."""
+    rival_evidence: Floats
+    """For each, the logarithm of its likelihood ratio against the chain."""
+    likely_cause: str | None
+    """The rival that explains a disagreement best, if any does."""
+    impossible: str | None
+    """The first thing found that cannot happen at all."""
+
+    def details(self) -> Iterable[str | Table]:
+        yield Table(f"Tests against {self.model}", ["test", "p-value"], list(self.tests.items()))
+        if (epochs := self.by_epoch) is not None:
+            columns = {
+                "mean fitness": epochs.observed_mean_fitness,
+                "predicted": epochs.predicted_mean_fitness,
+                "standard error": epochs.mean_fitness_error,
+                "optimum present": epochs.observed_optimum_present,
+                "predicted chance": epochs.predicted_optimum_present,
+            }
+            rows = [[epoch, *(column[epoch - 1] for column in columns.values())] for epoch in epochs.tested_epochs]
+            yield Table("At the end of each epoch", ["epoch", *columns], rows)
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            **super().to_json(),
+            **{name: getattr(self, name) for name in ("model", "tests", "likely_cause", "impossible")},
+            "by_epoch": self.by_epoch and asdict(self.by_epoch),
+            "rivals": dict(zip(self.rivals, self.rival_evidence, strict=True)),
+        }

@@ -1,0 +1,145 @@
+"""Likelihood-ratio tests of the exact chain against chains that differ from it in one setting.
+
+If the chain P is right, then for any rival Q and weight w the product over transitions of 1 - w + w Q/P has a mean of
+at most 1, and so has an average of such products. By Markov's inequality its reciprocal is a p-value. That needs no
+large counts, so it holds even if no state is ever seen twice. A small weight stands for a small step towards Q.
+"""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+from itertools import permutations
+from typing import Any, get_args
+
+import numpy as np
+from scipy import special
+
+from skerry.experiment.point import Crossover, Deme, Emigrants, Immigration, Point
+from skerry.theory.populations.chain import Chain
+from skerry.theory.populations.cost import Cost, build_cost
+from skerry.theory.populations.migration import least_sizes
+from skerry.theory.populations.operators import merits
+from skerry.theory.populations.spaces import Floats, Integers
+from skerry.theory.populations.transitions import log_chances, transition_work
+from skerry.theory.populations.variants import with_demes, with_edges, with_migration
+
+_WEIGHTS = (1, 1 / 2, 1 / 4, 1 / 8, 1 / 16)
+_BUDGET = Cost(work=10**11, numbers=50_000_000)
+_MOST_SINGLE_EDGES = 12
+_STEP = 1.3
+"""The factor by which a rival's rate or odds differ."""
+
+_LogChances = Callable[[Integers, Integers], Floats]
+_Variants = Iterator[tuple[str, Point]]
+
+
+def _scaled(point: Point, field: str) -> _Variants:
+    def change(factor: float, deme: Deme) -> dict[str, Any]:
+        return {field: min(1.0, getattr(deme, field) * factor)}
+
+    yield f"a higher ga.{field}", with_demes(point, partial(change, _STEP))
+    yield f"a lower ga.{field}", with_demes(point, partial(change, 1 / _STEP))
+
+
+def _counted(point: Point, field: str) -> _Variants:
+    yield f"a higher ga.{field}", with_demes(point, lambda deme: {field: getattr(deme, field) + 1})
+    yield f"a lower ga.{field}", with_demes(point, lambda deme: {field: max(1, getattr(deme, field) - 1)})
+
+
+def _chosen(point: Point, key: str, *choices: str) -> _Variants:
+    def change(choice: str, _: Deme) -> dict[str, Any]:
+        return {key.partition(".")[2]: choice}
+
+    for choice in choices:
+        yield f'{key} = "{choice}"', with_demes(point, partial(change, choice))
+
+
+def _graphs(point: Point) -> _Variants:
+    migration, demes = point.migration, range(len(point.demes))
+    edges = {(a, b): used for (a, b), used in zip(migration.edges.tolist(), migration.edge_probability, strict=True)}
+    if len(edges) <= _MOST_SINGLE_EDGES:
+        for a, b in edges:
+            yield f"no edge from deme {a} to deme {b}", with_edges(point, edges | {(a, b): 0.0})
+    yield "a lower migration.edge_probability", with_edges(point, {edge: p / _STEP for edge, p in edges.items()})
+    more = {edge: min(1.0, p * _STEP) for edge, p in edges.items()}
+    yield "a higher migration.edge_probability", with_edges(point, more)
+    yield "edges that run backwards", with_edges(point, {(b, a): p for (a, b), p in edges.items()})
+    if len(demes) * (len(demes) - 1) <= _MOST_SINGLE_EDGES:
+        for a, b in permutations(demes, 2):
+            if not edges.get((a, b)):
+                yield f"an edge from deme {a} to deme {b}", with_edges(point, edges | {(a, b): 1.0})
+
+
+def _variants(point: Point) -> _Variants:
+    """The likeliest mistakes come first, since the budget may not reach to all."""
+    migration = point.migration
+    yield from _scaled(point, "mutation_rate")
+    yield from _chosen(point, "ga.succession", "vose", "standard")
+    if point.model == "printed":
+        yield 'the algorithm as it runs (theory.model = "auto")', replace(point, model="auto")
+    else:
+        yield 'the printed equations (theory.model = "printed")', replace(point, model="printed")
+    yield from _graphs(point)
+    if migration.schedule == "random":
+        yield "a lower migration.probability", with_migration(point, probability=migration.probability / _STEP)
+        higher = min(1.0, migration.probability * _STEP)
+        yield "a higher migration.probability", with_migration(point, probability=higher)
+    yield from _scaled(point, "crossover_rate")
+    yield "one more migrant", with_migration(point, migrants=migration.migrants + 1)
+    yield "one migrant fewer", with_migration(point, migrants=max(0, migration.migrants - 1))
+    yield from _chosen(point, "migration.emigrants", *get_args(Emigrants))
+    for policy in get_args(Immigration):
+        yield f'migration.immigration = "{policy}"', with_migration(point, immigration=policy)
+    wheel = ["proportional"] * bool(merits(point.problem).min() >= 0)
+    yield from _chosen(point, "ga.selection", "rank", "tournament-with-replacement", *wheel)
+    if any(deme.selection == "tournament-with-replacement" for deme in point.designs):
+        yield from _counted(point, "tournament_size")
+    yield from _chosen(point, "ga.crossover", *get_args(Crossover))
+    yield from _counted(point, "generations")
+
+
+def _rivals(chain: Chain, transitions: int) -> Iterator[tuple[str, _LogChances]]:
+    def independent(before: Integers, after: Integers) -> Floats:
+        each = (log_chances(chain, before, after, [island]) for island in range(len(chain.islands)))
+        return sum(each, np.zeros(len(before)))
+
+    yield "demes that do not share one draw of the schedule and of the emigrants", independent
+    seen, spent = {(chain.point.stream_key, chain.point.model)}, Cost()
+    for name, point in _variants(chain.point):
+        if (identity := (point.stream_key, point.model)) in seen or np.any(point.sizes < least_sizes(point)):
+            continue
+        seen.add(identity)
+        if (cost := spent + build_cost(point)).is_within(_BUDGET):
+            rival = Chain(point)
+            if (cost := cost + Cost(work=transitions * transition_work(rival))).is_within(_BUDGET):
+                spent = cost
+                yield name, partial(log_chances, rival)
+
+
+class Rivals:
+    """The evidence for each rival, gathered a batch of transitions at a time."""
+
+    def __init__(self, chain: Chain, transitions: int) -> None:
+        self._rivals = dict(_rivals(chain, min(transitions, chain.states**2)))
+        self._logs = np.zeros((len(self._rivals), len(_WEIGHTS)))
+
+    def add(self, before: Integers, after: Integers, times: Floats, own_logs: Floats) -> None:
+        """Take in transitions that were each seen some `times`, and whose log chances under the chain are finite."""
+        for logs, rival in zip(self._logs, self._rivals.values(), strict=True):
+            gains = np.expm1(np.minimum(rival(before, after) - own_logs, 700))
+            with np.errstate(divide="ignore"):
+                logs += [times @ np.log1p(weight * gains) for weight in _WEIGHTS]
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(self._rivals)
+
+    @property
+    def evidence(self) -> Floats:
+        """The logarithm of each rival's likelihood ratio, averaged over the weights."""
+        return np.asarray(special.logsumexp(self._logs, axis=1) - math.log(len(_WEIGHTS)))
+
+    @property
+    def p_value(self) -> float:
+        return math.exp(min(0.0, math.log(len(self._rivals)) - special.logsumexp(self.evidence)))

@@ -1,0 +1,164 @@
+"""Counts of recorded populations, gathered a piece at a time, and their tests of fit to the exact chain.
+
+States come as arrays whose last axis holds each deme's population number.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from skerry.checker.statistics import LEAST_EXPECTED, Fit, goodness_of_fit
+from skerry.theory.populations.chain import Chain
+from skerry.theory.populations.prediction import spread_epochs
+from skerry.theory.populations.spaces import Floats, Integers
+from skerry.theory.populations.transitions import next_populations
+
+_MOST_TESTED_EPOCHS = 24
+_FITNESS_BINS = 40
+
+
+class _Tally:
+    """How often each whole number has been seen."""
+
+    def __init__(self) -> None:
+        self.keys, self.counts = np.zeros(0, np.intp), np.zeros(0, np.intp)
+
+    def add(self, keys: Integers) -> None:
+        new, counts = np.unique(keys, return_counts=True)
+        self.keys, place = np.unique(np.concatenate([self.keys, new]), return_inverse=True)
+        self.counts = np.bincount(place, np.concatenate([self.counts, counts])).astype(np.intp)
+
+
+def _fit_by_chance(cells: Integers, counts: Integers, chances: Floats) -> Fit:
+    """Test sparse counts, pooling cells of like chance."""
+    order = np.argsort(-chances, kind="stable")
+    return goodness_of_fit(np.bincount(cells, counts, len(chances)).astype(np.intp)[order], chances[order])
+
+
+class TransitionTable:
+    """One deme's next populations, by context: its own population and what its senders could send."""
+
+    def __init__(self, chain: Chain, deme: int) -> None:
+        self._chain, self._deme, self._tally = chain, deme, _Tally()
+        self._classes = {deme: np.arange(chain.shape[deme])}
+        """For each deme of the context, the class of each of its populations. Those of one class act alike."""
+        for source in chain.inflows[deme]:
+            certain = chain.islands[source].emigration.certain
+            self._classes[source] = np.arange(chain.shape[source]) if certain is None else certain
+        self._shape = (*(int(classes.max()) + 1 for classes in self._classes.values()), chain.shape[deme])
+
+    @property
+    def cells(self) -> int:
+        return math.prod(self._shape)
+
+    def add(self, before: Integers, after: Integers) -> None:
+        context = [classes[before[:, deme]] for deme, classes in self._classes.items()]
+        self._tally.add(np.ravel_multi_index([*context, after[:, self._deme]], self._shape))
+
+    def _examples(self, contexts: Integers) -> Integers:
+        """A state that has each context."""
+        states = np.zeros((len(contexts), len(self._chain.shape)), np.intp)
+        for (deme, classes), wanted in zip(
+            self._classes.items(), np.unravel_index(contexts, self._shape[:-1]), strict=True
+        ):
+            example = np.zeros(classes.max() + 1, np.intp)
+            example[classes] = np.arange(len(classes))
+            states[:, deme] = example[wanted]
+        return states
+
+    def fit(self) -> Fit:
+        """The sum of the contexts' G statistics. By the Markov property they are independent in large samples."""
+        counts = self._tally.counts
+        context, outcome = np.divmod(self._tally.keys, self._shape[-1])
+        contexts, starts, place = np.unique(context, return_index=True, return_inverse=True)
+        ends = np.append(starts[1:], len(context))
+        busy = np.flatnonzero(np.bincount(place, counts) >= 2 * LEAST_EXPECTED)
+        laws = next_populations(self._chain, self._deme, self._examples(contexts[busy]))
+        rows = map(slice, starts[busy], ends[busy])
+        fits = [_fit_by_chance(outcome[row], counts[row], law) for row, law in zip(rows, laws, strict=True)]
+        fits = [fit for fit in fits if fit.degrees_of_freedom]
+        freedom = sum(fit.degrees_of_freedom for fit in fits)
+        statistic = sum(special.chdtri(fit.degrees_of_freedom, fit.p_value) for fit in fits)
+        return Fit(float(special.chdtrc(freedom, statistic)) if freedom else 1.0, freedom)
+
+
+@dataclass(frozen=True, eq=False)
+class EpochComparison:
+    """The runs beside the chain's distribution at the end of each epoch. Arrays are by epoch unless they say."""
+
+    observed_mean_fitness: Floats
+    predicted_mean_fitness: Floats
+    mean_fitness_error: Floats
+    """The standard error of the observed mean, according to the chain."""
+    observed_optimum_present: Floats
+    predicted_optimum_present: Floats
+    optimum_present_error: Floats
+    tested_epochs: Integers
+    """Counted from 1."""
+    fitness_bins: Floats
+    """The mean fitness in each bin of the histograms below: its one value, or the middle of its range."""
+    observed_fitness: Floats
+    """The share of replicates in each bin, by tested epoch and bin."""
+    predicted_fitness: Floats
+    fitness_fits: tuple[Fit, ...]
+    """The test of each histogram."""
+    state_fits: tuple[Fit, ...]
+    """For each tested epoch, the test of the joint distribution of all populations."""
+
+    @property
+    def largest_gap(self) -> float:
+        return float(np.abs(self.observed_mean_fitness - self.predicted_mean_fitness).max())
+
+
+class EpochTallies:
+    """The distribution over all states in the first `epochs` epochs."""
+
+    def __init__(self, chain: Chain, epochs: int) -> None:
+        self._chain, self._epochs, self._replicates = chain, epochs, 0
+        self._fitness, self._present = np.zeros((2, epochs))
+        self._tallies = {epoch: _Tally() for epoch in spread_epochs(epochs, _MOST_TESTED_EPOCHS)}
+
+    def add(self, paths: Integers) -> None:
+        """Take in states by replicate and epoch."""
+        states = np.ravel_multi_index(tuple(np.moveaxis(paths[:, : self._epochs], -1, 0)), self._chain.shape)
+        self._replicates += len(states)
+        self._fitness += self._chain.mean_fitness.ravel()[states].sum(axis=0)
+        self._present += self._chain.has_optimum.ravel()[states].sum(axis=0)
+        for epoch, tally in self._tallies.items():
+            tally.add(states[:, epoch])
+
+    def _bins(self) -> tuple[Floats, Integers]:
+        levels, level = self._chain.fitness_levels
+        if len(levels) <= _FITNESS_BINS:
+            return levels, level
+        edges = np.linspace(levels[0], levels[-1], _FITNESS_BINS + 1)
+        return (edges[:-1] + edges[1:]) / 2, np.digitize(levels, edges[1:-1])[level]
+
+    def compare(self) -> EpochComparison:
+        fitness, has_optimum = self._chain.mean_fitness.ravel(), self._chain.has_optimum.ravel()
+        bins, bin_of_state = self._bins()
+        mean, variance, present = np.empty((3, self._epochs))
+        observed, predicted, state_fits = [], [], []
+        for epoch, distribution in enumerate(map(np.ravel, self._chain.distributions(self._epochs))):
+            mean[epoch], present[epoch] = distribution @ fitness, min(1.0, distribution[has_optimum].sum())
+            variance[epoch] = distribution @ (fitness - mean[epoch]) ** 2
+            if (tally := self._tallies.get(epoch)) is not None:
+                observed.append(np.bincount(bin_of_state[tally.keys], tally.counts, len(bins)).astype(np.intp))
+                predicted.append(np.bincount(bin_of_state, distribution, len(bins)).astype(float))
+                state_fits.append(_fit_by_chance(tally.keys, tally.counts, distribution))
+        return EpochComparison(
+            observed_mean_fitness=self._fitness / self._replicates,
+            predicted_mean_fitness=mean,
+            mean_fitness_error=np.sqrt(variance / self._replicates),
+            observed_optimum_present=self._present / self._replicates,
+            predicted_optimum_present=present,
+            optimum_present_error=np.sqrt(present * (1 - present) / self._replicates),
+            tested_epochs=np.array(list(self._tallies)) + 1,
+            fitness_bins=bins,
+            observed_fitness=np.array(observed) / self._replicates,
+            predicted_fitness=np.array(predicted),
+            fitness_fits=tuple(map(goodness_of_fit, observed, predicted)),
+            state_fits=tuple(state_fits),
+        )

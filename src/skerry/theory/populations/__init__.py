@@ -1,0 +1,37 @@
+"""The exact chain of Schaefer, Byrski and Smolka (2012), whose state is every island's population."""
+
+from skerry.theory.populations.chain import Chain
+from skerry.theory.populations.limits import (
+    Passage,
+    absorbing_states,
+    chance_reached,
+    convergence_rate,
+    first_passage,
+    stationary_distribution,
+)
+from skerry.theory.populations.operators import heuristic, merits, mixing, selection
+from skerry.theory.populations.prediction import ExactPrediction, exact_chain, predict_point
+from skerry.theory.populations.spaces import Populations
+from skerry.theory.populations.theorem_two import Growth, InvariantMeasure, growth, infinite_trajectory
+
+__all__ = [
+    "Chain",
+    "ExactPrediction",
+    "Growth",
+    "InvariantMeasure",
+    "Passage",
+    "Populations",
+    "absorbing_states",
+    "chance_reached",
+    "convergence_rate",
+    "exact_chain",
+    "first_passage",
+    "growth",
+    "heuristic",
+    "infinite_trajectory",
+    "merits",
+    "mixing",
+    "predict_point",
+    "selection",
+    "stationary_distribution",
+]

@@ -1,0 +1,204 @@
+"""What the chain would cost, counted from its shapes before anything is built, and what would fit instead.
+
+Work is in multiply-adds of a matrix product, of which a core does some 10^10 a second. Memory is in numbers held.
+"""
+
+import math
+from bisect import bisect_left
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from itertools import permutations
+
+import numpy as np
+
+from skerry.errors import NoModelError
+from skerry.experiment.coverage import MOST_STATES, exact_objection
+from skerry.experiment.point import Deme, Point
+from skerry.theory.populations.migration import Inflow, inflows
+from skerry.theory.populations.operators import crossover_masks
+from skerry.theory.populations.product import plan
+from skerry.theory.populations.spaces import count_populations
+from skerry.theory.populations.variants import with_demes, with_edges
+
+MOST_NUMBERS = 125_000_000
+MOST_BUILD_WORK = 10**12
+MOST_STEP_WORK = 3 * 10**10
+MOST_EPOCHS_WORK = 3 * 10**12
+
+_PASS = 20
+"""The work of one element of an array operation that is not a matrix product."""
+_CALL = 100_000
+"""The work of handling one array in Python, however small."""
+
+
+@dataclass(frozen=True)
+class Cost:
+    work: int = 0
+    numbers: int = 0
+
+    def __add__(self, other: "Cost") -> "Cost":
+        return Cost(self.work + other.work, self.numbers + other.numbers)
+
+    def is_within(self, limit: "Cost") -> bool:
+        return self.work <= limit.work and self.numbers <= limit.numbers
+
+
+@dataclass(frozen=True)
+class _Shape:
+    """The lengths of one island's arrays: see `Emigration`."""
+
+    populations: int
+    groups: int
+    signals: int
+    emitters: int
+    """Pairs of a population and a signal that it can give."""
+    groups_per_signal: int
+
+
+def _shape(point: Point, deme: Deme) -> _Shape:
+    genotypes, migrants = 2**point.problem.bits, point.migration.migrants
+    populations = count_populations(deme.size, genotypes)
+    groups = genotypes if deme.emigrants == "champion" else count_populations(migrants, genotypes)
+    if deme.emigrants != "random":
+        return _Shape(populations, groups, groups, populations, 1)
+    if point.model == "printed":
+        return _Shape(populations, groups, populations, populations, groups)
+    emitters = sum(
+        math.comb(genotypes, kinds) * math.comb(deme.size - 1, kinds - 1) * count_populations(migrants, kinds)
+        for kinds in range(1, min(genotypes, deme.size) + 1)
+    )
+    return _Shape(populations, groups, groups, emitters, 1)
+
+
+def _island_cost(point: Point, deme: Deme, edges: list[tuple[_Shape, float]]) -> Cost:
+    genotypes, migration, own = 2**point.problem.bits, point.migration, _shape(point, deme)
+    n, generations = own.populations, deme.generations or 1
+    combinations = math.prod(sender.signals for sender, _ in edges)
+    sure = sum(used == 1 for _, used in edges)
+    arrivals = min(
+        math.prod(sender.groups + (used < 1) for sender, used in edges),
+        sum(count_populations(live * migration.migrants, genotypes) for live in range(sure, len(edges) + 1)),
+    )
+    options = [sender.groups_per_signal + (used < 1) for sender, used in edges]
+    terms = combinations * min(math.prod(options), arrivals * max(options, default=1))
+    masks = len(crossover_masks(deme, point.problem.bits))
+    products = (deme.succession == "standard") + (migration.immigration == "replace-random")
+    breeding = n * n * (genotypes + 10 * _PASS + products * n) + masks * (3 * _PASS * n * genotypes + _CALL)
+    printed = point.model == "printed"
+    work = (3 + arrivals + printed * combinations) * (breeding + 20 * _CALL)
+    work += terms * n * (genotypes if printed else n) * _PASS // 4
+    if generations > 1:
+        work += (4 * generations.bit_length() + combinations) * n**3
+    copies = 3 if printed else 1 + (generations > 1)
+    matrices = 5 + copies * combinations + (0 if printed else arrivals)
+    signals = sum(sender.populations * (sender.signals + sender.groups) for sender, _ in edges)
+    return Cost(work, matrices * n * n + arrivals * n * genotypes + 3 * terms + signals)
+
+
+def build_cost(point: Point) -> Cost:
+    """The cost of all the islands' matrices."""
+    shapes = {deme: _shape(point, deme) for deme in point.designs}
+    kinds = {
+        (deme, tuple((shapes[point.demes[source]], point.demes[source], used) for source, used in inflow.items()))
+        for deme, inflow in zip(point.demes, inflows(point), strict=True)
+    }
+    return sum((_island_cost(point, deme, [(s, used) for s, _, used in edges]) for deme, edges in kinds), Cost())
+
+
+def _product_cost(shapes: list[_Shape], sources: list[Inflow]) -> Cost:
+    lengths = [shape.populations for shape in shapes]
+    blocks, work, held = 1, 0, 0
+    for stage in plan(sources):
+        for sender in stage.opens:
+            lengths[sender] = shapes[sender].emitters
+            blocks *= shapes[sender].signals
+        own = shapes[stage.island]
+        work += math.prod(lengths) * (own.populations + _PASS) + blocks * _CALL
+        is_open = any(stage.island in senders for senders in sources)
+        lengths[stage.island] = own.populations * (own.signals if is_open else 1)
+        work += math.prod(lengths) * _PASS
+        for sender in stage.closes:
+            lengths[sender] = shapes[sender].populations
+            blocks //= shapes[sender].signals
+        if stage.closes:
+            held = max(held, math.prod(lengths) + 100 * blocks)
+    return Cost(work, 2 * held + len(shapes) * math.prod(lengths))
+
+
+def step_cost(point: Point) -> Cost:
+    """The cost of advancing a distribution over all states by one epoch."""
+    shapes = [_shape(point, deme) for deme in point.demes]
+    return _product_cost(shapes, inflows(point)) + _product_cost(shapes, [{} for _ in shapes])
+
+
+def _excess(cost: Cost, most_work: int, task: str) -> str | None:
+    if cost.numbers > MOST_NUMBERS:
+        needed = math.log10(8 * cost.numbers)
+        return f"{task} would take about 10^{needed:.1f} bytes, and the limit is {8 * MOST_NUMBERS / 1e9:g} GB"
+    if cost.work > most_work:
+        needed, limit = math.log10(cost.work), math.log10(most_work)
+        return f"{task} would take about 10^{needed:.1f} operations, and the limit is 10^{limit:.1f}"
+    return None
+
+
+def size_objection(point: Point) -> str | None:
+    """Why the distribution over all states is out of reach."""
+    return (
+        exact_objection(point)
+        or matrices_objection(point)
+        or _excess(step_cost(point), MOST_STEP_WORK, "one step of the exact chain")
+    )
+
+
+def matrices_objection(point: Point) -> str | None:
+    """Why even the islands' own matrices, which are enough to judge single transitions, are out of reach."""
+    return _excess(build_cost(point), MOST_BUILD_WORK, "the islands' transition matrices")
+
+
+def most_epochs(point: Point) -> int:
+    """For how many epochs the distribution can be followed."""
+    return MOST_EPOCHS_WORK // (step_cost(point).work + 20 * _CALL)
+
+
+def _largest_fitting(variant: Callable[[int], Point], below: int) -> int:
+    return bisect_left(range(1, below), True, key=lambda value: size_objection(variant(value)) is not None)
+
+
+def _remedies(point: Point) -> Iterator[str]:
+    def capped(size: int) -> Point:
+        return with_demes(point, lambda deme: {"size": min(size, deme.size)})
+
+    def fewer(count: int) -> Point:
+        # The complete graph costs most, so the advice holds for any topology.
+        chance = 0.5 if np.any(point.migration.edge_probability < 1) else 1.0
+        edges = dict.fromkeys(((a, b) for a, b in permutations(range(count), 2)), chance)
+        return with_edges(replace(point, demes=point.demes[:count]), edges)
+
+    def shorter(bits: int) -> Point:
+        return replace(point, problem=replace(point.problem, bits=bits))
+
+    if size := _largest_fitting(capped, int(point.sizes.max())):
+        yield f"demes.size = {size}"
+    if count := _largest_fitting(fewer, min(len(point.demes), MOST_STATES.bit_length())):
+        yield f"demes.count = {count}"
+    if bits := _largest_fitting(shorter, point.problem.bits):
+        yield f"a problem of {bits} bit{'s' * (bits > 1)}"
+    if size_objection(with_demes(point, lambda _: {"emigrants": "champion"})) is None:
+        yield 'migration.emigrants = "champion"'
+
+
+def refusal(point: Point, objection: str) -> NoModelError:
+    """The error for a chain that is too large, with the single changes that would make it fit."""
+    if remedies := list(_remedies(point)):
+        return NoModelError(f"{objection}; it would fit with {', or with '.join(remedies)}")
+    return NoModelError(f"{objection}; three demes of 7 on 2 bits would fit, or two demes of 5 on 3 bits")
+
+
+def require_fit(point: Point, epochs: int = 1) -> None:
+    """Refuse a point that the chain does not cover, or cannot follow for so many epochs."""
+    if objection := exact_objection(point, any_size=True):
+        raise NoModelError(objection)
+    if objection := size_objection(point):
+        raise refusal(point, objection)
+    if epochs > (most := most_epochs(point)):
+        raise NoModelError(f"{epochs:,} epochs of this exact chain would take too long; epochs = {most} would fit")

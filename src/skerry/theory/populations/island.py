@@ -1,0 +1,86 @@
+"""One island's transition matrices, alone and in a migration (sections 2.2 and 6.2 of the paper)."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from skerry.experiment.point import Deme, Point
+from skerry.theory.populations.migration import Emigration, arrivals, emigration, survivors
+from skerry.theory.populations.operators import initial_chances, merits, mixing, selection
+from skerry.theory.populations.spaces import Floats, Integers, Populations, normalised
+
+
+class Island:
+    """The chain's view of one design of deme. Its matrices are indexed by the numbers of `space`."""
+
+    def __init__(self, point: Point, deme: Deme) -> None:
+        assert deme.generations is not None
+        self.deme, self._generations, self._bits = deme, deme.generations, point.problem.bits
+        self._migration, self._printed, self._merit = point.migration, point.model == "printed", merits(point.problem)
+        self.space = Populations(deme.size, 2**self._bits)
+
+    @cached_property
+    def initial(self) -> Floats:
+        """The law of the first population: the given genomes, and independent draws for the rest (section 6.1)."""
+        given = np.array([int(genome[::-1], 2) for genome in self.deme.initial.genomes], np.intp)
+        rest = Populations(self.deme.size - len(given), self.space.genotypes)
+        numbers = self.space.number_of_counts(rest.counts + np.bincount(given, minlength=rest.genotypes))
+        law = np.zeros(len(self.space))
+        law[numbers] = rest.multinomial(initial_chances(self.deme, self._bits))
+        return law
+
+    @cached_property
+    def generation(self) -> Floats:
+        """Q of equation 9: one generation."""
+        return self._breed(self._select(self.space.counts))
+
+    @cached_property
+    def local(self) -> Floats:
+        """Equation 26: an epoch without migration."""
+        return self._after(self._generations)
+
+    @cached_property
+    def emigration(self) -> Emigration:
+        return emigration(self.space, self._merit, self.deme.emigrants, self._migration.migrants, self._printed)
+
+    def migration(self, edges: Sequence[tuple[Emigration, float]]) -> Floats:
+        """An epoch that starts with a migration, by each sender's signal, then population before and after.
+
+        The algorithm breeds from what arrived, so the law is an average over arrivals. The printed equations 22 to 27
+        average the parents' distribution, and breed from that.
+        """
+        states = len(self.space)
+        arrived, chances = arrivals(edges, self.space.genotypes)
+        outcomes = np.empty((len(arrived), states, self.space.genotypes if self._printed else states))
+        numbers = arrived.sum(axis=1)
+        for number in np.unique(numbers).tolist():
+            staying, stay_chances = survivors(self.space, self._merit, self._migration.immigration, number)
+            for group in np.flatnonzero(numbers == number):
+                parents = self._select(staying + arrived[group])
+                outcome = parents if self._printed else self._breed(parents)
+                outcomes[group] = outcome if stay_chances is None else stay_chances @ outcome
+        matrices = (chances @ outcomes.reshape(len(arrived), -1)).reshape(-1, *outcomes.shape[1:])
+        if self._printed:
+            matrices = self._breed(matrices.reshape(-1, self.space.genotypes)).reshape(-1, states, states)
+        if self._migration.schedule == "every-epoch" and self._generations > 1:
+            matrices = matrices @ self._after(self._generations - 1)
+        return np.asarray(matrices.reshape(*(sender.signals.shape[1] for sender, _ in edges), states, states))
+
+    def _after(self, generations: int) -> Floats:
+        return normalised(np.linalg.matrix_power(self.generation, generations))
+
+    def _select(self, pools: Integers) -> Floats:
+        size = int(pools[0].sum())
+        return selection(pools / size, self._merit, self.deme, size)
+
+    def _breed(self, parents: Floats) -> Floats:
+        """The law of the next population, for each row of parents' chances: equation 4 or 6."""
+        if self.deme.succession == "standard":
+            return self.space.multinomial(parents) @ self._pool_to_children
+        return self.space.multinomial(mixing(parents, self.deme))
+
+    @cached_property
+    def _pool_to_children(self) -> Floats:
+        """Gamma of equation 5."""
+        return self.space.multinomial(mixing(self.space.counts / self.deme.size, self.deme))

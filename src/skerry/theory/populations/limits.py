@@ -1,0 +1,184 @@
+"""The long run: where the chain settles, how fast, and how long it takes to reach a set of states.
+
+All of it needs only the chain's step. Each solver has a budget of work, and gives None rather than a wrong number.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import linalg
+
+from skerry.theory.populations.chain import Chain
+from skerry.theory.populations.cost import step_cost
+from skerry.theory.populations.spaces import Floats
+from skerry.theory.populations.transitions import log_chances
+
+_SOLVER_WORK = 10**12
+_MOST_STEPS = 3_000
+_KRYLOV_NUMBERS = 60_000_000
+_MOST_DENSE_STATES = 2_000
+_TARGET_RESIDUAL = 1e-14
+_WORST_ERROR = 1e-7
+_NEGLIGIBLE = 1e-10
+
+_Operator = Callable[[Floats], Floats]
+
+
+class _Solver:
+    """Krylov methods for a linear operator on a chain's distributions."""
+
+    def __init__(self, chain: Chain, operator: _Operator) -> None:
+        self._shape, self._states = chain.shape, chain.states
+        self._apply: _Operator = lambda vector: operator(vector.reshape(chain.shape)).ravel()
+        self._steps = min(_MOST_STEPS, _SOLVER_WORK // step_cost(chain.point).work)
+        self._basis = min(300, self._steps, _KRYLOV_NUMBERS // chain.states)
+
+    def _linear(self, apply: _Operator) -> linalg.LinearOperator:
+        return linalg.LinearOperator((self._states, self._states), apply, dtype=float)
+
+    def series(self, start: Floats) -> tuple[Floats, float]:
+        """The sum of `start` and all its images under the operator, by GMRES, and the residual's length."""
+        system, right = self._linear(lambda vector: vector - self._apply(vector)), start.ravel()
+        total, residual = np.zeros(self._states), math.inf
+        for _ in range(self._steps // self._basis):
+            total, _ = linalg.gmres(system, right, total, rtol=0, atol=_TARGET_RESIDUAL, restart=self._basis, maxiter=1)
+            previous, residual = residual, float(np.linalg.norm(right - system @ total))
+            if residual <= _TARGET_RESIDUAL or residual > 0.95 * previous:
+                break
+        return total.reshape(self._shape), residual
+
+    def limit(self, start: Floats) -> tuple[Floats, float]:
+        """The long-run average of the images of `start`, and the residual's length.
+
+        The system is singular, but GMRES stays in its range, so that each closed class keeps the mass due to it.
+        """
+        transient, residual = self.series(start - self._apply(start).reshape(self._shape))
+        return np.maximum(start - transient, 0), residual
+
+    def spectral_radius(self) -> float | None:
+        basis = min(40, self._basis)
+        if self._states <= basis:
+            return float(np.abs(np.linalg.eigvals(np.apply_along_axis(self._apply, 1, np.eye(self._states)))).max())
+        start = self._apply(np.random.default_rng(0).standard_normal(self._states))
+        if np.linalg.norm(start) < _NEGLIGIBLE:
+            return 0.0
+        try:
+            values = linalg.eigs(
+                self._linear(self._apply),
+                k=1,
+                v0=start,
+                ncv=basis,
+                tol=_NEGLIGIBLE,
+                maxiter=2 * self._steps // basis,
+                return_eigenvectors=False,
+            )
+        except linalg.ArpackError:
+            return None
+        return float(np.abs(values[0]))
+
+
+def _state_reduction(matrix: Floats) -> Floats:
+    """The stationary distribution, after Grassmann, Taksar and Heyman. With no subtraction, no digits are lost."""
+    for last in range(len(matrix) - 1, 0, -1):
+        matrix[:last, last] /= matrix[last, :last].sum()
+        matrix[:last, :last] += np.outer(matrix[:last, last], matrix[last, :last])
+    weights = np.ones(len(matrix))
+    for state in range(1, len(matrix)):
+        weights[state] = weights[:state] @ matrix[:state, state]
+        weights[: state + 1] /= weights[: state + 1].sum()
+    return weights
+
+
+def absorbing_states(chain: Chain) -> NDArray[np.bool_]:
+    """Which states the chain can never leave. Each island of such a state holds a single genotype."""
+    absorbing = np.zeros(chain.shape, bool)
+    if not any(deme.mutation_rate for deme in chain.point.designs):
+        uniform = chain.uniform_states()
+        absorbing[tuple(uniform.T)] = log_chances(chain, uniform, uniform) > -1e-13
+    return absorbing
+
+
+def convergence_rate(chain: Chain) -> float | None:
+    """The factor by which the distance from the limit shrinks each epoch, in the end (Corollary 1).
+
+    It is the second largest modulus of an eigenvalue, or with absorbing states the largest among the other states.
+    It is 1 if the chain cycles or has several closed classes besides those, and None if it could not be found.
+    """
+    absorbing = absorbing_states(chain)
+
+    def deflated(vector: Floats) -> Floats:
+        moved = chain.step(vector)
+        return np.where(absorbing, 0, moved) if absorbing.any() else moved - moved.mean()
+
+    rate = _Solver(chain, deflated).spectral_radius()
+    return None if rate is None else min(rate, 1.0)
+
+
+@dataclass(frozen=True, eq=False)
+class LongRun:
+    distribution: Floats | None
+    """The invariant measure that the chain tends to from its start. None if it could not be found accurately."""
+    rate: float | None
+    """See `convergence_rate`."""
+
+
+def long_run(chain: Chain) -> LongRun:
+    """The stationary distribution, and the speed of convergence that vouches for its accuracy.
+
+    Under Theorem 1 it is the only one. Otherwise it is the long-run average from the chain's own start.
+    """
+    rate = convergence_rate(chain)
+    limit, residual = _Solver(chain, chain.step).limit(chain.step(chain.initial(), first=True))
+    error = max(residual, np.finfo(float).eps)
+    if chain.is_positive:
+        # A chain that mixes slowly barely moves a wrong distribution, so a small residual alone proves little.
+        error /= max(1 - rate, np.finfo(float).eps) if rate is not None else np.finfo(float).eps
+    if error > _NEGLIGIBLE and chain.is_positive and chain.states <= _MOST_DENSE_STATES:
+        with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+            limit = _state_reduction(chain.matrix()).reshape(chain.shape)
+        error = 0 if np.isfinite(limit).all() else math.inf
+    return LongRun(limit / limit.sum() if error <= _WORST_ERROR else None, rate)
+
+
+def stationary_distribution(chain: Chain) -> Floats | None:
+    """The invariant measure of Corollary 1: see `long_run`."""
+    return long_run(chain).distribution
+
+
+@dataclass(frozen=True)
+class Passage:
+    """The first time that the chain is in some set of states, at its start or at an epoch's end."""
+
+    chance: float | None
+    """That it ever is. None if that could not be found accurately."""
+    expected_epochs: float | None
+    """None if it may never be, or if the time could not be found accurately."""
+
+
+def first_passage(chain: Chain, goal: NDArray[np.bool_]) -> Passage:
+    """When the chain first reaches the states marked in `goal`. A start among them counts as epoch 0."""
+    solver = _Solver(chain, lambda vector: np.where(goal, 0, chain.step(vector)))
+    at_start = np.where(goal, 0, chain.initial())
+    after_first = np.where(goal, 0, chain.step(at_start, first=True))
+    if not (chain.is_positive and goal.any()):
+        stranded, residual = solver.limit(after_first)
+        if residual > _NEGLIGIBLE:
+            return Passage(None, None)
+        if stranded.sum() > _NEGLIGIBLE:
+            return Passage(max(0.0, 1 - float(stranded.sum())), None)
+    if (waiting := float(after_first.sum())) == 0:
+        return Passage(1.0, float(at_start.sum()))
+    visits, residual = solver.series(after_first / waiting)
+    return Passage(1.0, float(at_start.sum() + waiting * visits.sum()) if residual <= _WORST_ERROR else None)
+
+
+def chance_reached(chain: Chain, goal: NDArray[np.bool_], epochs: int) -> Floats:
+    """For each epoch, the chance that the chain has been in `goal` by its end."""
+    waiting, chances = np.where(goal, 0, chain.initial()), np.empty(epochs)
+    for epoch in range(epochs):
+        waiting = np.where(goal, 0, chain.step(waiting, first=epoch == 0))
+        chances[epoch] = max(0.0, 1 - waiting.sum())
+    return chances

@@ -1,0 +1,87 @@
+"""Vose's operators on the simplex: selection F, mixing M and the heuristic G (section 2 of the paper).
+
+Each takes frequencies of genotypes along the last axis, so any number of populations go through at once.
+"""
+
+import math
+from collections import Counter
+from functools import reduce
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from skerry.errors import NoModelError
+from skerry.experiment.point import Deme, Facts
+from skerry.theory.populations.spaces import Floats, normalised
+
+
+def merits(problem: Facts) -> Floats:
+    """The fitness of every genotype, signed so that more is better."""
+    values = np.array(problem.values, float)
+    return values if problem.goal == "max" else -values
+
+
+def selection(frequencies: ArrayLike, merit: Floats, deme: Deme, size: float = math.inf) -> Floats:
+    """F: the chance that a parent has each genotype. Only rank selection depends on the population's `size`."""
+    x = np.asarray(frequencies, float)
+    if deme.selection == "proportional":
+        if merit.min() < 0:
+            raise NoModelError("proportional selection needs a fitness that is maximised and never negative")
+        weights = x * merit
+        return normalised(np.where(weights.any(axis=-1, keepdims=True), weights, x))
+    worse, tied = x @ (merit[:, None] < merit), x @ (merit[:, None] == merit)
+    if deme.selection == "rank":
+        return normalised(x * (worse + tied / 2 + 0.5 / size))
+    if deme.selection == "tournament":
+        raise NoModelError("tournaments without replacement do not draw parents independently")
+    level_wins = (worse + tied) ** deme.tournament_size - worse**deme.tournament_size
+    return normalised(level_wins * np.divide(x, tied, out=np.zeros_like(x), where=x > 0))
+
+
+def crossover_masks(deme: Deme, bits: int) -> dict[int, float]:
+    """The chance of each set of bits that a child takes from one parent, the rest coming from the other.
+
+    The parents are drawn alike, so a mask and its complement act alike, and the lesser stands for both.
+    """
+    every = 2**bits - 1
+    match deme.crossover:
+        case "one-point" if bits > 1:
+            masks = [2**cut - 1 for cut in range(1, bits)]
+        case "two-point":
+            masks = [abs(2**one - 2**other) for one in range(bits) for other in range(bits)]
+        case "uniform":
+            masks = list(range(every + 1))
+        case _:
+            masks = [0]
+    tally = Counter(min(mask, every ^ mask) for mask in masks)
+    chances = {mask: deme.crossover_rate * times / len(masks) for mask, times in tally.items()}
+    return chances | {0: chances.get(0, 0.0) + (1 - deme.crossover_rate)}
+
+
+def mixing(frequencies: ArrayLike, deme: Deme) -> Floats:
+    """M: the law of a child of two independent parents, which are crossed, and the child then mutated."""
+    x = np.asarray(frequencies, float)
+    bits = x.shape[-1].bit_length() - 1
+    # One axis per bit, and the populations innermost, so that every sum runs over long rows.
+    cube = np.ascontiguousarray(x.reshape(-1, 2**bits).T).reshape(*[2] * bits, -1)
+    crossed = np.zeros_like(cube)
+    for mask, chance in crossover_masks(deme, bits).items():
+        inside = tuple(bits - 1 - bit for bit in range(bits) if mask >> bit & 1)
+        outside = tuple(axis for axis in range(bits) if axis not in inside)
+        crossed += chance * cube.sum(inside, keepdims=True) * cube.sum(outside, keepdims=True)
+    rate = deme.mutation_rate
+    mutation = reduce(np.kron, [np.array([[1 - rate, rate], [rate, 1 - rate]])] * bits)
+    return normalised(crossed.reshape(2**bits, -1).T @ mutation).reshape(x.shape)
+
+
+def heuristic(frequencies: ArrayLike, merit: Floats, deme: Deme, size: float = math.inf) -> Floats:
+    """G = M after F: the expected next generation under Vose's succession, and an infinite population's next."""
+    return mixing(selection(frequencies, merit, deme, size), deme)
+
+
+def initial_chances(deme: Deme, bits: int) -> Floats:
+    """The law of a random individual of the first population: the paper's sigma."""
+    initial = deme.initial
+    if initial.distribution is not None:
+        return normalised(np.array(initial.distribution, float))
+    return np.asarray(reduce(np.kron, [np.array([1 - initial.ones, initial.ones])] * bits))

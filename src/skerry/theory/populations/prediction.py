@@ -1,0 +1,171 @@
+"""What the exact chain predicts for a point."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from skerry.display import Table
+from skerry.experiment.point import Point
+from skerry.theory.base import PointPrediction
+from skerry.theory.populations.chain import Chain
+from skerry.theory.populations.cost import require_fit
+from skerry.theory.populations.limits import Passage, absorbing_states, chance_reached, first_passage, long_run
+from skerry.theory.populations.spaces import Floats
+
+_MOST_ROWS = 40
+
+
+def exact_chain(point: Point, epochs: int = 1) -> Chain:
+    """The point's chain. Raises NoModelError at once if there is none, or if it is too large for so many epochs."""
+    require_fit(point, epochs)
+    return Chain(point)
+
+
+def model_name(point: Point) -> str:
+    if point.model == "printed":
+        return "the chain of Schaefer, Byrski and Smolka as printed"
+    return "the exact chain of Schaefer, Byrski and Smolka"
+
+
+def spread_epochs(epochs: int, most: int) -> list[int]:
+    """At most `most` epochs, counted from 0: all of them, or the early ones and ever fewer up to the last."""
+    if epochs <= most:
+        return list(range(epochs))
+    return sorted({round(epoch) - 1 for epoch in np.geomspace(1, epochs, most).tolist()})
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class ExactPrediction(PointPrediction):
+    """Arrays are by epoch first. A value that is None has its reason in `notes`."""
+
+    states: int
+    mean_fitness: Floats
+    deme_mean_fitness: Floats
+    """By epoch and deme."""
+    optimum_present: Floats
+    """The chance that some deme holds an optimum at the epoch's end."""
+    optimum_seen: Floats
+    """The chance that one was present at the start, or at the end of some epoch so far."""
+    first_optimum: Passage
+    regular: bool | None
+    """True by Theorem 1, False if there are absorbing states, and None if neither settles it."""
+    absorption: Passage | None
+    """Reaching a state that can never be left, if there are any."""
+    convergence_rate: float | None
+    """The factor by which the distance to the stationary distribution shrinks each epoch, in the end."""
+    stationary: Floats | None = None
+    """One axis per deme, numbered as in `Populations`."""
+    stationary_frequencies: Floats | None = None
+    """By deme and genotype."""
+    stationary_mean_fitness: float | None = None
+    stationary_optimum_present: float | None = None
+    distance_to_stationary: Floats | None = None
+    """In total variation."""
+
+    def details(self) -> Iterable[str | Table]:
+        epochs = len(self.mean_fitness)
+        distances = [None] * epochs if self.distance_to_stationary is None else self.distance_to_stationary
+        columns = (self.mean_fitness, self.optimum_present, self.optimum_seen, distances)
+        yield Table(
+            "At the end of each epoch",
+            ["epoch", "mean fitness", "optimum present", "optimum seen", "distance to stationary"],
+            [[epoch + 1, *(column[epoch] for column in columns)] for epoch in spread_epochs(epochs, _MOST_ROWS)],
+        )
+        rows = [
+            ["stationary mean fitness", self.stationary_mean_fitness],
+            ["stationary chance that an optimum is present", self.stationary_optimum_present],
+            ["chance that an optimum ever appears", self.first_optimum.chance],
+            ["expected epochs until it does", self.first_optimum.expected_epochs],
+            ["convergence rate per epoch", self.convergence_rate],
+        ]
+        if self.absorption is not None:
+            rows.append(["chance of absorption", self.absorption.chance])
+            rows.append(["expected epochs until absorption", self.absorption.expected_epochs])
+        yield Table("The long run", ["quantity", "value"], rows, digits=6)
+
+    def to_json(self) -> dict[str, Any]:
+        plain = (
+            *("states", "mean_fitness", "deme_mean_fitness", "optimum_present", "optimum_seen", "regular"),
+            *("stationary_mean_fitness", "stationary_optimum_present", "stationary_frequencies"),
+            *("convergence_rate", "distance_to_stationary"),
+        )
+        return {
+            **super().to_json(),
+            **{name: getattr(self, name) for name in plain},
+            "first_optimum": asdict(self.first_optimum),
+            "absorption": self.absorption and asdict(self.absorption),
+        }
+
+
+def _passage_notes(passage: Passage, event: str) -> Iterator[str]:
+    if passage.chance is not None and passage.chance < 1:
+        yield f"The expected time until {event} is infinite: it may never happen."
+    elif passage.expected_epochs is None:
+        yield f"The time until {event} could not be found accurately: the chain moves too slowly for the solver."
+
+
+def _regularity(chain: Chain, absorbing: int) -> tuple[bool | None, str]:
+    if chain.is_positive:
+        return True, (
+            "The chain is regular (Theorem 1): every state can follow every other, so an optimum is sure to appear, "
+            "and the stationary distribution does not depend on the start."
+        )
+    start = "The stationary values are the long-run averages from this experiment's own start."
+    if absorbing:
+        return False, f"Without mutation the chain is not regular: {absorbing:,} states are absorbing. {start}"
+    return None, f"Theorem 1 does not apply, since some deme's mutation rate is 0 or 1. {start}"
+
+
+def predict_point(point: Point) -> ExactPrediction:
+    """Everything that the chain says about one point."""
+    chain = exact_chain(point, point.epochs)
+    limit, absorbing = long_run(chain), absorbing_states(chain)
+    first_optimum = first_passage(chain, chain.has_optimum)
+    absorption = first_passage(chain, absorbing) if absorbing.any() else None
+    regular, regularity = _regularity(chain, int(absorbing.sum()))
+    notes = [regularity, *_passage_notes(first_optimum, "an optimum appears")]
+    if absorption is not None:
+        notes += _passage_notes(absorption, "absorption")
+    if limit.rate is None:
+        notes.append("The convergence rate could not be found within the solver's budget.")
+    if point.model == "printed":
+        notes.append(
+            "The printed equations describe the algorithm only if edges, emigrants and victims are not random."
+        )
+
+    fitness, present, distance = np.empty((point.epochs, len(point.demes))), *np.empty((2, point.epochs))
+    for epoch, distribution in enumerate(chain.distributions(point.epochs)):
+        fitness[epoch] = chain.frequencies(chain.marginals(distribution)) @ np.array(point.problem.values)
+        present[epoch] = distribution[chain.has_optimum].sum()
+        if limit.distribution is not None:
+            distance[epoch] = np.abs(distribution - limit.distribution).sum() / 2
+
+    settled: dict[str, Any] = {}
+    if (stationary := limit.distribution) is None:
+        notes.append("The stationary distribution could not be found accurately: the chain mixes too slowly.")
+    else:
+        settled = {
+            "stationary": stationary,
+            "stationary_frequencies": chain.frequencies(chain.marginals(stationary)),
+            "stationary_mean_fitness": float(np.vdot(stationary, chain.mean_fitness)),
+            "stationary_optimum_present": float(stationary[chain.has_optimum].sum()),
+            "distance_to_stationary": distance,
+        }
+    return ExactPrediction(
+        point=point,
+        model=model_name(point),
+        method=f"{chain.states:,} states, advanced island by island",
+        notes=tuple(notes),
+        states=chain.states,
+        mean_fitness=fitness.mean(axis=1),
+        deme_mean_fitness=fitness,
+        optimum_present=present,
+        optimum_seen=chance_reached(chain, chain.has_optimum, point.epochs),
+        first_optimum=first_optimum,
+        regular=regular,
+        absorption=absorption,
+        convergence_rate=limit.rate,
+        **settled,
+    )
