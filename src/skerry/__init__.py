@@ -6,14 +6,24 @@ from typing import TYPE_CHECKING
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from skerry.checker.comparison import Comparison as Comparison
+    from skerry.checker.comparison import compare as compare
+    from skerry.checker.verdict import Verdict as Verdict
     from skerry.errors import InputError as InputError
     from skerry.errors import SkerryError as SkerryError
     from skerry.problems.loading import load as load
     from skerry.records.reader import Results as Results
     from skerry.records.reader import open_results as open_results
+    from skerry.theory.prediction import Prediction as Prediction
+    from skerry.theory.prediction import predict as predict
 
 # Names are imported on first use, so that `skerry --help` does not wait for numba or SciPy.
 _HOMES = {
+    "Comparison": "checker.comparison",
+    "compare": "checker.comparison",
+    "Verdict": "checker.verdict",
+    "Prediction": "theory.prediction",
+    "predict": "theory.prediction",
     "InputError": "errors",
     "SkerryError": "errors",
     "load": "problems.loading",

@@ -61,3 +61,46 @@ def combine(p_values: ArrayLike) -> float:
     """One p-value for several tests, however they depend on each other (Bonferroni). With no tests it is 1."""
     values = np.asarray(p_values, float)
     return float(min(1.0, values.min() * values.size)) if values.size else 1.0
+
+
+def homogeneity(first: NDArray[np.integer], second: NDArray[np.integer]) -> Fit:
+    """Test whether two sets of counts come from one distribution: `goodness_of_fit` for a model that was sampled."""
+    totals, both = np.array([first.sum(), second.sum()]), first + second
+    labels = pool(both * totals.min() / totals.sum())
+    if (freedom := int(labels[-1])) == 0:
+        return Fit(1.0, 0)
+    seen = np.array([np.bincount(labels, first), np.bincount(labels, second)])
+    rows, columns = totals / totals.sum(), seen.sum(axis=0) / totals.sum()
+    statistic = 2 * special.kl_div(seen, np.outer(totals, columns)).sum()
+    correction = 1 + (np.sum(1 / rows) - 1) * (np.sum(1 / columns) - 1) / (6 * totals.sum() * freedom)
+    return Fit(float(special.chdtrc(freedom, max(0.0, statistic / correction))), freedom)
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    """Measured values with Student intervals over replicates."""
+
+    value: NDArray[np.float64]
+    error: NDArray[np.float64]
+    """The standard error. It is infinite for a single replicate."""
+    low: NDArray[np.float64]
+    high: NDArray[np.float64]
+
+    @classmethod
+    def of(
+        cls, value: ArrayLike, error: ArrayLike, replicates: int, alpha: float, bounds: tuple[float, float]
+    ) -> "Estimate":
+        """Each interval misses with chance `alpha`, and is cut to the `bounds` that the value cannot pass."""
+        value, error = np.asarray(value, float), np.asarray(error, float)
+        reach = -special.stdtrit(max(1, replicates - 1), alpha / 2) * error
+        return cls(value, error, np.clip(value - reach, *bounds), np.clip(value + reach, *bounds))
+
+    def to_json(self) -> dict[str, NDArray[np.float64]]:
+        return {"value": self.value, "low": self.low, "high": self.high}
+
+
+def standard_error(squares: ArrayLike, weight: ArrayLike, replicates: int) -> NDArray[np.float64]:
+    """The standard error of a total over replicates divided by `weight`, from its replicates' squared deviations."""
+    if replicates < 2:
+        return np.full(np.shape(squares), np.inf)
+    return np.asarray(np.sqrt(np.multiply(squares, replicates / (replicates - 1))) / weight)

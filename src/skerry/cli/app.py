@@ -12,6 +12,8 @@ from skerry.errors import SkerryError
 from skerry.launcher import launcher_rank
 
 COMMANDS = [
+    "predict",
+    "compare",
 ]
 
 app = typer.Typer(

@@ -1,0 +1,152 @@
+"""Holding a results file against theory: each point goes to its model's check, under one error budget."""
+
+from collections import Counter
+from collections.abc import Iterable
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+from typing import Any
+
+from skerry.checker.verdict import PointComparison, Verdict, worst
+from skerry.display import Result, Table, point_title
+from skerry.errors import InputError, NoModelError, SettingError
+from skerry.experiment.coverage import cut_short
+from skerry.experiment.point import Point
+from skerry.experiment.source import Overrides, parse_overrides
+from skerry.problems.loading import revise
+from skerry.records.reader import PointRecord, Results, ResultsSource, open_results
+from skerry.theory.prediction import covering_model, no_model_note
+
+_MOST_DETAILED = 8
+
+
+@dataclass(frozen=True)
+class Comparison(Result):
+    """A verdict on each point of the sweep."""
+
+    points: tuple[PointComparison, ...]
+    swept: tuple[str, ...]
+    alpha: float
+    """The chance of a false alarm anywhere in the file. The points that a model covers share it equally."""
+    tolerance: float
+    complete: bool
+    """Whether the run had finished."""
+
+    @property
+    def verdict(self) -> Verdict:
+        """The worst verdict of any point that a model covers."""
+        return worst(compared.verdict for compared in self.points)
+
+    def sections(self) -> Iterable[str | Table]:
+        if len(self.points) == 1:
+            yield from self.points[0].sections()
+            return
+        tally = Counter(compared.verdict for compared in self.points)
+        yield f"{self.verdict.capitalize()} ({', '.join(f'{verdict}: {count:,}' for verdict, count in tally.items())})."
+        yield self._summary()
+        detailed = list(range(len(self.points)))
+        if len(self.points) > _MOST_DETAILED:
+            firsts = {self.points[index].verdict: index for index in reversed(detailed)}
+            detailed = sorted(firsts.values())
+            yield "The first point with each verdict follows; --json has them all."
+        for index in detailed:
+            yield point_title(index, self.points[index].point.settings, self.swept)
+            yield from self.points[index].sections()
+
+    def _summary(self) -> Table:
+        rows = [
+            [index, *map(one.point.settings.get, self.swept), one.verdict, one.basis, one.largest_gap, one.p_value]
+            for index, one in enumerate(self.points)
+        ]
+        return Table("Points", ["point", *self.swept, "verdict", "basis", "largest gap", "p-value"], rows)
+
+    def to_json(self) -> dict[str, Any]:
+        top = {name: getattr(self, name) for name in ("verdict", "alpha", "tolerance", "complete")}
+        return {**top, "points": [compared.to_json() for compared in self.points]}
+
+
+def _held_against(record: PointRecord, overrides: dict[str, Any]) -> Point:
+    """The point as the model is to see it. Overrides may change its workings, but not the shape of its records."""
+    ran = record.point
+    held = revise(ran, overrides) if overrides else ran
+    remedy = "compare changes only the model, and the records have"
+    if held.epochs > ran.epochs:
+        raise SettingError("epochs", held.epochs, f"{remedy} {ran.epochs:,} epochs. Give at most that many.")
+    if held.replicates != ran.replicates:
+        raise SettingError("replicates", held.replicates, f"{remedy} {ran.replicates:,} replicates. Leave it out.")
+    extents = [
+        ("demes", len(held.demes), len(ran.demes)),
+        ("bits", held.problem.bits, ran.problem.bits),
+        ("blocks", *(point.problem.blocks.count if point.problem.blocks else 0 for point in (held, ran))),
+    ]
+    if "population" in record:
+        extents.append(("individuals in each deme", held.sizes.tolist(), ran.sizes.tolist()))
+    for name, wanted, recorded in extents:
+        if wanted != recorded:
+            raise InputError(
+                f"--set {', '.join(overrides)}: that makes {wanted} {name}, but {remedy} {recorded}. "
+                "Leave it out, or run the changed experiment."
+            )
+    # A file that is still being written may not yet have room for every epoch.
+    return replace(held, epochs=record.epochs) if 0 < record.epochs < held.epochs else held
+
+
+def _objection(record: PointRecord, point: Point) -> NoModelError | None:
+    try:
+        covering_model(point)
+    except NoModelError as error:
+        return error
+    # An override can take a stopping rule out of the model, but not out of the run.
+    return NoModelError(reason) if (reason := cut_short(record.point)) else None
+
+
+def _unchecked(record: PointRecord, point: Point, verdict: Verdict, note: str) -> PointComparison:
+    return PointComparison(point=point, verdict=verdict, replicates=int(record.finished.sum()), notes=(note,))
+
+
+def _check(record: PointRecord, point: Point, alpha: float, tolerance: float) -> PointComparison:
+    if not record.finished.any():
+        return _unchecked(record, point, Verdict.INCONCLUSIVE, "No replicate has finished, so nothing can be compared.")
+    compared: PointComparison
+    try:
+        if covering_model(point) == "ruin":
+            from skerry.checker import ruin
+
+            compared = ruin.check_point(record, point, alpha, tolerance)
+        else:
+            from skerry.checker import populations
+
+            compared = populations.check_point(record, point, alpha)
+    except NoModelError as error:
+        return _unchecked(record, point, Verdict.NO_MODEL, no_model_note(error))
+    if compared.replicates < point.replicates:
+        note = (
+            f"The file is partial: this uses the {compared.replicates:,} finished replicates of {point.replicates:,}."
+        )
+        return replace(compared, notes=(note, *compared.notes))
+    return compared
+
+
+def compare(
+    results: ResultsSource, *, overrides: Overrides = None, alpha: float = 0.001, tolerance: float = 0.15
+) -> Comparison:
+    """Hold results, or the finished part of them, against the theory that covers each point.
+
+    `overrides` changes the model and not the records. `alpha` is the chance of a false alarm anywhere in the file.
+    `tolerance` is the gap in quality that is allowed where the model is only approximate.
+    """
+    if not 0 < alpha < 1:
+        raise InputError(f"alpha = {alpha}: give a chance above 0 and below 1, such as 0.001.")
+    if not 0 <= tolerance <= 1:
+        raise InputError(f"tolerance = {tolerance}: give a gap in quality from 0 to 1, such as 0.15.")
+    changes = parse_overrides(overrides)
+    with nullcontext(results) if isinstance(results, Results) else open_results(results) as file:
+        held = [(record, _held_against(record, changes)) for record in file.points]
+        objections = [_objection(record, point) for record, point in held]
+        share = alpha / max(1, objections.count(None))
+        points = tuple(
+            _check(record, point, share, tolerance)
+            if objection is None
+            else _unchecked(record, point, Verdict.NO_MODEL, no_model_note(objection))
+            for (record, point), objection in zip(held, objections, strict=True)
+        )
+        return Comparison(points, file.swept, alpha, tolerance, file.complete)

@@ -1,0 +1,129 @@
+"""The likely cause of a disagreement, from the settings and from what was measured."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from skerry.checker.ruin.census import Outcomes
+from skerry.checker.ruin.result import RuinComparison
+from skerry.checker.ruin.transitions import GOOD_FIT, Transitions, count_outcomes
+from skerry.experiment.point import Point
+from skerry.theory.ruin import Islands
+
+_MOST_SUSPECTS = 8
+
+
+def _changed_settings(ran: Point, held: Point) -> str | None:
+    changes = [
+        f"{key} = {value}" + (f" (the run had {ran.settings[key]})" if key in ran.settings else "")
+        for key, value in held.settings.items()
+        if key != "epochs" and value != ran.settings.get(key)
+    ]
+    return f"the model was given other settings than the run: {', '.join(changes)[:300]}" if changes else None
+
+
+def _inexact_model(point: Point) -> str | None:
+    if point.model == "section-iv":
+        return "section IV's chain, as printed, drifts from the system's after two epochs"
+    if point.kind == "walk" and point.supply == "mean":
+        return 'theory.supply is "mean", whereas the walk starts from a binomial number of copies'
+    return None
+
+
+def _rivals(found: Transitions) -> Iterator[tuple[str, Islands]]:
+    """Systems that are one fault away from the model."""
+    islands = found.islands
+    refitted = found
+    for _ in range(6):
+        if refitted.fitted_p:
+            refitted = refitted.with_p(refitted.fitted_p.value)
+    yield f"p = {refitted.islands.p:.4f}, not {islands.p:.4f}", refitted.islands
+    for migrants in (islands.migrants + change for change in (-1, 1, -2, 2)):
+        if len(islands.edges) and migrants >= 0 and np.all(migrants * islands.degrees <= islands.sizes):
+            yield f"{migrants} migrants an edge, not {islands.migrants}", replace(islands, migrants=migrants)
+    sent = np.bincount(islands.edges[:, 0], minlength=islands.count)
+    if np.all(islands.migrants * sent <= islands.sizes):
+        yield "every edge running backwards", replace(islands, edges=islands.edges[:, ::-1], topology=None)
+    deme = int(found.demes[np.argmin(found.p_values)])
+    for sender in islands.senders(deme)[:_MOST_SUSPECTS]:
+        others = islands.edges[np.any(islands.edges != (sender, deme), axis=1)]
+        yield f"no edge from deme {sender} to deme {deme}", replace(islands, edges=others, topology=None)
+
+
+def _best_rival(found: Transitions, excerpt: Outcomes) -> str | None:
+    def fit(islands: Islands) -> float:
+        return Transitions.of(islands, count_outcomes(islands, excerpt)).p_value
+
+    if fit(found.islands) > GOOD_FIT:  # Then the excerpt cannot tell a rival from the model.
+        return None
+    p_value, name = max((fit(islands), name) for name, islands in _rivals(found))
+    return f"the transitions fit a run with {name} (p-value {p_value:.2g})" if p_value > GOOD_FIT else None
+
+
+def _where(found: Transitions) -> str:
+    demes = np.unique(found.demes[found.misfits]).tolist()
+    if not demes:
+        if found.p_value > GOOD_FIT:
+            return (
+                "each deme's transitions fit but their joint distribution does not, as if demes shared random numbers"
+            )
+        return "the chances of success are slightly off throughout"
+    if np.any(found.cells[found.misfits] < found.islands.count):
+        return "the first epoch is off, before any migration, so look at p, the deme sizes and the first populations"
+    if len(demes) == found.islands.count or len(demes) > _MOST_SUSPECTS:
+        return "the first epoch fits and the later ones do not, so look at the edges and the number of migrants"
+    common = sorted(set.intersection(*(set(found.islands.senders(deme)) for deme in demes)))
+    suspects = f", so look at the migrants of deme {' or '.join(map(str, common[:_MOST_SUSPECTS]))}" if common else ""
+    return f"only the transitions of deme{'s' * (len(demes) > 1)} {', '.join(map(str, demes))} are off{suspects}"
+
+
+def walk_cause(ran: Point, held: Point, found: Transitions, excerpt: Outcomes) -> str:
+    inexact = _inexact_model(held)
+    causes = [_changed_settings(ran, held), inexact or _best_rival(found, excerpt) or _where(found)]
+    return "; ".join(filter(None, causes))
+
+
+def _operators(point: Point, falls_short: bool) -> Iterator[str]:
+    """The settings, among those that the model ignores, that push quality the way it was seen to differ."""
+    assert point.problem.blocks is not None
+    demes = point.designs
+    if "theory.p" in point.settings:
+        yield f"theory.p = {point.p:g} may not be the chance with which this GA decides between blocks"
+    if not falls_short:
+        return
+    if any(deme.selection == "tournament-with-replacement" for deme in demes):
+        yield (
+            'ga.selection is "tournament-with-replacement", which loses more correct copies to drift than the model '
+            'allows (the default, "tournament", is without replacement)'
+        )
+    if any(deme.succession != "pairs" for deme in demes):
+        yield 'ga.succession keeps one child of each pair, which loses more correct copies to drift than "pairs"'
+    if point.problem.blocks.order > 1 and any(deme.crossover == "uniform" for deme in demes):
+        yield "uniform crossover breaks blocks up, and the model assumes that crossover leaves them whole"
+    if any(deme.crossover == "one-point" or deme.crossover_rate < 1 for deme in demes):
+        yield "crossover mixes slowly (one point, or a rate below 1), and the model assumes independent blocks"
+
+
+def _evidence(compared: RuinComparison, epoch: int) -> str:
+    """The first epoch's gap if that is the worst, and otherwise the starting point that strays most in all."""
+    if epoch == 0 or (response := compared.response) is None:
+        observed, predicted = compared.quality.value[0], compared.predicted_quality[0]
+        return f"a deme on its own wins {observed:.2f} of its blocks, where equation 2 says {predicted:.2f}"
+    worst = np.argmax(response.trials * np.abs(response.measured.value - response.predicted))
+    return (
+        f"from {response.copies[worst]} correct copies in {response.size[worst]}, a deme wins "
+        f"{response.measured.value[worst]:.2f} of the time, where equation 2 says {response.predicted[worst]:.2f}"
+    )
+
+
+def genetic_cause(ran: Point, compared: RuinComparison, unconverged: float) -> str:
+    epoch = int(np.argmax(np.abs(compared.gap.value)))
+    causes = [
+        _changed_settings(ran, compared.point),
+        _inexact_model(compared.point),
+        "demes stopped at ga.max_generations before they had converged" if unconverged > 0.01 else None,
+        *_operators(compared.point, falls_short=compared.gap.value[epoch] < 0),
+    ]
+    named = "; ".join(filter(None, causes)) or "the model's own error, since no setting departs from the paper's"
+    return f"{named}. As measured, {_evidence(compared, epoch)}"

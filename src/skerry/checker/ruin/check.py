@@ -1,0 +1,169 @@
+"""One point's records against the gambler's ruin: the measurements, and then a verdict on the basis that applies."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+from scipy import special
+
+from skerry.checker.ruin.causes import genetic_cause, walk_cause
+from skerry.checker.ruin.census import Census, Outcomes, excerpt, pieces
+from skerry.checker.ruin.response import measure_dependence, measure_response
+from skerry.checker.ruin.result import RuinComparison
+from skerry.checker.ruin.transitions import Transitions, count_outcomes
+from skerry.checker.statistics import Estimate, combine, goodness_of_fit, homogeneity
+from skerry.checker.verdict import Verdict
+from skerry.experiment.point import Point
+from skerry.records.reader import PointRecord
+from skerry.theory.ruin import Islands
+from skerry.theory.ruin.methods import Course, chain_for, course
+
+FEWEST_REPLICATES = 10
+FEWEST_WALKS = 2000
+"""Walks an epoch, over all replicates, demes and blocks. With fewer, an error of 0.05 in a chance can go unseen."""
+
+
+def check_point(record: PointRecord, point: Point, alpha: float, tolerance: float) -> RuinComparison:
+    assert point.problem.blocks is not None
+    islands = Islands.of(point)
+    model = course(islands, point.epochs, chain_for(point, islands), seed=point.stream_key)
+    census = Census(point.epochs, islands.count, point.problem.blocks.count)
+    walked, counts = point.kind == "walk", np.zeros((), np.int64)
+    for piece in pieces(record, point.epochs):
+        census.add(piece)
+        if walked:
+            counts = counts + count_outcomes(islands, piece)
+    opening = excerpt(record, point.epochs)
+    measured = _measure(point, islands, model, census, opening, alpha)
+    if walked:
+        return _judge_walk(record.point, measured, Transitions.of(islands, counts), census, model, opening)
+    measured = replace(measured, tolerance=tolerance, dependence=measure_dependence(islands, opening, alpha))
+    return _judge_ga(record, measured, tolerance)
+
+
+def _measure(
+    point: Point, islands: Islands, model: Course, census: Census, opening: Outcomes, alpha: float
+) -> RuinComparison:
+    replicates, quality, each = census.replicates, census.quality, alpha / point.epochs
+    gap = Estimate.of(
+        quality.value - model.quality, np.hypot(quality.error, model.quality_error), replicates, each, (-1, 1)
+    )
+    waited = Estimate.of(1 + census.waiting.value, census.waiting.error, replicates, alpha, (1, point.epochs))
+    return RuinComparison(
+        point=point,
+        verdict=Verdict.INCONCLUSIVE,
+        replicates=replicates,
+        largest_gap=float(np.abs(gap.value).max()),
+        alpha=alpha,
+        method=model.method,
+        quality=Estimate.of(quality.value, quality.error, replicates, each, (0, 1)),
+        predicted_quality=model.quality,
+        gap=replace(gap, low=np.maximum(gap.low, -model.quality), high=np.minimum(gap.high, 1 - model.quality)),
+        correct_demes=census.counts / census.counts[0].sum(),
+        predicted_correct_demes=model.correct_demes,
+        epochs_to_agreement=waited,
+        predicted_epochs_to_agreement=float(1 + model.correct_demes[:-1, 1:-1].sum()),
+        response=measure_response(islands, opening, alpha),
+    )
+
+
+def _too_few(measured: RuinComparison, needed: int) -> RuinComparison:
+    note = f"The data are too few to tell: about {needed:,} replicates in all would decide it."
+    return replace(measured, replicates_needed=needed, notes=(note, *measured.notes))
+
+
+def _distribution_p_values(census: Census, model: Course) -> list[float]:
+    # Once the chain has settled, later epochs repeat one test, and would only dilute the others' share of alpha.
+    moved = np.abs(np.diff(model.correct_demes, axis=0, prepend=0)).sum(axis=1).cumsum() * census.counts[0].sum() / 2
+    _, epochs = np.unique(moved.round(), return_index=True)
+    fits = [
+        homogeneity(census.counts[epoch], model.sample.counts[epoch])
+        if model.sample
+        else goodness_of_fit(census.counts[epoch], model.correct_demes[epoch])
+        for epoch in epochs
+    ]
+    return [fit.p_value for fit in fits if fit.degrees_of_freedom]
+
+
+def _judge_walk(
+    ran: Point, measured: RuinComparison, found: Transitions, census: Census, model: Course, opening: Outcomes
+) -> RuinComparison:
+    tests = dict(found.tests)
+    if p_values := _distribution_p_values(census, model):
+        tests["the distribution of correct demes"] = combine(p_values)
+    p_value = combine(list(tests.values()))
+    measured = replace(measured, basis="exact", p_value=p_value, tests=tests, fitted_p=found.fitted_p)
+    if p_value <= measured.alpha:
+        if impossible := int(found.impossible.sum()):
+            worst = found.describe(int(np.argmax(found.impossible)))
+            finding = f"Transitions that the model rules out were recorded, {impossible:,} in all: {worst}."
+        elif found.misfits.any():
+            finding = f"The worst fit: {found.describe(int(np.argmin(found.p_values)))}."
+        else:
+            finding = f"The test of {min(tests, key=tests.__getitem__)} fails, though no one transition stands out."
+        cause = walk_cause(ran, measured.point, found, opening)
+        notes = (finding, f"Likely cause: {cause}.")
+        return replace(measured, verdict=Verdict.DISAGREES, likely_cause=cause, notes=notes)
+    walks = opening[0, 0].size
+    if measured.replicates < (needed := max(FEWEST_REPLICATES, math.ceil(FEWEST_WALKS / walks))):
+        return _too_few(measured, needed)
+    note = (
+        f"The chain is exact for the walk, and no test rejects it at alpha = {measured.alpha:.3g}. That checks "
+        "migration, transport and recording; the walk uses no genetic operators."
+    )
+    return replace(measured, verdict=Verdict.AGREES, notes=(note,))
+
+
+def _unconverged(record: PointRecord, epochs: int) -> float:
+    """The share of the demes' epochs that ended at the cap on generations."""
+    converged = sum(np.count_nonzero(piece["converged"][:, :epochs]) for piece in record.pieces("converged"))
+    return float(1 - converged / (record.finished.sum() * epochs * len(record.point.demes)))
+
+
+def _replicates_to_decide(measured: RuinComparison, tolerance: float) -> int | None:
+    """How many would move the intervals clear of the tolerance, if the gaps stayed as measured. None if none would."""
+    if measured.replicates < 2:
+        return FEWEST_REPLICATES
+    gap, noise = measured.gap, measured.quality.error**2
+    margin = (tolerance - np.abs(gap.value)) / special.ndtri(measured.alpha / len(noise) / 2)
+    room = margin**2 - (gap.error**2 - noise)  # More replicates do not reduce the error of a sampled prediction.
+    with np.errstate(divide="ignore"):
+        needed = measured.replicates * noise / np.maximum(room, 0)
+    outside = np.abs(gap.value) > tolerance
+    enough = needed[outside].min() if outside.any() else needed.max()
+    if not np.isfinite(enough):
+        return None
+    # Student's intervals need about z^2 / 2 replicates more than normal ones.
+    allowance = special.ndtri(measured.alpha / len(noise) / 2) ** 2 / 2
+    return max(FEWEST_REPLICATES, measured.replicates + 1, math.ceil(enough + allowance))
+
+
+def _judge_ga(record: PointRecord, measured: RuinComparison, tolerance: float) -> RuinComparison:
+    gap, epoch = measured.gap, int(np.argmax(np.abs(measured.gap.value)))
+    p_value = combine(2 * special.stdtr(max(1, measured.replicates - 1), -np.abs(gap.value) / gap.error))
+    notes = [
+        "The model only approximates a real GA, so this verdict says whether the model describes the run. It is no "
+        'proof that the engine is right or wrong: for that, run with ga.kind = "walk", where the chain is exact.'
+    ]
+    if unconverged := _unconverged(record, measured.point.epochs):
+        notes.append(
+            f"The model assumes that demes converge, but {100 * unconverged:.3g}% of their epochs ended at "
+            "ga.max_generations first."
+        )
+    measured = replace(measured, basis="approximate", p_value=p_value, notes=tuple(notes))
+    largest = f"quality is {abs(gap.value[epoch]):.3f} {'above' if gap.value[epoch] > 0 else 'below'} the model's"
+    largest += f" in epoch {epoch + 1}"
+    if np.any((gap.low > tolerance) | (gap.high < -tolerance)):
+        cause = genetic_cause(record.point, measured, unconverged)
+        found = [f"The gap is beyond the tolerance of {tolerance:g}: {largest}.", f"Likely cause: {cause}."]
+        return replace(measured, verdict=Verdict.DISAGREES, likely_cause=cause, notes=(*found, *notes))
+    is_real = p_value <= measured.alpha
+    if measured.replicates >= FEWEST_REPLICATES and np.all((gap.low >= -tolerance) & (gap.high <= tolerance)):
+        kind = "real but tolerated" if is_real else "not distinguishable from zero"
+        finding = f"The gap is {kind}: {largest}, and every interval lies within the tolerance of {tolerance:g}."
+        return replace(measured, verdict=Verdict.AGREES, notes=(finding, *notes))
+    if is_real:
+        notes.insert(0, f"The gap is real ({largest}), but may or may not be within the tolerance of {tolerance:g}.")
+    if (needed := _replicates_to_decide(measured, tolerance)) is None:
+        return replace(measured, notes=("The gap is too near the tolerance for more replicates to decide it.", *notes))
+    return _too_few(replace(measured, notes=tuple(notes)), needed)

@@ -1,0 +1,113 @@
+"""What a comparison with the gambler's ruin found, and how it reads."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from skerry.checker.ruin.response import Dependence, Response
+from skerry.checker.ruin.transitions import FittedP
+from skerry.checker.statistics import Estimate
+from skerry.checker.verdict import PointComparison
+from skerry.display import Table
+from skerry.theory.ruin.tables import distribution_table, epoch_table
+
+_MOST_RESPONSE_ROWS = 16
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class RuinComparison(PointComparison):
+    """Arrays run over epochs. A gap is the observed value less the predicted one."""
+
+    alpha: float
+    """This point's share of the error budget. The intervals of quality hold together with chance 1 - alpha."""
+    method: str
+    """How the prediction was computed."""
+    quality: Estimate
+    predicted_quality: NDArray[np.float64]
+    gap: Estimate
+    """Its intervals include the error of a prediction that was sampled."""
+    correct_demes: NDArray[np.float64]
+    """By epoch, the share of blocks that were correct in 0, 1, ... r demes."""
+    predicted_correct_demes: NDArray[np.float64]
+    epochs_to_agreement: Estimate
+    """The mean over blocks of the epochs until all demes agreed. One that never did counts as all the epochs run."""
+    predicted_epochs_to_agreement: float
+    """Counted in the same way, so it is at most the `expected_epochs` of a prediction."""
+    response: Response | None
+    """Like `dependence`, it is measured on the first epochs of the first few thousand replicates."""
+    dependence: Dependence | None = None
+    tolerance: float | None = None
+    """Only the approximate basis has one."""
+    tests: Mapping[str, float] = field(default_factory=dict)
+    """On the exact basis, the p-value of each kind of test."""
+    fitted_p: FittedP | None = None
+    replicates_needed: int | None = None
+    """If the verdict is inconclusive, about how many replicates in all would decide it."""
+    likely_cause: str | None = None
+    """If the verdict is that they disagree."""
+
+    @property
+    def total_variation(self) -> NDArray[np.float64]:
+        """Between the observed and predicted distributions of correct demes. Sampling noise adds to it."""
+        return np.asarray(np.abs(self.correct_demes - self.predicted_correct_demes).sum(axis=1) / 2)
+
+    def details(self) -> Iterable[str | Table]:
+        level = f"{100 * (1 - self.alpha):.10g}% intervals"
+        columns = {
+            "observed": self.quality.value,
+            "from": self.quality.low,
+            "to": self.quality.high,
+            "predicted": self.predicted_quality,
+            "gap": self.gap.value,
+            "gap from": self.gap.low,
+            "gap to": self.gap.high,
+            "total variation": self.total_variation,
+        }
+        yield epoch_table(f"Quality, with {level}", columns)
+        distributions = {"observed": self.correct_demes, "predicted": self.predicted_correct_demes}
+        yield distribution_table("Share of blocks that so many demes have correct", distributions)
+        waited = self.epochs_to_agreement
+        yield (
+            f"Epochs until the demes agree on a block, counting at most {len(self.predicted_quality):,}: "
+            f"{waited.value:.3f} observed ({waited.low:.3f} to {waited.high:.3f}), "
+            f"{self.predicted_epochs_to_agreement:.3f} predicted."
+        )
+        if self.response:
+            yield _response_table(self.response)
+        if self.dependence:
+            found = self.dependence.correlation
+            rows = list(zip(self.dependence.epochs, found.value, found.low, found.high, strict=True))
+            title = "Correlation between neighbours' outcomes, which the model takes to be 0"
+            yield Table(title, ["epoch", "correlation", "from", "to"], rows)
+        if self.tests:
+            yield Table("Tests", ["of", "p-value"], list(self.tests.items()))
+        if self.fitted_p:
+            fitted = f"{self.fitted_p.value:.5f} (standard error {self.fitted_p.error:.5f})"
+            yield f"The transitions point to p = {fitted}; the model has {self.point.p:.5f}."
+        yield f"Predicted by {self.method}."
+
+    def to_json(self) -> dict[str, Any]:
+        def plain(value: Any) -> Any:
+            if isinstance(value, Estimate):
+                return value.to_json()
+            if isinstance(value, Response | Dependence | FittedP):
+                return {name: plain(item) for name, item in vars(value).items()}
+            return value
+
+        # What does not apply to this basis or verdict is left out.
+        own = {name: getattr(self, name) for name in [*RuinComparison.__annotations__, "total_variation"]}
+        return super().to_json() | {name: plain(value) for name, value in own.items() if value is not None}
+
+
+def _response_table(response: Response) -> Table:
+    shown = np.sort(np.argsort(-response.trials, kind="stable")[:_MOST_RESPONSE_ROWS])
+    measured = response.measured
+    columns = [response.size, response.copies, response.trials, measured.value, measured.low, measured.high]
+    rows = list(zip(*(column[shown] for column in [*columns, response.predicted]), strict=True))
+    title = "Chance of success from so many correct copies"
+    if len(shown) < len(response.trials):
+        title += f" (the commonest {len(shown)} of {len(response.trials):,})"
+    return Table(title, ["deme size", "copies", "trials", "measured", "from", "to", "equation 2"], rows)

@@ -1,0 +1,71 @@
+"""The theory alone: each point of an experiment goes to the model that covers it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from skerry.display import Result, Table, point_title
+from skerry.errors import NoModelError
+from skerry.experiment.coverage import exact_objection, ruin_objection
+from skerry.experiment.point import Point
+from skerry.experiment.source import Overrides
+from skerry.problems.loading import ExperimentSource, load
+from skerry.theory.base import PointPrediction
+
+
+def covering_model(point: Point) -> Literal["ruin", "populations"]:
+    """The model for this point. If there is none, the error names an assumption of each that the point breaks."""
+    ruin, exact = ruin_objection(point), exact_objection(point, any_size=True)
+    if ruin is None:
+        return "ruin"
+    if exact is None:
+        return "populations"
+    if ruin == exact:
+        raise NoModelError(ruin)
+    raise NoModelError(f"against the gambler's ruin, {ruin}; against the exact chain, {exact}")
+
+
+def no_model_note(error: NoModelError) -> str:
+    return f"No model applies: {error}."
+
+
+@dataclass(frozen=True)
+class Prediction(Result):
+    """A prediction for each point of the sweep."""
+
+    points: tuple[PointPrediction, ...]
+    swept: tuple[str, ...]
+
+    def sections(self) -> Iterable[str | Table]:
+        for index, predicted in enumerate(self.points):
+            if len(self.points) > 1:
+                yield point_title(index, predicted.point.settings, self.swept)
+            yield from predicted.sections()
+
+    def to_json(self) -> dict[str, Any]:
+        return {"points": [predicted.to_json() for predicted in self.points]}
+
+
+def _predict_point(point: Point) -> PointPrediction:
+    try:
+        if covering_model(point) == "ruin":
+            from skerry.theory import ruin
+
+            return ruin.predict_point(point)
+        from skerry.theory import populations
+
+        return populations.predict_point(point)
+    except NoModelError as error:
+        return PointPrediction(point=point, notes=(no_model_note(error),))
+
+
+def predict(source: ExperimentSource, overrides: Overrides | None = None) -> Prediction:
+    """What the theory expects of an experiment, without running it.
+
+    A point that no model covers is kept, with the reason. If none is covered, NoModelError is raised.
+    """
+    experiment = load(source, overrides)
+    points = tuple(map(_predict_point, experiment.points))
+    if all(predicted.model is None for predicted in points):
+        raise NoModelError(points[0].notes[0])
+    return Prediction(points, tuple(experiment.swept))

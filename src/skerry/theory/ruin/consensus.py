@@ -1,0 +1,50 @@
+"""What the graph alone says of the long run: whether the demes must come to agree, and often on what."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csgraph
+
+from skerry.theory.ruin.islands import Islands
+from skerry.theory.ruin.walk import pooled_success
+
+
+def _sources(islands: Islands) -> tuple[NDArray[np.int32], NDArray[np.intp]]:
+    """Each deme's strongly connected component, and the components that receive from no other."""
+    count, labels = csgraph.connected_components(islands.inflow, connection="strong")
+    senders, receivers = labels[islands.edges.T]
+    return labels, np.flatnonzero(np.bincount(receivers[senders != receivers], minlength=count) == 0)
+
+
+def why_no_agreement(islands: Islands) -> str | None:
+    """Why some demes may differ for ever, or None if they must all come to agree.
+
+    A deme may end up with the block of any sender, or with its own if it keeps any residents. So all come to agree
+    exactly when one group of demes reaches all the others, and blocks do not merely circulate within that group.
+    """
+    labels, sources = _sources(islands)
+    if len(sources) > 1:
+        return "no deme's migrants reach all the others" if len(islands.edges) else "there is no migration"
+    in_source, keeps = labels == sources[0], islands.residents > 0
+    if not keeps[in_source].any():
+        import networkx as nx
+
+        if not nx.is_aperiodic(nx.DiGraph(islands.edges[in_source[islands.edges[:, 1]]].tolist())):
+            return "migrants replace whole demes, so blocks can circulate without ever meeting"
+    can_hold_out = keeps | (np.bincount(labels)[labels] > 1)
+    if islands.p in (0, 1) and can_hold_out[~in_source].any():
+        return f"at p = {islands.p:g} demes downstream never give up a block that those upstream lack"
+    return None
+
+
+def martingale_long_run(islands: Islands) -> float | None:
+    """The long-run success of demes that come to agree, if each that matters sends as many migrants as it receives.
+
+    Migration then conserves the correct copies and the walks leave (q/p)^copies a martingale, so the demes end as one
+    pooled population would. That is figure 5's coincidence. Demes downstream of the source only follow it.
+    """
+    labels, [source] = _sources(islands)
+    in_source = labels == source
+    sent = np.bincount(islands.edges[in_source[islands.edges[:, 1]], 0], minlength=islands.count)
+    if np.any(sent[in_source] != islands.degrees[in_source]):
+        return None
+    return float(pooled_success(islands.first[in_source], islands.sizes[in_source], islands.p))

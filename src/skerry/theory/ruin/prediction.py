@@ -1,0 +1,88 @@
+"""All that the gambler's-ruin model says of one point."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from skerry.display import Table
+from skerry.experiment.point import Point
+from skerry.theory.base import PointPrediction
+from skerry.theory.ruin.chain import Chain
+from skerry.theory.ruin.consensus import why_no_agreement
+from skerry.theory.ruin.graph import GraphChain
+from skerry.theory.ruin.islands import Islands
+from skerry.theory.ruin.methods import chain_for, course, ending, share_error
+from skerry.theory.ruin.tables import distribution_table, epoch_table
+
+MODEL = "the gambler's ruin (Cantú-Paz)"
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class RuinPrediction(PointPrediction):
+    """One block's fate under the gambler's ruin. Each `_error` is a standard error, and 0 where the value is exact."""
+
+    p: float
+    quality: NDArray[np.float64]
+    quality_error: NDArray[np.float64]
+    correct_demes: NDArray[np.float64]
+    """By epoch, the chance that 0, 1, ... r demes are correct."""
+    samples: int | None
+    """The sampled runs behind whatever is not exact. None if all is."""
+    long_run: float | None
+    long_run_error: float
+    expected_epochs: float | None
+    """Until all demes agree on one block, counting the first epoch."""
+    expected_epochs_error: float
+
+    @property
+    def correct_demes_error(self) -> NDArray[np.float64]:
+        if self.samples is None:
+            return np.zeros_like(self.correct_demes)
+        return np.asarray(share_error(self.correct_demes, self.samples))
+
+    def chain(self) -> Chain:
+        """The chain itself, with its `initial` distribution, `matrix` and `fundamental_matrix`. It is built anew."""
+        islands = Islands.of(self.point)
+        return chain_for(self.point, islands) or GraphChain(islands)
+
+    def details(self) -> Iterable[str | Table]:
+        errors = {"standard error": self.quality_error} if self.samples else {}
+        yield epoch_table(f"Quality at p = {self.p:.4f}", {"quality": self.quality, **errors})
+        yield distribution_table("Chance that so many demes have a block correct", {"predicted": self.correct_demes})
+        for name, value, error in [
+            ("Long-run success", self.long_run, self.long_run_error),
+            ("Expected epochs until the demes agree on a block", self.expected_epochs, self.expected_epochs_error),
+        ]:
+            if value is not None:
+                yield f"{name}: {value:,.4f}" + (f" (standard error {error:.4f})." if error else ".")
+
+    def to_json(self) -> dict[str, Any]:
+        values = ["quality", "correct_demes", "long_run", "expected_epochs"]
+        errors = [f"{name}_error" for name in values if self.samples and getattr(self, name) is not None]
+        return super().to_json() | {name: getattr(self, name) for name in ["p", *values, "samples", *errors]}
+
+
+def predict_point(point: Point) -> RuinPrediction:
+    islands = Islands.of(point)
+    chain = chain_for(point, islands)
+    followed = course(islands, point.epochs, chain, to_the_end=chain is None and not why_no_agreement(islands))
+    end = ending(islands, chain, followed.sample)
+    missing = "long-run success or expected epochs" if end.long_run is None else "expected epochs"
+    return RuinPrediction(
+        point=point,
+        model=MODEL,
+        method=followed.method,
+        notes=(f"No {missing} can be given, because {end.reason}.",) if end.reason else (),
+        p=islands.p,
+        quality=followed.quality,
+        quality_error=followed.quality_error,
+        correct_demes=followed.correct_demes,
+        samples=None if followed.sample is None else followed.sample.runs,
+        long_run=end.long_run,
+        long_run_error=end.long_run_error,
+        expected_epochs=end.expected_epochs,
+        expected_epochs_error=end.expected_epochs_error,
+    )
