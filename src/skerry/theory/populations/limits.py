@@ -19,10 +19,10 @@ from skerry.theory.populations.transitions import log_chances
 _SOLVER_WORK = 10**12
 _MOST_STEPS = 3_000
 _KRYLOV_NUMBERS = 60_000_000
-_MOST_DENSE_STATES = 2_000
-_TARGET_RESIDUAL = 1e-14
-_WORST_ERROR = 1e-7
+_MOST_DENSE_STATES = 1_600
+_WORST_ERROR = 1e-4
 _NEGLIGIBLE = 1e-10
+_EPSILON = float(np.finfo(float).eps)
 
 _Operator = Callable[[Floats], Floats]
 
@@ -34,19 +34,20 @@ class _Solver:
         self._shape, self._states = chain.shape, chain.states
         self._apply: _Operator = lambda vector: operator(vector.reshape(chain.shape)).ravel()
         self._steps = min(_MOST_STEPS, _SOLVER_WORK // step_cost(chain.point).work)
-        self._basis = min(300, self._steps, _KRYLOV_NUMBERS // chain.states)
+        self._basis = min(120, self._steps, _KRYLOV_NUMBERS // chain.states)
 
     def _linear(self, apply: _Operator) -> linalg.LinearOperator:
         return linalg.LinearOperator((self._states, self._states), apply, dtype=float)
 
-    def series(self, start: Floats) -> tuple[Floats, float]:
+    def series(self, start: Floats, target: float) -> tuple[Floats, float]:
         """The sum of `start` and all its images under the operator, by GMRES, and the residual's length."""
         system, right = self._linear(lambda vector: vector - self._apply(vector)), start.ravel()
         total, residual = np.zeros(self._states), math.inf
         for _ in range(self._steps // self._basis):
-            total, _ = linalg.gmres(system, right, total, rtol=0, atol=_TARGET_RESIDUAL, restart=self._basis, maxiter=1)
+            total, _ = linalg.gmres(system, right, total, rtol=0, atol=target, restart=self._basis, maxiter=1)
             previous, residual = residual, float(np.linalg.norm(right - system @ total))
-            if residual <= _TARGET_RESIDUAL or residual > 0.95 * previous:
+            rounding = 20 * _EPSILON * float(np.linalg.norm(total))
+            if residual <= max(target, rounding) or residual > 0.95 * previous:
                 break
         return total.reshape(self._shape), residual
 
@@ -55,7 +56,7 @@ class _Solver:
 
         The system is singular, but GMRES stays in its range, so that each closed class keeps the mass due to it.
         """
-        transient, residual = self.series(start - self._apply(start).reshape(self._shape))
+        transient, residual = self.series(start - self._apply(start).reshape(self._shape), 1e-14)
         return np.maximum(start - transient, 0), residual
 
     def spectral_radius(self) -> float | None:
@@ -82,13 +83,16 @@ class _Solver:
 
 def _state_reduction(matrix: Floats) -> Floats:
     """The stationary distribution, after Grassmann, Taksar and Heyman. With no subtraction, no digits are lost."""
-    for last in range(len(matrix) - 1, 0, -1):
-        matrix[:last, last] /= matrix[last, :last].sum()
-        matrix[:last, :last] += np.outer(matrix[:last, last], matrix[last, :last])
     weights = np.ones(len(matrix))
-    for state in range(1, len(matrix)):
-        weights[state] = weights[:state] @ matrix[:state, state]
-        weights[: state + 1] /= weights[: state + 1].sum()
+    with np.errstate(all="ignore"):
+        for last in range(len(matrix) - 1, 0, -1):
+            # Crout's order: a row and a column catch up with all the eliminations so far, in one product each.
+            matrix[last, :last] += matrix[last, last + 1 :] @ matrix[last + 1 :, :last]
+            matrix[:last, last] += matrix[:last, last + 1 :] @ matrix[last + 1 :, last]
+            matrix[:last, last] /= matrix[last, :last].sum()
+        for state in range(1, len(matrix)):
+            weights[state] = weights[:state] @ matrix[:state, state]
+            weights[: state + 1] /= weights[: state + 1].sum()
     return weights
 
 
@@ -121,6 +125,8 @@ def convergence_rate(chain: Chain) -> float | None:
 class LongRun:
     distribution: Floats | None
     """The invariant measure that the chain tends to from its start. None if it could not be found accurately."""
+    error: float
+    """An estimate of its error."""
     rate: float | None
     """See `convergence_rate`."""
 
@@ -132,15 +138,14 @@ def long_run(chain: Chain) -> LongRun:
     """
     rate = convergence_rate(chain)
     limit, residual = _Solver(chain, chain.step).limit(chain.step(chain.initial(), first=True))
-    error = max(residual, np.finfo(float).eps)
+    error = max(residual, _EPSILON)
     if chain.is_positive:
         # A chain that mixes slowly barely moves a wrong distribution, so a small residual alone proves little.
-        error /= max(1 - rate, np.finfo(float).eps) if rate is not None else np.finfo(float).eps
+        error /= _EPSILON if rate is None else max(1 - rate, _EPSILON)
     if error > _NEGLIGIBLE and chain.is_positive and chain.states <= _MOST_DENSE_STATES:
-        with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-            limit = _state_reduction(chain.matrix()).reshape(chain.shape)
-        error = 0 if np.isfinite(limit).all() else math.inf
-    return LongRun(limit / limit.sum() if error <= _WORST_ERROR else None, rate)
+        limit = _state_reduction(chain.matrix()).reshape(chain.shape)
+        error = _EPSILON if np.isfinite(limit).all() else math.inf
+    return LongRun(limit / limit.sum() if error <= _WORST_ERROR else None, error, rate)
 
 
 def stationary_distribution(chain: Chain) -> Floats | None:
@@ -158,6 +163,15 @@ class Passage:
     """None if it may never be, or if the time could not be found accurately."""
 
 
+def _visits_by_renewal(chain: Chain, goal: NDArray[np.bool_], start: Floats) -> Floats:
+    """The expected visits to each state before the goal, from a chain that starts afresh whenever it gets there."""
+    rows = chain.matrix()[~goal]
+    renewing = np.block([[0, start[~goal]], [rows[:, goal].sum(axis=1, keepdims=True), rows[:, ~goal]]])
+    weights = _state_reduction(renewing)
+    with np.errstate(all="ignore"):
+        return np.asarray(weights[1:] / weights[0])
+
+
 def first_passage(chain: Chain, goal: NDArray[np.bool_]) -> Passage:
     """When the chain first reaches the states marked in `goal`. A start among them counts as epoch 0."""
     solver = _Solver(chain, lambda vector: np.where(goal, 0, chain.step(vector)))
@@ -171,8 +185,11 @@ def first_passage(chain: Chain, goal: NDArray[np.bool_]) -> Passage:
             return Passage(max(0.0, 1 - float(stranded.sum())), None)
     if (waiting := float(after_first.sum())) == 0:
         return Passage(1.0, float(at_start.sum()))
-    visits, residual = solver.series(after_first / waiting)
-    return Passage(1.0, float(at_start.sum() + waiting * visits.sum()) if residual <= _WORST_ERROR else None)
+    visits, residual = solver.series(after_first / waiting, 1e-11)
+    if residual > _NEGLIGIBLE and chain.is_positive and chain.states <= _MOST_DENSE_STATES:
+        visits, residual = _visits_by_renewal(chain, goal.ravel(), after_first.ravel() / waiting), 0
+    expected = float(at_start.sum() + waiting * visits.sum())
+    return Passage(1.0, expected if residual <= _WORST_ERROR / 100 and math.isfinite(expected) else None)
 
 
 def chance_reached(chain: Chain, goal: NDArray[np.bool_], epochs: int) -> Floats:

@@ -146,6 +146,8 @@ def predict_point(point: Point) -> ExactPrediction:
     if (stationary := limit.distribution) is None:
         notes.append("The stationary distribution could not be found accurately: the chain mixes too slowly.")
     else:
+        if limit.error > 1e-9:
+            notes.append(f"The chain mixes slowly, so the stationary values are good to about {limit.error:.0e}.")
         settled = {
             "stationary": stationary,
             "stationary_frequencies": chain.frequencies(chain.marginals(stationary)),
