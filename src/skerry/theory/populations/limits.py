@@ -27,6 +27,11 @@ _EPSILON = float(np.finfo(float).eps)
 _Operator = Callable[[Floats], Floats]
 
 
+def _rounding(solution: Floats) -> float:
+    """A residual below this is an accident of rounding."""
+    return _EPSILON * max(1.0, float(np.linalg.norm(solution)))
+
+
 class _Solver:
     """Krylov methods for a linear operator on a chain's distributions."""
 
@@ -46,10 +51,9 @@ class _Solver:
         for _ in range(self._steps // self._basis):
             total, _ = linalg.gmres(system, right, total, rtol=0, atol=target, restart=self._basis, maxiter=1)
             previous, residual = residual, float(np.linalg.norm(right - system @ total))
-            rounding = 20 * _EPSILON * float(np.linalg.norm(total))
-            if residual <= max(target, rounding) or residual > 0.95 * previous:
+            if residual <= max(target, 20 * _rounding(total)) or residual > 0.95 * previous:
                 break
-        return total.reshape(self._shape), residual
+        return total.reshape(self._shape), max(residual, _rounding(total))
 
     def limit(self, start: Floats) -> tuple[Floats, float]:
         """The long-run average of the images of `start`, and the residual's length.
@@ -137,9 +141,8 @@ def long_run(chain: Chain) -> LongRun:
     Under Theorem 1 it is the only one. Otherwise it is the long-run average from the chain's own start.
     """
     rate = convergence_rate(chain)
-    limit, residual = _Solver(chain, chain.step).limit(chain.step(chain.initial(), first=True))
-    error = max(residual, _EPSILON)
-    if chain.is_positive:
+    limit, error = _Solver(chain, chain.step).limit(chain.step(chain.initial(), first=True))
+    if chain.is_positive or (rate is not None and rate < 1 - 10 * _NEGLIGIBLE):
         # A chain that mixes slowly barely moves a wrong distribution, so a small residual alone proves little.
         error /= _EPSILON if rate is None else max(1 - rate, _EPSILON)
     if error > _NEGLIGIBLE and chain.is_positive and chain.states <= _MOST_DENSE_STATES:

@@ -64,9 +64,9 @@ def _elimination(scopes: Iterable[Collection[int]]) -> Iterator[tuple[int, set[i
         yield sender, joined
 
 
-def signal_width(chain: Chain) -> int:
+def signal_width(chain: Chain, islands: Sequence[int] | None = None) -> int:
     """The most combinations of random emigrants that the chance of one transition has to hold at once."""
-    scopes = [_random_sources(chain, island) for island in range(len(chain.islands))]
+    scopes = [_random_sources(chain, island) for island in islands or range(len(chain.islands))]
     return max((_signal_count(chain, joined) for _, joined in _elimination(scopes)), default=1)
 
 
@@ -100,11 +100,11 @@ def _log_migration(chain: Chain, islands: Sequence[int], before: Integers, after
 
 def log_chances(chain: Chain, before: Integers, after: Integers, islands: Sequence[int] | None = None) -> Floats:
     """The logarithm of each transition's chance, or of the chance that some `islands` move as they did."""
-    islands = range(len(chain.islands)) if islands is None else islands
+    islands = islands or range(len(chain.islands))
     logs, chance = np.full(len(before), -np.inf), chain.migration_chance
     with np.errstate(divide="ignore"):
         if chance > 0:
-            for rows in _batches(len(before), signal_width(chain) * len(islands)):
+            for rows in _batches(len(before), signal_width(chain, islands) * len(islands)):
                 logs[rows] = math.log(chance) + _log_migration(chain, islands, before[rows], after[rows])
         if chance < 1:
             local = sum(np.log(chain.islands[i].local[before[:, i], after[:, i]]) for i in islands)

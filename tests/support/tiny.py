@@ -1,0 +1,20 @@
+"""Experiments small enough for the exact chain."""
+
+from pathlib import Path
+
+import skerry
+
+REFERENCE = Path(__file__).parents[1] / "reference"
+AGENTS = ["agents-champion", "agents-mixed-islands", "agents-random-edges", "agents-shared-emigrant"]
+THREE_BITS = [3, 2, 2, 1, 2, 0, 1, 4]
+"""With ties and a zero, so that the rules for both are in play."""
+
+
+def tiny(changes=None):
+    """Two islands of three on two bits, with the given flat settings changed."""
+    base = {"preset": "agents", "seed": 1, "epochs": 5, "demes.size": 3, "ga.crossover_rate": 0.7}
+    return {**base, "problem.kind": "table", "problem.values": [3, 2, 1, 4], **(changes or {})}
+
+
+def tiny_point(changes=None):
+    return skerry.load(tiny(changes)).points[0]
