@@ -128,6 +128,12 @@ def test_a_broken_assumption_is_named(override, assumption):
         skerry.predict(PAPER, [override])
 
 
+def test_a_long_sweep_prints_a_row_for_each_point():
+    lines = str(skerry.predict(PAPER, {"sweep": {"demes.size": list(range(32, 82))}})).splitlines()
+    assert len(lines) < 60
+    assert lines[3].split() == ["0", "32", "0.9757", "0.9768", "2.8153"]
+
+
 def test_a_sweep_keeps_the_points_that_no_model_covers():
     covered, uncovered = skerry.predict(PAPER, {"sweep": {"ga.elites": [0, 1]}}).points
     assert covered.model is not None

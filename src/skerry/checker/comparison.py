@@ -14,9 +14,7 @@ from skerry.experiment.point import Point
 from skerry.experiment.source import Overrides, parse_overrides
 from skerry.problems.loading import revise
 from skerry.records.reader import PointRecord, Results, ResultsSource, open_results
-from skerry.theory.prediction import covering_model, no_model_note
-
-_MOST_DETAILED = 8
+from skerry.theory.prediction import MOST_DETAILED, covering_model, no_model_note
 
 
 @dataclass(frozen=True)
@@ -44,7 +42,7 @@ class Comparison(Result):
         yield f"{self.verdict.capitalize()} ({', '.join(f'{verdict}: {count:,}' for verdict, count in tally.items())})."
         yield self._summary()
         detailed = list(range(len(self.points)))
-        if len(self.points) > _MOST_DETAILED:
+        if len(self.points) > MOST_DETAILED:
             firsts = {self.points[index].verdict: index for index in reversed(detailed)}
             detailed = sorted(firsts.values())
             yield "The first point with each verdict follows; --json has them all."

@@ -30,5 +30,9 @@ class PointPrediction(Result):
         """The model's own paragraphs and tables."""
         return ()
 
+    def headline(self) -> dict[str, float | None]:
+        """A few named values, for this point's row in the table of a sweep."""
+        return {}
+
     def to_json(self) -> dict[str, Any]:
         return {"settings": self.point.settings, "model": self.model, "method": self.method, "notes": self.notes}

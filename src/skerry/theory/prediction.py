@@ -12,6 +12,9 @@ from skerry.experiment.source import Overrides
 from skerry.problems.loading import ExperimentSource, load
 from skerry.theory.base import PointPrediction
 
+MOST_DETAILED = 12
+"""A sweep of more points than this is printed as a summary."""
+
 
 def covering_model(point: Point) -> Literal["ruin", "populations"]:
     """The model for this point. If there is none, the error names an assumption of each that the point breaks."""
@@ -37,9 +40,22 @@ class Prediction(Result):
     swept: tuple[str, ...]
 
     def sections(self) -> Iterable[str | Table]:
+        if len(self.points) == 1:
+            yield from self.points[0].sections()
+            return
+        headlines = [predicted.headline() for predicted in self.points]
+        names = list(dict.fromkeys(name for headline in headlines for name in headline))
+        rows = [
+            [index, *map(predicted.point.settings.get, self.swept), *map(headline.get, names)]
+            for index, (predicted, headline) in enumerate(zip(self.points, headlines, strict=True))
+        ]
+        yield Table("Points", ["point", *self.swept, *names], rows)
+        if len(self.points) > MOST_DETAILED:
+            yield from dict.fromkeys(note for predicted in self.points for note in predicted.notes)
+            yield "--json has every point in full."
+            return
         for index, predicted in enumerate(self.points):
-            if len(self.points) > 1:
-                yield point_title(index, predicted.point.settings, self.swept)
+            yield point_title(index, predicted.point.settings, self.swept)
             yield from predicted.sections()
 
     def to_json(self) -> dict[str, Any]:

@@ -13,7 +13,8 @@ from skerry.theory.ruin.islands import Islands
 MOST_DEMES = 16
 MOST_DEMES_FOR_MATRIX = 13
 _MOST_DEMES_FOR_ELIMINATION = 8
-_MOST_ITERATIONS = 300
+_MOST_ITERATIONS = 750
+"""Each keeps a vector, so this bounds the memory. Most chains need under 100."""
 _NEGLIGIBLE = 1e-100
 """Smaller factors are dropped, because subnormal products slow some processors a hundredfold."""
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from skerry.errors import NoModelError, SettingError
 from skerry.experiment.point import Point
-from skerry.theory.ruin.chain import LONGEST_WAIT, Chain, mean_quality
+from skerry.theory.ruin.chain import Chain, mean_quality
 from skerry.theory.ruin.consensus import martingale_long_run, why_no_agreement
 from skerry.theory.ruin.counting import IsolatedChain, complete_chain, maximal_rate_chain, section_iv_chain
 from skerry.theory.ruin.graph import MOST_DEMES, GraphChain
@@ -77,7 +77,8 @@ def course(islands: Islands, epochs: int, chain: Chain | None, *, seed: int = 0,
     correct_demes = drawn.counts / runs
     mean = mean_quality(correct_demes)
     spread = correct_demes @ np.linspace(0, 1, islands.count + 1) ** 2 - mean**2
-    error = np.sqrt(np.maximum(spread, 0) / (runs - 1))
+    # Runs that are all alike do not show that none could differ.
+    error = np.where(correct_demes.max(axis=1) == 1, 1 / runs, np.sqrt(np.maximum(spread, 0) / (runs - 1)))
     exact = early_quality(islands, epochs)
     mean[: len(exact)], error[: len(exact)] = exact, 0
     method = f"{runs:,} sampled runs of the chain of section V, with exact quality up to epoch {len(exact)}"
@@ -110,7 +111,7 @@ def ending(islands: Islands, chain: Chain | None, drawn: Sample | None = None) -
     known = martingale_long_run(islands)
     if chain is not None:
         if (solved := chain.absorption()) is None:
-            return Ending(known, reason=f"the demes can take too long to agree: some {LONGEST_WAIT:.0e} epochs or more")
+            return Ending(known, reason="the demes can take too long to agree for the equations to be solved reliably")
         return Ending(solved.long_run, solved.expected_epochs)
     if drawn is None or drawn.waits is None:
         return Ending(known, reason="the demes take too long to agree for sampling to follow them")

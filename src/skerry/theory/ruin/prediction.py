@@ -59,6 +59,9 @@ class RuinPrediction(PointPrediction):
             if value is not None:
                 yield f"{name}: {value:,.4f}" + (f" (standard error {error:.4f})." if error else ".")
 
+    def headline(self) -> dict[str, float | None]:
+        return {"last quality": self.quality[-1], "long run": self.long_run, "expected epochs": self.expected_epochs}
+
     def to_json(self) -> dict[str, Any]:
         values = ["quality", "correct_demes", "long_run", "expected_epochs"]
         errors = [f"{name}_error" for name in values if self.samples and getattr(self, name) is not None]

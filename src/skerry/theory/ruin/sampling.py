@@ -9,7 +9,7 @@ from skerry.theory.ruin.islands import Islands
 
 _MOST_SAMPLES, _FEWEST_SAMPLES = 100_000, 32
 _WORK = 1 << 27
-"""Moves of one deme to spend on the epochs that were asked for, and as many again on the wait for agreement."""
+"""Moves of one deme to spend on the epochs that were asked for, and twice as many on the wait for agreement."""
 _MOST_EXTRA_EPOCHS = 20_000
 _CHUNK = 1 << 18
 
@@ -55,7 +55,7 @@ def sample(islands: Islands, epochs: int, samples: int, seed: int = 0, until_agr
     rng, demes = np.random.default_rng(seed), islands.count
     states = np.empty((demes, samples), bool)
     counts, ended = np.zeros((epochs, demes + 1), np.int64), np.zeros(demes + 1, np.int64)
-    endings, spare = [], _WORK
+    endings, spare = [], 2 * _WORK
     for epoch in range(epochs + until_agreement * _MOST_EXTRA_EPOCHS):
         _draw(islands, states, epoch == 0, rng)
         correct = states.sum(axis=0)
