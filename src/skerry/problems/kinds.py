@@ -7,9 +7,14 @@ from typing import Any
 
 from skerry.errors import SettingError
 from skerry.experiment.problem_keys import PROBLEM_KEYS
+from skerry.problems.graphs import ising, maxcut
+from skerry.problems.knapsack import Knapsack
+from skerry.problems.maxsat import maxsat
+from skerry.problems.nk import nk
 from skerry.problems.problem import Problem
 from skerry.problems.table import Table
 from skerry.problems.trap import Trap
+from skerry.problems.user import PythonFunction
 
 
 @dataclass(frozen=True)
@@ -26,6 +31,17 @@ KINDS = {
     "trap": ProblemKind(Trap, ("blocks", "order")),
     "onemax": ProblemKind(Trap, ("bits",)),
     "table": ProblemKind(Table, ("values",)),
+    "nk": ProblemKind(nk, ("bits", "k"), {"neighbours": "random", "seed": 0}),
+    "maxsat": ProblemKind(maxsat, ("file",)),
+    "knapsack": ProblemKind(Knapsack, ("file",)),
+    "ising": ProblemKind(ising, ("file",), {"goal": "min"}),
+    "maxcut": ProblemKind(maxcut, ("file",)),
+    "python": ProblemKind(
+        PythonFunction,
+        ("function",),
+        {"deterministic": False, "vectorized": False},
+        ("bits", "variables", "data", "blocks", "order", "optimum"),
+    ),
 }
 
 

@@ -1,0 +1,79 @@
+"""A genome in its problem's own terms. It needs only what a results file keeps: no instance file and no function."""
+
+from collections.abc import Callable
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from skerry.experiment.point import Point
+from skerry.jit.packing import from_text
+from skerry.problems.variables import Variables
+
+Genome = NDArray[np.uint8]
+Description = dict[str, Any]
+
+
+def _maxsat(point: Point, genome: Genome, fitness: float | None) -> Description:
+    details, described = point.problem.details, dict[str, Any]()
+    if fitness is not None:
+        # The fitness is the soft weight satisfied, less one more than all soft weight for each broken hard clause.
+        minus_broken, soft = divmod(round(fitness), details["soft_weight"] + 1)
+        if not details["weighted"]:
+            described["clauses_satisfied"] = soft + details["hard_clauses"] + minus_broken
+        if details["hard_clauses"]:
+            described["hard_clauses_broken"] = -minus_broken
+        if details["weighted"] or details["hard_clauses"]:
+            described |= {"soft_weight_satisfied": soft, "cost": details["soft_weight"] - soft}
+    variables = np.arange(1, len(genome) + 1)
+    return described | {"clauses": details["clauses"], "assignment": np.where(genome, variables, -variables).tolist()}
+
+
+def _knapsack(point: Point, genome: Genome, fitness: float | None) -> Description:
+    details, items = point.problem.details, np.flatnonzero(genome).tolist()
+    value, weight = (float(sum(Decimal(repr(details[key][i])) for i in items)) for key in ("values", "weights"))
+    return {"value": value, "weight": weight, "capacity": details["capacity"], "items": items}
+
+
+def _ising(point: Point, genome: Genome, fitness: float | None) -> Description:
+    return {"energy": fitness, "spins": np.where(genome, 1, -1).tolist()}
+
+
+def _maxcut(point: Point, genome: Genome, fitness: float | None) -> Description:
+    return {"cut": fitness, "one_side": (np.flatnonzero(genome) + 1).tolist()}
+
+
+def _python(point: Point, genome: Genome, fitness: float | None) -> Description:
+    described: Description = {"ones_at": np.flatnonzero(genome).tolist()}
+    if "problem.variables" in point.settings:
+        described = {"variables": Variables(point.settings["problem.variables"]).values(genome)}
+    if not point.settings["problem.deterministic"]:
+        described["note"] = (
+            "The function is not declared deterministic. If it is noisy, this fitness is one observation, and the best of many is likely to flatter."
+        )
+    return described
+
+
+_DESCRIBERS: dict[str, Callable[[Point, Genome, float | None], Description]] = {
+    "maxsat": _maxsat,
+    "knapsack": _knapsack,
+    "ising": _ising,
+    "maxcut": _maxcut,
+    "python": _python,
+}
+
+
+def describe(point: Point, genome: ArrayLike, fitness: float | None = None) -> Description:
+    """A genome of 0 and 1 as JSON values. What only its `fitness` can tell, such as the cut, needs that to be given."""
+    bits, kind, blocks = np.asarray(genome, np.uint8), point.problem.kind, point.problem.blocks
+    described: Description = {}
+    if blocks:
+        optimum = from_text([blocks.optimum], len(bits))[0] if blocks.optimum else 1
+        correct = (bits == optimum).reshape(blocks.count, blocks.order).all(axis=1)
+        described = {"correct_blocks": int(correct.sum()), "blocks": blocks.count}
+    if kind == "table":
+        described = {"genotype": int(bits @ (1 << np.arange(len(bits))))}
+    elif kind in _DESCRIBERS:
+        described |= _DESCRIBERS[kind](point, bits, fitness)
+    return {name: value for name, value in described.items() if value is not None}
