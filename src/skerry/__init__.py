@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from skerry.problems.loading import load as load
     from skerry.records.reader import Results as Results
     from skerry.records.reader import open_results as open_results
+    from skerry.records.summary import Summary as Summary
+    from skerry.records.summary import show as show
     from skerry.theory.prediction import Prediction as Prediction
     from skerry.theory.prediction import predict as predict
 
@@ -27,6 +29,8 @@ _HOMES = {
     "InputError": "errors",
     "SkerryError": "errors",
     "load": "problems.loading",
+    "Summary": "records.summary",
+    "show": "records.summary",
     "Results": "records.reader",
     "open_results": "records.reader",
 }

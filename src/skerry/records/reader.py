@@ -5,11 +5,11 @@ from __future__ import annotations
 import json
 import os
 import weakref
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import h5py
 import numpy as np
@@ -19,6 +19,10 @@ from skerry.errors import InputError, NewerFormatError, ResultsFileError
 from skerry.experiment.point import Facts, Point
 from skerry.experiment.resolution import assemble
 from skerry.records.layout import FORMAT, FORMAT_VERSION
+
+if TYPE_CHECKING:
+    import pandas
+    import xarray
 
 PIECE_BYTES = 16 << 20
 
@@ -99,6 +103,12 @@ class PointRecord:
                 keep = slice(None) if wanted.all() else wanted
                 yield {name: self.read(name, rows)[keep] for name in names}
 
+    def to_xarray(self) -> xarray.Dataset:
+        """Every dataset, in memory, with named dimensions. Epochs that have not been run yet are NaN."""
+        from skerry.records.frames import to_xarray
+
+        return to_xarray(self)
+
     def __repr__(self) -> str:
         return f"<point {self.index}: {self.finished.sum():,} of {len(self.replicates):,} replicates finished>"
 
@@ -146,6 +156,20 @@ class Results:
             self.swept: tuple[str, ...] = tuple(json.loads(file["swept"][()]))
             """The keys that differ from point to point."""
             self.points = tuple(PointRecord(self.path, file, i, self._handle) for i in range(len(file["points"])))
+
+    def to_pandas(self, points: Sequence[int] | None = None) -> pandas.DataFrame:
+        """A tidy table: a row for each point, replicate, epoch and deme, with the swept settings as columns.
+
+        `repeated` marks the rows after a replicate's early end. A replicate in progress has the epochs it has run.
+        """
+        from skerry.records.frames import to_pandas
+
+        return to_pandas(self, points)
+
+    def _repr_html_(self) -> str:
+        from skerry.records.summary import show
+
+        return show(self)._repr_html_()
 
     def close(self) -> None:
         self._handle.close()

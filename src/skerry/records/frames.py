@@ -1,0 +1,96 @@
+"""Results in other tools' shapes: a tidy table for CSV and pandas, and labelled arrays for xarray."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator, Sequence
+from itertools import repeat
+from typing import TYPE_CHECKING, Any, TextIO
+
+import numpy as np
+from numpy.typing import NDArray
+
+from skerry.display import write_csv
+from skerry.errors import InputError
+from skerry.records.layout import COLUMNS
+from skerry.records.reader import PointRecord, Results
+from skerry.records.tiles import Snapshot, selected
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import xarray as xr
+
+_MEASURES = ("best_fitness", "mean_fitness", "generations", "evaluations", "converged")
+
+
+def _headers(results: Results, records: Sequence[PointRecord]) -> list[str]:
+    quality = ["quality"] * any("correct" in record for record in records)
+    return ["point", *results.swept, "replicate", "epoch", "deme", *quality, *_MEASURES, "repeated", "finished"]
+
+
+def _tidy(results: Results, record: PointRecord) -> Iterator[dict[str, Any]]:
+    """Runs of rows, as columns. What is the same in every row is a single value."""
+    snapshot, demes = Snapshot(record), len(record.point.demes)
+    swept = {key: record.point.settings.get(key) for key in results.swept}
+    swept = {key: json.dumps(value) if isinstance(value, list | dict) else value for key, value in swept.items()}
+    for tile in snapshot.tiles("correct", *_MEASURES):
+        row, epoch = np.add(np.argwhere(tile.valid), [tile.rows.start, tile.epochs.start]).repeat(demes, axis=0).T
+        measures: dict[str, NDArray[Any]] = {name: tile.data[name] for name in _MEASURES}
+        measures["converged"] = measures["converged"].astype(bool)
+        if "correct" in tile.data:
+            measures["quality"] = tile.data["correct"].mean(axis=3)
+        yield {
+            "point": record.index,
+            **swept,
+            "replicate": row + record.replicates.start,
+            "epoch": epoch + 1,
+            "deme": np.arange(len(row)) % demes,
+            **{name: values[tile.valid].ravel() for name, values in measures.items()},
+            "repeated": epoch >= snapshot.epochs_run[row],
+            "finished": snapshot.finished[row],
+        }
+
+
+def write_tidy_csv(results: Results, stream: TextIO, points: Sequence[int] | None = None) -> None:
+    """Write the table of `to_pandas` without ever holding it all."""
+    records = selected(results, points)
+    headers = _headers(results, records)
+    write_csv(stream, [headers])
+    for record in records:
+        for columns in _tidy(results, record):
+            cells = [one.tolist() if isinstance(one, np.ndarray) else repeat(one) for one in map(columns.get, headers)]
+            write_csv(stream, zip(*cells, strict=False))
+
+
+def to_pandas(results: Results, points: Sequence[int] | None = None) -> pd.DataFrame:
+    import pandas as pd
+
+    records = selected(results, points)
+    frames = [pd.DataFrame(columns) for record in records for columns in _tidy(results, record)]
+    return pd.concat(frames or [pd.DataFrame()], ignore_index=True).reindex(columns=_headers(results, records))
+
+
+def to_xarray(record: PointRecord) -> xr.Dataset:
+    try:
+        import xarray as xr
+    except ImportError as error:
+        raise InputError("to_xarray needs xarray, which is not installed: pip install xarray") from error
+
+    snapshot, everything = Snapshot(record), slice(None)
+    valid = xr.DataArray(snapshot.valid(everything, everything), dims=("replicate", "epoch"))
+    variables = {}
+    for name, column in COLUMNS.items():
+        if name in record:
+            values = record.read(name, np.s_[:, : snapshot.epochs] if column.per_epoch else ...)
+            array = xr.DataArray(
+                values.astype(str) if values.dtype.kind == "S" else values,
+                dims=("replicate", *column.dimensions),
+                attrs={"long_name": column.description},
+            )
+            variables[name] = array.where(valid) if column.per_epoch and not valid.all() else array
+    coordinates = {
+        "replicate": np.array(record.replicates),
+        "epoch": np.arange(snapshot.epochs) + 1,
+        "deme": np.arange(len(record.point.demes)),
+    }
+    return xr.Dataset(variables, coordinates, {"settings": json.dumps(record.point.settings)})

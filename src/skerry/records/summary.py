@@ -1,0 +1,268 @@
+"""What a results file holds, in brief: progress, quality, the best solution and provenance."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, fields
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from skerry.display import Result, Table, point_title
+from skerry.experiment.point import Point
+from skerry.records.reader import PointRecord, Results, ResultsSource, open_results
+from skerry.records.tiles import Snapshot, selected
+
+_MOST_DETAILED = 4
+_MOST_LISTED = 40
+_MOST_CHARACTERS = 300
+_STOPS = {
+    "epochs": "ran all epochs",
+    "converged": "ended when nothing could change any more",
+    "target": "reached the target",
+    "evaluations": "spent the budget of evaluations",
+    "stagnation": "stagnated",
+    "function": "stopped by the stop function",
+}
+
+
+def _abridged(value: object) -> str:
+    text = f"{value:.10g}" if isinstance(value, float) else str(value)
+    return text if len(text) <= _MOST_CHARACTERS else f"{text[:_MOST_CHARACTERS]}... (--json has it all)"
+
+
+def epoch_table(title: str, columns: Mapping[str, NDArray[Any]]) -> Table:
+    count = len(next(iter(columns.values())))
+    shown = np.unique(np.linspace(0, count - 1, 20).round().astype(int))
+    return Table(title, ["epoch", *columns], [[i + 1, *(column[i] for column in columns.values())] for i in shown])
+
+
+def setup_sentence(point: Point) -> str:
+    """The problem and the islands, in a line."""
+    facts, migration, count = point.problem, point.migration, len(point.demes)
+    blocks = f" in {facts.blocks.count:,} blocks" if facts.blocks else ""
+    sizes = " to ".join(f"{size:,}" for size in sorted({point.sizes.min(), point.sizes.max()}))
+    graph = migration.topology or f"{len(migration.edges):,} given edges"
+    moves = f"{graph}, {migration.migrants:,} migrant{'s' * (migration.migrants != 1)} an edge"
+    return (
+        f"Problem: {facts.kind}, {facts.bits:,} bits{blocks}, {facts.goal}imised. "
+        f"{'The walk' if point.kind == 'walk' else 'GA'}: {count:,} deme{'s' * (count != 1)} of {sizes}, "
+        f"{moves if len(migration.usable_edges) else 'no migration'}; seed {point.seed}."
+    )
+
+
+def provenance_table(provenance: Mapping[str, Any]) -> Table:
+    return Table("Provenance", ["name", "value"], [[name, _abridged(value)] for name, value in provenance.items()])
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class PointSummary(Result):
+    """One point. Arrays run over epochs, and average the replicates that have got that far."""
+
+    index: int
+    point: Point
+    replicates: int
+    """How many the file has room for."""
+    finished: int
+    in_progress: int
+    """Unfinished replicates that have completed an epoch."""
+    stop_reasons: Mapping[str, int]
+    """How many finished replicates stopped for each reason."""
+    replicates_by_epoch: NDArray[np.int64]
+    quality: NDArray[np.float64] | None
+    """The fraction of correct blocks in the demes' best genomes. None if the problem has no blocks."""
+    epoch_best_fitness: NDArray[np.float64]
+    """The best of all demes at the end of the epoch."""
+    mean_fitness: NDArray[np.float64]
+    generations: NDArray[np.float64]
+    """Of one deme. A replicate that has ended counts as 0."""
+    evaluations: int
+    """In all replicates' completed epochs."""
+    unconverged: int
+    """How many times a deme that was to converge in an epoch stopped at `ga.max_generations` instead."""
+    best_fitness: float | None
+    """The best ever evaluated, in any replicate. Like the next two, None until something has been."""
+    best_genome: str | None
+    """Zeros and ones, bit 0 first."""
+    best_replicate: int | None
+
+    @cached_property
+    def solution(self) -> Mapping[str, Any] | None:
+        """The best genome in the problem's own terms."""
+        from skerry.problems.solutions import describe
+
+        return None if self.best_genome is None else describe(self.point, self.best_genome, self.best_fitness)
+
+    @property
+    def settings(self) -> Mapping[str, Any]:
+        return self.point.settings
+
+    @property
+    def notes(self) -> list[str]:
+        """The reason for each value that is None."""
+        reasons = {
+            "There is no quality, because the problem is not a sum over known blocks.": self.quality is None,
+            "There is no best solution, because no evaluation has been saved yet.": self.best_fitness is None,
+        }
+        return [reason for reason, applies in reasons.items() if applies]
+
+    def sections(self) -> Iterable[str | Table]:
+        yield f"{setup_sentence(self.point)}\n{self._progress()}"
+        if self.unconverged:
+            yield (
+                f"{self.unconverged:,} deme-epochs stopped unconverged at ga.max_generations = "
+                f"{_abridged(self.settings['ga.max_generations'])}. Raise it to let them converge."
+            )
+        if len(self.generations):
+            columns: dict[str, NDArray[Any] | None] = {
+                "replicates": self.replicates_by_epoch if self.in_progress else None,
+                "quality": self.quality,
+                "best fitness": self.epoch_best_fitness,
+                "mean fitness": self.mean_fitness,
+                "generations": self.generations,
+            }
+            title = "At the end of each epoch" + ", averaged over replicates" * (self.finished + self.in_progress > 1)
+            yield epoch_table(title, {name: column for name, column in columns.items() if column is not None})
+        if self.solution is None:
+            yield "No evaluation has been saved yet."
+        else:
+            found = {"fitness": self.best_fitness, **self.solution, "genome": self.best_genome}
+            lines = [f"  {name.replace('_', ' ')}: {_abridged(value)}" for name, value in found.items()]
+            yield "\n".join([f"Best solution{f' (replicate {self.best_replicate})' * (self.replicates > 1)}", *lines])
+
+    def _progress(self) -> str:
+        stops = ", ".join(f"{count:,} {_STOPS.get(reason, reason)}" for reason, count in self.stop_reasons.items())
+        before = self.point.problem.details.get("calls_before_run", 0)
+        return (
+            f"Replicates: {self.finished:,} of {self.replicates:,} finished"
+            + f" ({stops})" * bool(stops)
+            + f", {self.in_progress:,} in progress" * bool(self.in_progress)
+            + f".\nEvaluations: {self.evaluations:,}"
+            + f", and {before:,} calls before the run to study the function" * bool(before)
+            + "."
+        )
+
+    def to_json(self) -> dict[str, Any]:
+        names = ["settings", *(field.name for field in fields(self) if field.name != "point"), "solution", "notes"]
+        before = self.point.problem.details.get("calls_before_run", 0)
+        return {**{name: getattr(self, name) for name in names}, "calls_before_run": before}
+
+    __repr__ = Result.__str__
+
+
+@dataclass(frozen=True, repr=False)
+class Summary(Result):
+    """A results file, as far as it had got when it was read."""
+
+    path: Path
+    complete: bool
+    points: tuple[PointSummary, ...]
+    swept: tuple[str, ...]
+    provenance: Mapping[str, Any]
+
+    def sections(self) -> Iterable[str | Table]:
+        finished, total = (sum(getattr(one, name) for one in self.points) for name in ("finished", "replicates"))
+        state = "complete" if self.complete else f"incomplete, with {finished:,} of {total:,} replicates finished"
+        yield f"{self.path} is {state}."
+        if len(self.points) > 1:
+            yield self._overview()
+        if len(self.points) <= _MOST_DETAILED:
+            for one in self.points:
+                if self.swept:
+                    yield point_title(one.index, one.settings, self.swept)
+                yield from one.sections()
+        else:
+            if unconverged := sum(one.unconverged for one in self.points):
+                yield f"{unconverged:,} deme-epochs stopped unconverged at ga.max_generations."
+            yield "--point N shows a point in full; --json and --csv have every point."
+        yield provenance_table(self.provenance)
+
+    def _overview(self) -> Table:
+        spread = np.unique(np.linspace(0, len(self.points) - 1, _MOST_LISTED).round().astype(int))
+        listed = [self.points[index] for index in spread]
+        columns: dict[str, list[Any]] = {
+            "point": [one.index for one in listed],
+            **{key: [one.settings.get(key) for one in listed] for key in self.swept},
+            "finished": [one.finished for one in listed],
+            "last quality": [
+                one.quality[-1] if one.quality is not None and one.quality.size else None for one in listed
+            ],
+            "best fitness": [one.best_fitness for one in listed],
+            "evaluations": [one.evaluations for one in listed],
+            "reached target": [one.stop_reasons.get("target") for one in listed],
+            "unconverged": [one.unconverged or None for one in listed],
+        }
+        columns = {name: cells for name, cells in columns.items() if any(cell is not None for cell in cells)}
+        title = "Points" + f" ({len(listed)} of {len(self.points):,})" * (len(listed) < len(self.points))
+        return Table(title, list(columns), list(zip(*columns.values(), strict=True)))
+
+    def to_json(self) -> dict[str, Any]:
+        top = {name: getattr(self, name) for name in ("complete", "swept", "provenance")}
+        return {**top, "points": [one.to_json() for one in self.points]}
+
+    __repr__ = Result.__str__
+
+
+def _best(record: PointRecord) -> dict[str, Any]:
+    """The fields of a summary that concern the best solution. Of equals, the first is taken."""
+    point, leaders = record.point, []
+    sign = 1 if point.problem.goal == "max" else -1
+    for rows in record.spans("best_ever_fitness"):
+        merit = sign * record.read("best_ever_fitness", rows)
+        if len(evaluated := np.flatnonzero(~np.isnan(merit))):
+            row, deme = np.unravel_index(evaluated[merit.ravel()[evaluated].argmax()], merit.shape)
+            leaders.append((float(merit[row, deme]), rows.start + int(row), int(deme)))
+    if not leaders:
+        return dict.fromkeys(["best_fitness", "best_genome", "best_replicate"])
+    score, *place = max(leaders, key=lambda leader: leader[0])
+    bits = np.unpackbits(record.read("best_ever_genome", tuple(place)), count=point.problem.bits, bitorder="little")
+    return {
+        "best_fitness": sign * score,
+        "best_genome": (bits + ord("0")).tobytes().decode(),
+        "best_replicate": record.replicates[place[0]],
+    }
+
+
+def _summarise(record: PointRecord) -> PointSummary:
+    point, snapshot = record.point, Snapshot(record)
+    caps = np.array([deme.max_generations if deme.generations is None else np.inf for deme in point.demes])
+    best_of = np.max if point.problem.goal == "max" else np.min
+    reached, (quality, best, mean, generations) = np.zeros(snapshot.epochs, np.int64), np.zeros((4, snapshot.epochs))
+    evaluations = unconverged = 0
+    for tile in snapshot.tiles("correct", "best_fitness", "mean_fitness", "generations", "evaluations", "converged"):
+        data, epochs = tile.data, tile.epochs
+        reached[epochs] += tile.valid.sum(axis=0)
+        if "correct" in data:
+            quality[epochs] += data["correct"].sum(axis=0, dtype=np.uint32).mean(axis=(1, 2))
+        best[epochs] += best_of(data["best_fitness"], axis=2).sum(axis=0)
+        mean[epochs] += data["mean_fitness"].sum(axis=0).mean(axis=1)
+        generations[epochs] += data["generations"].sum(axis=0).mean(axis=1)
+        evaluations += int(data["evaluations"].sum())
+        unconverged += int(np.count_nonzero((data["generations"] >= caps) & (data["converged"] == 0)))
+    reasons = Counter(record["stop_reason"][snapshot.finished].tolist())
+    return PointSummary(
+        index=record.index,
+        point=point,
+        replicates=len(snapshot.finished),
+        finished=int(snapshot.finished.sum()),
+        in_progress=int(np.count_nonzero(snapshot.epochs_run[~snapshot.finished])),
+        stop_reasons={reason.decode(): count for reason, count in reasons.most_common()},
+        replicates_by_epoch=reached,
+        quality=quality / reached if "correct" in record else None,
+        epoch_best_fitness=best / reached,
+        mean_fitness=mean / reached,
+        generations=generations / reached,
+        evaluations=evaluations,
+        unconverged=unconverged,
+        **_best(record),
+    )
+
+
+def show(results: ResultsSource, points: Sequence[int] | None = None) -> Summary:
+    """Summarise a results file, or only the given points of its sweep. The run may still be going on."""
+    with nullcontext(results) if isinstance(results, Results) else open_results(results) as file:
+        summaries = tuple(map(_summarise, selected(file, points)))
+        return Summary(file.path, file.complete, summaries, file.swept, file.provenance)

@@ -1,0 +1,66 @@
+"""The part of a point's record that means something, cut small enough to read even when one replicate is huge."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from skerry.errors import InputError
+from skerry.experiment.coverage import is_modelled
+from skerry.records.reader import PointRecord, Results
+
+TILE_BYTES = 4 << 20
+
+
+def selected(results: Results, points: Sequence[int] | None) -> Sequence[PointRecord]:
+    """The records of these points, or of all."""
+    for index in points or ():
+        if not 0 <= index < len(results.points):
+            raise InputError(f"{results.path} has no point {index}: its points are 0 to {len(results.points) - 1}.")
+    return [results.points[index] for index in points] if points else results.points
+
+
+@dataclass(frozen=True, eq=False)
+class Tile:
+    """Some epochs of some replicates."""
+
+    rows: slice
+    epochs: slice
+    valid: NDArray[np.bool_]
+    """By replicate and epoch. The rest has not been run yet, and is zero in `data`."""
+    data: dict[str, NDArray[Any]]
+
+
+class Snapshot:
+    """How far each replicate had got at one moment. A running job only adds to what this counts as valid."""
+
+    def __init__(self, record: PointRecord) -> None:
+        self.record, self.finished, self.epochs_run = record, record.finished, record["epochs_run"]
+        # A file in progress has room for epochs that no replicate may ever reach.
+        keeps_all = self.finished.any() and is_modelled(record.point)
+        self.epochs = record.epochs if keeps_all else min(record.epochs, int(self.epochs_run.max(initial=0)))
+
+    def valid(self, rows: slice, epochs: slice) -> NDArray[np.bool_]:
+        """By replicate and epoch. After an early end the last state repeats, so a finished replicate has them all."""
+        return self.finished[rows, None] | (np.arange(*epochs.indices(self.epochs)) < self.epochs_run[rows, None])
+
+    def tiles(self, *names: str) -> Iterator[Tile]:
+        """Those of the named per-epoch datasets that the point has, in the order of replicate and then epoch."""
+        if not self.epochs:
+            return
+        record, count = self.record, len(self.finished)
+        names = tuple(name for name in names if name in record)
+        epoch_bytes = sum(record.group[name].nbytes for name in names) // (count * record.epochs)
+        room = max(1, TILE_BYTES // epoch_bytes)
+        width, height = min(room, self.epochs), max(1, room // self.epochs)
+        for row in range(0, count, height):
+            for epoch in range(0, self.epochs, width):
+                rows, epochs = slice(row, min(row + height, count)), slice(epoch, min(epoch + width, self.epochs))
+                if not (valid := self.valid(rows, epochs)).any():
+                    break
+                data = {name: record.read(name, (rows, epochs)) for name in names}
+                for values in data.values():
+                    values[~valid] = 0
+                yield Tile(rows, epochs, valid, data)
