@@ -85,6 +85,13 @@ class ExactPrediction(PointPrediction):
             rows.append(["expected epochs until absorption", self.absorption.expected_epochs])
         yield Table("The long run", ["quantity", "value"], rows, digits=6)
 
+    def headline(self) -> dict[str, float | None]:
+        return {
+            "last mean fitness": self.mean_fitness[-1],
+            "last optimum present": self.optimum_present[-1],
+            "stationary mean fitness": self.stationary_mean_fitness,
+        }
+
     def to_json(self) -> dict[str, Any]:
         plain = (
             *("states", "mean_fitness", "deme_mean_fitness", "optimum_present", "optimum_seen", "regular"),
