@@ -55,7 +55,8 @@ def ruin_objection(point: Point) -> str | None:
             return "immigration is by common selection, and the gambler's-ruin chains assume replacement"
         if np.any(migration.edge_probability < 1):
             return "edges are used at random, and the gambler's-ruin chains assume that all are always used"
-    return cut_short(point)
+    unknown = "p was not estimated when this experiment was loaded; give theory.p" if point.p is None else None
+    return cut_short(point) or unknown
 
 
 def log10_states(point: Point) -> float:
@@ -79,6 +80,8 @@ def exact_objection(point: Point, *, any_size: bool = False) -> str | None:
         return 'ga.succession is "pairs", and the exact chain assumes that children are made independently'
     if any(deme.elites for deme in demes):
         return "there are elites, and the exact chain assumes that every individual is bred anew"
+    if point.problem.kind == "knapsack":
+        return "overfull knapsacks are repaired, and the exact chain assumes that evaluation changes no genome"
     if point.problem.values is None:
         return f"the exact chain needs a table of all fitness values: at most {TABULATED_BITS} bits, and no noise"
     if not any_size and (digits := log10_states(point)) > math.log10(MOST_STATES):

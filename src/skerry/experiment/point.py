@@ -28,12 +28,20 @@ class Blocks:
 
     count: int
     order: int
-    signal: float
+    signal: float | None
     """The fitness gap between a block's best and second-best values (d in Cantú-Paz's equation 1)."""
-    variance: float
-    """The mean variance of one block's contribution, over uniformly random bits."""
+    variance: float | None
+    """The mean variance of one block's contribution, over uniformly random bits. Both are None if not measured."""
     optimum: str | None = None
     """The genome whose blocks are all correct, bit 0 first. None means all ones."""
+
+    @property
+    def p(self) -> float | None:
+        """The chance of choosing the correct block over its best rival, by Cantú-Paz's equation 1."""
+        if self.signal is None or self.variance is None:
+            return None
+        noise = math.sqrt(2 * (self.count - 1) * self.variance)
+        return 0.5 * math.erfc(-self.signal / noise / math.sqrt(2)) if noise else 1.0
 
 
 @dataclass(frozen=True)
@@ -151,13 +159,9 @@ class Point:
     @property
     def p(self) -> float | None:
         """The chance of choosing the correct block over its best rival: `theory.p`, or Cantú-Paz's equation 1."""
-        blocks = self.problem.blocks
         if (given := self.settings.get("theory.p")) is not None:
             return float(given)
-        if blocks is None:
-            return None
-        noise = math.sqrt(2 * (blocks.count - 1) * blocks.variance)
-        return 0.5 * math.erfc(-blocks.signal / noise / math.sqrt(2)) if noise else 1.0
+        return self.problem.blocks.p if self.problem.blocks else None
 
     @cached_property
     def stream_key(self) -> int:

@@ -168,7 +168,8 @@ def read_draft(source: str | os.PathLike[str] | Mapping[str, Any]) -> Draft:
     """Read an experiment file, or a mapping with the same keys, nested or dotted."""
     if isinstance(source, Mapping):
         flat = _joined(_flattened(source))
-        text, folder = to_toml(flat), Path.cwd()
+        # A function's data may be huge, and the resolved settings outline it.
+        text, folder = to_toml({key: value for key, value in flat.items() if key != "problem.data"}), Path.cwd()
     else:
         text, table = _read(Path(source))
         flat, folder = _joined(_flattened(table)), Path(source).absolute().parent

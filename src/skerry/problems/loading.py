@@ -59,14 +59,21 @@ def _point(given: Settings, facts: Facts, problem_settings: Mapping[str, Any], s
     return point
 
 
+def _studied(given: Settings, problem: Problem, steered: tuple[str, ...] = ()) -> Point:
+    point = _point(given, problem.facts, problem.settings, steered)
+    facts = problem.facts_for(point)
+    return point if facts is problem.facts else _point(given, facts, problem.settings, steered)
+
+
 def draw_seed() -> int:
     return secrets.randbits(48)
 
 
-def load(source: ExperimentSource, overrides: Overrides = None) -> Experiment:
+def load(source: ExperimentSource, overrides: Overrides = None, *, study: bool = True) -> Experiment:
     """Read and check an experiment: a TOML file, or a mapping with the same keys, nested or dotted.
 
-    `overrides` is a mapping too, or a list of "key=value" as `--set` takes them.
+    `overrides` is a mapping too, or a list of "key=value" as `--set` takes them. A user's function is called only if a
+    model covers a point and needs its table or its p, and never without `study`.
     """
     if isinstance(source, Experiment) and not overrides:
         return source
@@ -80,8 +87,8 @@ def load(source: ExperimentSource, overrides: Overrides = None) -> Experiment:
         try:
             if identity not in built:
                 built[identity] = build_problem(wanted, draft.folder)
-            problem = built[identity]
-            points.append(_point({"seed": seed} | case, problem.facts, problem.settings))
+            problem, given = built[identity], {"seed": seed} | case
+            points.append(_studied(given, problem) if study else _point(given, problem.facts, problem.settings))
         except SettingError as error:
             if not draft.sweep:
                 raise
@@ -99,6 +106,5 @@ def revise(point: Point, overrides: Overrides) -> Point:
     if draft.sweep:
         raise InputError("the sweep of a results file cannot be changed; set single values instead.")
     if _problem_settings(draft.overrides):
-        problem = build_problem(_problem_settings(draft.base), draft.folder)
-        return _point(draft.base, problem.facts, problem.settings, point.steered)
+        return _studied(draft.base, build_problem(_problem_settings(draft.base), draft.folder), point.steered)
     return _point(draft.base, point.problem, {}, point.steered)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skerry.errors import FitnessError
-from skerry.experiment.point import Facts
+from skerry.experiment.point import Facts, Point
 from skerry.jit.packing import pack, stride_for
 
 
@@ -23,6 +23,10 @@ class Problem(ABC):
     def fitness(self, genomes: NDArray[np.uint8]) -> NDArray[np.float64]:
         """The fitness of each row of 0 and 1."""
 
+    def facts_for(self, point: Point) -> Facts:
+        """`facts`, with whatever else a model of this point needs and only calls of the function can tell."""
+        return self.facts
+
 
 class BuiltIn(Problem):
     """A cheap, pure function whose kernel takes a whole population at once."""
@@ -33,7 +37,7 @@ class BuiltIn(Problem):
 
         It is annotated `(data: Words, genomes: Words, stride: int, count: int, fitness: Reals) -> None`. Word w of
         individual i is `genomes[w * stride + i]`, and the bits past a genome's end are zero. It may read and write
-        `packing.PADDING` columns past `count`; those hold valid genomes of no meaning.
+        `packing.PADDING` columns past `count`; those hold valid genomes of no meaning. It may repair a genome in place.
         """
 
     def fitness(self, genomes: NDArray[np.uint8]) -> NDArray[np.float64]:
