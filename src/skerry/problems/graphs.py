@@ -29,7 +29,7 @@ def _edges(
     if len(file.numbers) > places[-1, -1] + 1:
         raise file.surplus(places[-1, -1] + 1, count, "edge")
     ends = file.wholes(places[:, :2], "an end of an edge", first, last) - first
-    weights = file.reals(places[:, 2], "a weight") if width == 3 else np.ones(count)
+    weights = file.reals(places[:, 2], "a weight", signed=True) if width == 3 else np.ones(count)
     scale = decimal_scale(weights)
     return ends, np.round(weights * scale) + 0.0, scale
 

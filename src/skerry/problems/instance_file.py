@@ -108,12 +108,11 @@ class InstanceFile:
             place = int(places.ravel()[holds.argmin()])
             raise self.error_at(place, f"found {self.numbers[place]:.15g}, and expected {expected}.")
 
-    def reals(self, places: Any, what: str, least: float = -EXACT) -> NDArray[np.float64]:
+    def reals(self, places: Any, what: str, *, signed: bool) -> NDArray[np.float64]:
         places = np.asarray(places)
         numbers: NDArray[np.float64] = self.numbers[places]
-        self.require(
-            (numbers >= least) & (numbers <= EXACT), places, f"{what} from {least:.0e} to 9e15".replace("0e+00", "0")
-        )
+        fits = (numbers >= -EXACT * signed) & (numbers <= EXACT)
+        self.require(fits, places, f"{what} from {'-2^53' if signed else 0} to 2^53")
         return numbers
 
     def wholes(self, places: Any, what: str, least: int, most: int) -> NDArray[np.int64]:

@@ -27,10 +27,10 @@ def _parse(file: InstanceFile) -> tuple[NDArray[np.float64], NDArray[np.float64]
     solution = file.numbers[2 + places.size :]
     if len(solution) not in (0, count) or not np.isin(solution, (0, 1)).all():
         raise file.surplus(2 + places.size, count, "item")
-    items = file.reals(places, "a value or weight", 0)
+    items = file.reals(places, "a value or weight", signed=False)
     if items.sum(axis=0).max() >= EXACT:
         raise file.error_at(2 + int(items.argmax()), "the values, and the weights, must add up to less than 2^53.")
-    return items[:, 0], items[:, 1], float(file.reals(1, "a capacity", 0))
+    return items[:, 0], items[:, 1], float(file.reals(1, "a capacity", signed=False))
 
 
 class Knapsack(BuiltIn):
@@ -53,7 +53,7 @@ class Knapsack(BuiltIn):
 
     @cached_property
     def _items(self) -> "Items":
-        """Decimals become whole numbers, so that 0.1 and 0.2 fit in 0.3. Any digits too fine for that err on the safe side."""
+        """Decimals become whole numbers, so that 0.1 and 0.2 fit in 0.3. Digits too fine for that are rounded safely."""
         from skerry.problems.knapsack_kernel import items_of
 
         sizes = np.append(self._weights, min(self._capacity, 2 * self._weights.sum()))

@@ -43,6 +43,14 @@ class _Sampler:
     def of_block(self, block: int, changes: list[int], repeats: int) -> NDArray[np.float64]:
         return self.scores(np.array([block]), np.array(changes)[:, None], repeats)
 
+    def best_rival(self, block: int, means: NDArray[np.float64], samples: int) -> int:
+        """Under noise: drop the worse half of the candidates again and again, trying the rest some more."""
+        candidates, totals = np.arange(1, len(means)), means * _REPEATS
+        while len(candidates := candidates[np.argsort(-totals[candidates])[: (len(candidates) + 1) // 2]]) > 1:
+            tries = max(1, 2 * samples // len(candidates))
+            totals[candidates] += self.of_block(block, candidates.tolist(), tries).sum(axis=1)
+        return int(candidates[0])
+
 
 def measure_blocks(blocks: Blocks, score: Score, deterministic: bool) -> Blocks:
     """Try every value of each block, with the others correct. `score` is higher for better genomes.
@@ -64,8 +72,9 @@ def measure_blocks(blocks: Blocks, score: Score, deterministic: bool) -> Blocks:
     rivals = 1 + tables[:, 1:].argmax(axis=1)
     gaps = -tables[:, 1:].max(axis=1)
     if noise:
-        # The rivals were picked for looking good, so their gaps are measured on fresh samples.
         each = _GAP_SAMPLES // len(places)
+        rivals = np.array([sampler.best_rival(block, row, each) for block, row in zip(places, tables, strict=True)])
+        # The rivals were picked for looking good, so their gaps are measured on fresh samples.
         pairs = [sampler.of_block(block, [0, rival], each) for block, rival in zip(places, rivals, strict=True)]
         gaps = np.array([correct.mean() - rival.mean() for correct, rival in pairs])
     if gaps.mean() <= 0 or (not noise and gaps.min() < 0):

@@ -49,9 +49,7 @@ def _python(point: Point, genome: Genome, fitness: float | None) -> Description:
     if "problem.variables" in point.settings:
         described = {"variables": Variables(point.settings["problem.variables"]).values(genome)}
     if not point.settings["problem.deterministic"]:
-        described["note"] = (
-            "The function is not declared deterministic. If it is noisy, this fitness is one observation, and the best of many is likely to flatter."
-        )
+        described["note"] = "Not declared deterministic: if the function is noisy, this fitness is one observation."
     return described
 
 

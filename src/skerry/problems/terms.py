@@ -67,11 +67,12 @@ class SumOfTerms(BuiltIn):
     ) -> None:
         self.settings, self.terms = settings, terms
         kind = settings["problem.kind"]
+        instance = digest(terms.literals, terms.lengths, terms.tables, [terms.offset, terms.scale])
         self.facts = Facts(
             kind=kind,
             bits=bits,
             goal=settings["problem.goal"],
-            fingerprint=f"{kind} {bits} {digest(terms.literals, terms.lengths, terms.tables, [terms.offset, terms.scale])}",
+            fingerprint=f"{kind} {bits} {instance}",
             source_hash=source_hash,
             values=tabulated(bits, lambda genomes: [terms.fitness(genome) for genome in genomes]),
             negative=negative,

@@ -193,7 +193,7 @@ def sum_of_terms(program: Program, genomes: Words, stride: int, count: int, fitn
             size, weight = program.sizes[group], program.weights[group]
             lengths, literals = _decide(program, size, lengths, literals)
             if np.isnan(weight):
-                fields = np.int64(np.uint32(size + width - 1) // np.uint32(width))
+                fields = (size + width - 1) // width
                 _look_up(truths, tables, width, fields, here, sums)
                 tables = tables + (fields << width)
             else:

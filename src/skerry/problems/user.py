@@ -110,7 +110,7 @@ class PythonFunction(UserFunction):
         self._too_good = math.inf if settings["problem.goal"] == "max" else -math.inf
         self._data = {"data": settings["problem.data"]} if "problem.data" in settings else {}
         self._is_numba = "numba" in sys.modules and sys.modules["numba"].extending.is_jitted(self._function)
-        self._calls_before_run = 0
+        self._calls = 0
 
         recorded = {"problem.function": storable(settings["problem.function"])}
         if self._variables:
@@ -127,7 +127,7 @@ class PythonFunction(UserFunction):
 
     def facts_for(self, point: Point) -> Facts:
         """The function is called for the theory's sake only if a model would then cover the point."""
-        facts = self.facts
+        facts, calls = self.facts, self._calls
         if facts.blocks and "theory.p" not in point.settings:
             guessed = replace(facts, blocks=replace(facts.blocks, signal=1.0, variance=1.0))
             if ruin_objection(replace(point, problem=guessed)) is None:
@@ -139,7 +139,7 @@ class PythonFunction(UserFunction):
             facts = replace(facts, values=finite, negative=bool(values.min() < 0))
         if facts is self.facts:
             return facts
-        return replace(facts, details={"calls_before_run": self._calls_before_run})
+        return replace(facts, details={"calls_before_run": self._calls - calls})
 
     @cached_property
     def _measured_blocks(self) -> Blocks:
@@ -153,8 +153,8 @@ class PythonFunction(UserFunction):
 
     def fitness(self, genomes: NDArray[np.uint8]) -> NDArray[np.float64]:
         fitness = np.full(len(genomes), np.nan)
-        keys = np.arange(len(genomes), dtype=np.uint64) + np.uint64(self._calls_before_run)
-        self._calls_before_run += len(genomes)
+        keys = np.arange(len(genomes), dtype=np.uint64) + np.uint64(self._calls)
+        self._calls += len(genomes)
         self.evaluate(genomes, keys, fitness, math.inf)
         return fitness
 

@@ -100,7 +100,7 @@ def _held(slot: Any, kind: Any) -> Any:
     return kind.instance_type, emit
 
 
-@numba.njit(no_cfunc_wrapper=True)
+@numba.njit(no_cfunc_wrapper=True)  # type: ignore[untyped-decorator]
 def _hold_arguments(slot: Any, arguments: Any, keep: bool) -> None:
     _hold(slot.ctypes.data, arguments, keep)
 

@@ -109,7 +109,7 @@ class Variables:
         self.starts = np.cumsum(self.widths) - self.widths
         self._places = np.arange(self.bits) - np.repeat(self.starts, self.widths)
         self.names = [entry["name"] for entry in entries if entry.get("name")]
-        self.dtype = np.dtype(np.int64 if self.integer.all() else np.float64)
+        self.dtype: np.dtype[Any] = np.dtype(np.int64 if self.integer.all() else np.float64)
         if self.names:
             shapes = [(entry["count"],) if "count" in entry else () for entry in entries]
             kinds = [np.int64 if entry["type"] == "int" else np.float64 for entry in entries]
@@ -156,4 +156,4 @@ class Variables:
             raised = codes | (1 << bit) * (bit < self.widths)
             reached = np.where(self.integer, integer_at(raised, *whole_layout), real_at(raised, *layout))
             codes = np.where(reached <= numbers + halves, raised, codes)
-        return (np.repeat(codes ^ (codes >> 1), self.widths) >> self._places & 1).astype(np.uint8)
+        return np.asarray(np.repeat(codes ^ (codes >> 1), self.widths) >> self._places & 1, np.uint8)
