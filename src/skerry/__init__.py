@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from skerry.checker.verdict import Verdict as Verdict
     from skerry.errors import InputError as InputError
     from skerry.errors import SkerryError as SkerryError
+    from skerry.examples import init as init
     from skerry.problems.loading import load as load
     from skerry.records.reader import Results as Results
     from skerry.records.reader import open_results as open_results
@@ -28,6 +29,7 @@ _HOMES = {
     "predict": "theory.prediction",
     "InputError": "errors",
     "SkerryError": "errors",
+    "init": "examples",
     "load": "problems.loading",
     "Summary": "records.summary",
     "show": "records.summary",

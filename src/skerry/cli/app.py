@@ -12,6 +12,7 @@ from skerry.errors import SkerryError
 from skerry.launcher import launcher_rank
 
 COMMANDS = [
+    "init",
     "show",
     "predict",
     "compare",

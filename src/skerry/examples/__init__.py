@@ -1,0 +1,46 @@
+"""Commented experiment files to start from. Each one's first line says what it is."""
+
+from importlib.resources import files
+from pathlib import Path
+
+from skerry.errors import InputError
+from skerry.outputs import PathLike, write_outputs
+
+EXAMPLES = ("paper", "sweep", "walk", "agents", "search", "function")
+_FUNCTION_FILE = "fitness.py"
+
+
+def _text(name: str) -> str:
+    return files(__name__).joinpath(name).read_text(encoding="utf-8")
+
+
+def catalogue() -> str:
+    """A line for each example."""
+    return "\n".join(f"  {name:<10}{_text(f'{name}.toml').splitlines()[0].removeprefix('# ')}" for name in EXAMPLES)
+
+
+def example_files(example: str, output: Path) -> dict[Path, str]:
+    """The experiment file and, beside it, the fitness function that it names, if any."""
+    if (name := example.strip().lower()) not in EXAMPLES:
+        raise InputError(f'there is no example "{example}". The examples are:\n{catalogue()}')
+    text = _text(f"{name}.toml")
+    if _FUNCTION_FILE not in text:
+        return {output: text}
+    if output.name == _FUNCTION_FILE:
+        raise InputError(f"{output} is where the example's function goes. Give the experiment a name in .toml.")
+    return {output: text, output.parent / _FUNCTION_FILE: _text(_FUNCTION_FILE)}
+
+
+def init(example: str = "paper", output: PathLike | None = None, *, overwrite: bool = False) -> str:
+    """The text of an example experiment, which is also written to `output` if that is given."""
+    contents = example_files(example, Path(output or ""))
+    text = next(iter(contents.values()))
+    if output is None:
+        # With no file beside it, the experiment runs on the installed copy of the function.
+        return text.replace(f'function = "{_FUNCTION_FILE}:', f'function = "{__name__}.{Path(_FUNCTION_FILE).stem}:')
+    for path in list(contents)[1:]:
+        # Leave to replace the experiment is not leave to replace somebody's code.
+        if path.is_file() and path.read_bytes() != contents.pop(path).encode():
+            raise InputError(f"{path} exists, and is not the example's. Move it, or write to another folder.")
+    write_outputs({path: content.encode() for path, content in contents.items()}, overwrite)
+    return text
