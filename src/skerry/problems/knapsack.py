@@ -53,7 +53,7 @@ class Knapsack(BuiltIn):
 
     @cached_property
     def _items(self) -> "Items":
-        """Decimals become whole numbers, so that 0.1 and 0.2 fit in 0.3. Digits too fine for that are rounded safely."""
+        """Decimals become whole numbers, so that 0.1 and 0.2 fit in 0.3. Digits too fine for that round safely."""
         from skerry.problems.knapsack_kernel import items_of
 
         sizes = np.append(self._weights, min(self._capacity, 2 * self._weights.sum()))

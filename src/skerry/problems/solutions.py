@@ -63,8 +63,9 @@ _DESCRIBERS: dict[str, Callable[[Point, Genome, float | None], Description]] = {
 
 
 def describe(point: Point, genome: ArrayLike, fitness: float | None = None) -> Description:
-    """A genome of 0 and 1 as JSON values. What only its `fitness` can tell, such as the cut, needs that to be given."""
-    bits, kind, blocks = np.asarray(genome, np.uint8), point.problem.kind, point.problem.blocks
+    """A genome, as text or an array, in JSON values. Scores such as the cut come only if its `fitness` is given."""
+    bits = from_text([genome], len(genome))[0] if isinstance(genome, str) else np.asarray(genome, np.uint8)
+    kind, blocks = point.problem.kind, point.problem.blocks
     described: Description = {}
     if blocks:
         optimum = from_text([blocks.optimum], len(bits))[0] if blocks.optimum else 1
