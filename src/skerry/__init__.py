@@ -17,6 +17,9 @@ if TYPE_CHECKING:
     from skerry.records.reader import open_results as open_results
     from skerry.records.summary import Summary as Summary
     from skerry.records.summary import show as show
+    from skerry.report.document import Report as Report
+    from skerry.report.document import prediction_charts as prediction_charts
+    from skerry.report.progress import plot as plot
     from skerry.theory.prediction import Prediction as Prediction
     from skerry.theory.prediction import predict as predict
 
@@ -33,6 +36,9 @@ _HOMES = {
     "load": "problems.loading",
     "Summary": "records.summary",
     "show": "records.summary",
+    "Report": "report.document",
+    "prediction_charts": "report.document",
+    "plot": "report.progress",
     "Results": "records.reader",
     "open_results": "records.reader",
 }

@@ -1,10 +1,12 @@
 """skerry compare"""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from skerry.cli.common import AsJson, Overrides, ResultsFile, emit
+from skerry.cli.common import AsJson, Overrides, Overwrite, ResultsFile, emit
+from skerry.cli.pictures import FigureFolder, FigureFormat, Format
 
 
 def command(
@@ -12,6 +14,14 @@ def command(
     alpha: Annotated[float, typer.Option(help="The chance of a false alarm, over all epochs and points.")] = 0.001,
     tolerance: Annotated[float, typer.Option(help="The gap in quality allowed to an approximate model.")] = 0.15,
     overrides: Overrides = None,
+    report: Annotated[Path | None, typer.Option(metavar="R.html", help="Write one self-contained page.")] = None,
+    figures: FigureFolder = None,
+    format: FigureFormat = Format.PNG,
+    tables: Annotated[Path | None, typer.Option(metavar="FOLDER", help="Write every number here, as CSV.")] = None,
+    detail: Annotated[
+        list[int] | None, typer.Option(metavar="N", help="Draw this point of a sweep in full. May be repeated.")
+    ] = None,
+    overwrite: Overwrite = False,
     as_json: AsJson = False,
 ) -> None:
     """Hold results against theory. --set changes the model that they are held against.
@@ -19,7 +29,16 @@ def command(
     Exit codes: 0 agrees, 1 disagrees, 2 no model applies, 3 inconclusive.
     """
     from skerry.checker.comparison import compare
+    from skerry.outputs import check_outputs
+    from skerry.records.reader import open_results
 
-    comparison = compare(results, overrides=overrides, alpha=alpha, tolerance=tolerance)
+    check_outputs(filter(None, [report]), overwrite, [results])
+    with open_results(results) as file:
+        comparison = compare(file, overrides=overrides, alpha=alpha, tolerance=tolerance)
+        if report or figures or tables:
+            from skerry.report.document import Report
+
+            drawn = Report(file, comparison, detail)
+            drawn.save(report, figures=figures, tables=tables, format=format, overwrite=overwrite)
     emit(comparison, as_json)
     raise typer.Exit(comparison.verdict.exit_code)

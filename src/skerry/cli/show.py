@@ -1,11 +1,12 @@
 """skerry show"""
 
 import sys
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from skerry.cli.common import AsJson, ResultsFile, emit
+from skerry.cli.common import AsJson, Overwrite, ResultsFile, emit
 from skerry.errors import InputError
 
 
@@ -18,9 +19,15 @@ def command(
     as_csv: Annotated[
         bool, typer.Option("--csv", help="Print a row for each point, replicate, epoch and deme instead.")
     ] = False,
+    picture: Annotated[
+        Path | None,
+        typer.Option("--plot", metavar="FILE", help="Draw each deme's best and mean fitness, as .png, .svg or .pdf."),
+    ] = None,
+    overwrite: Overwrite = False,
     as_json: AsJson = False,
 ) -> None:
     """Show progress, quality, the best solution and provenance. The run may still be going on."""
+    from skerry.outputs import check_outputs
     from skerry.records.frames import write_tidy_csv
     from skerry.records.reader import open_results
     from skerry.records.summary import show
@@ -28,6 +35,11 @@ def command(
     if as_csv and as_json:
         raise InputError("--csv and --json both write to standard output. Give one of them.")
     with open_results(results) as file:
+        if picture:
+            from skerry.report.progress import plot
+
+            check_outputs([picture], overwrite, [results])
+            plot(file, points).save(picture, overwrite=overwrite)
         if as_csv:
             write_tidy_csv(file, sys.stdout, points)
         else:

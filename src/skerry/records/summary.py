@@ -13,8 +13,10 @@ from numpy.typing import NDArray
 
 from skerry.display import Result, Table, point_title
 from skerry.experiment.point import Point
+from skerry.jit.packing import from_text, to_text
+from skerry.problems.solutions import describe
 from skerry.records.reader import PointRecord, Results, ResultsSource, open_results
-from skerry.records.tiles import Snapshot, selected
+from skerry.records.tiles import Snapshot, selected, spread
 
 _MOST_DETAILED = 4
 _MOST_LISTED = 40
@@ -54,10 +56,6 @@ def setup_sentence(point: Point) -> str:
     )
 
 
-def provenance_table(provenance: Mapping[str, Any]) -> Table:
-    return Table("Provenance", ["name", "value"], [[name, _abridged(value)] for name, value in provenance.items()])
-
-
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class PointSummary(Result):
     """One point. Arrays run over epochs, and average the replicates that have got that far."""
@@ -92,9 +90,9 @@ class PointSummary(Result):
     @cached_property
     def solution(self) -> Mapping[str, Any] | None:
         """The best genome in the problem's own terms."""
-        from skerry.problems.solutions import describe
-
-        return None if self.best_genome is None else describe(self.point, self.best_genome, self.best_fitness)
+        if self.best_genome is None:
+            return None
+        return describe(self.point, from_text([self.best_genome], len(self.best_genome))[0], self.best_fitness)
 
     @property
     def settings(self) -> Mapping[str, Any]:
@@ -178,11 +176,12 @@ class Summary(Result):
             if unconverged := sum(one.unconverged for one in self.points):
                 yield f"{unconverged:,} deme-epochs stopped unconverged at ga.max_generations."
             yield "--point N shows a point in full; --json and --csv have every point."
-        yield provenance_table(self.provenance)
+        yield Table(
+            "Provenance", ["name", "value"], [[name, _abridged(item)] for name, item in self.provenance.items()]
+        )
 
     def _overview(self) -> Table:
-        spread = np.unique(np.linspace(0, len(self.points) - 1, _MOST_LISTED).round().astype(int))
-        listed = [self.points[index] for index in spread]
+        listed = [self.points[index] for index in spread(len(self.points), _MOST_LISTED)]
         columns: dict[str, list[Any]] = {
             "point": [one.index for one in listed],
             **{key: [one.settings.get(key) for one in listed] for key in self.swept},
@@ -221,7 +220,7 @@ def _best(record: PointRecord) -> dict[str, Any]:
     bits = np.unpackbits(record.read("best_ever_genome", tuple(place)), count=point.problem.bits, bitorder="little")
     return {
         "best_fitness": sign * score,
-        "best_genome": (bits + ord("0")).tobytes().decode(),
+        "best_genome": to_text(bits),
         "best_replicate": record.replicates[place[0]],
     }
 

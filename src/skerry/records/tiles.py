@@ -22,6 +22,11 @@ def selected(results: Results, points: Sequence[int] | None) -> Sequence[PointRe
     return [results.points[index] for index in points] if points else results.points
 
 
+def spread(count: int, most: int) -> list[int]:
+    """At most so many evenly spaced indices, the first and the last among them."""
+    return [round(place) for place in np.linspace(0, count - 1, min(count, most)).tolist()]
+
+
 @dataclass(frozen=True, eq=False)
 class Tile:
     """Some epochs of some replicates."""

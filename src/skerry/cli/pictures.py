@@ -1,0 +1,17 @@
+"""Options of the commands that draw figures."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+class Format(StrEnum):
+    PNG = "png"
+    SVG = "svg"
+    PDF = "pdf"
+
+
+FigureFolder = Annotated[Path | None, typer.Option("--figures", metavar="FOLDER", help="Write the figures here.")]
+FigureFormat = Annotated[Format, typer.Option("--format", case_sensitive=False, help="The figures' format.")]

@@ -1,0 +1,153 @@
+"""Figures with a name and a caption, their common look, and saving them. Nothing here uses pyplot or a screen."""
+
+import io
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+from numpy.typing import ArrayLike
+
+from skerry.errors import InputError
+from skerry.outputs import PathLike, write_outputs
+
+FORMATS = ("png", "svg", "pdf")
+# Okabe and Ito's colours, which stay apart for colour-blind readers.
+PALETTE = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#7a5195", "#555555")
+OBSERVED, PREDICTED, GREY = PALETTE[0], PALETTE[1], "#6b7280"
+MARKERS = "osD^vPXh"
+_MOST_MARKED = 40
+_MOST_DRAWN = 2000
+_LONGEST_LABEL = 48
+
+
+def checked_format(name: str) -> str:
+    if (extension := name.lower().lstrip(".")) not in FORMATS:
+        raise InputError(f'"{name}" is not a format for figures. Use png, svg or pdf.')
+    return extension
+
+
+@dataclass(frozen=True, eq=False)
+class Chart:
+    """A Matplotlib figure, and what a reader needs to know about it."""
+
+    name: str
+    """Its file's name, without the extension."""
+    caption: str
+    figure: Figure
+
+    def render(self, format: str = "png") -> bytes:
+        format, stream = checked_format(format), io.BytesIO()
+        # With no dates or random identifiers, the same figure is the same file.
+        undated: dict[str, Any] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
+        with matplotlib.rc_context({"svg.hashsalt": "skerry", "pdf.fonttype": 42}):
+            self.figure.savefig(stream, format=format, dpi=150, metadata=undated.get(format))
+        return stream.getvalue()
+
+    def save(self, path: PathLike, *, overwrite: bool = False) -> None:
+        """The path's extension gives the format: .png, .svg or .pdf."""
+        write_outputs({Path(path): self.render(Path(path).suffix)}, overwrite)
+
+    def _repr_png_(self) -> bytes:
+        return self.render()
+
+
+class Charts(dict[str, Chart]):
+    """Charts by name."""
+
+    def files(self, folder: PathLike, format: str = "png") -> dict[Path, bytes]:
+        format = checked_format(format)
+        return {Path(folder) / f"{name}.{format}": chart.render(format) for name, chart in self.items()}
+
+    def save(self, folder: PathLike, format: str = "png", *, overwrite: bool = False) -> None:
+        write_outputs(self.files(folder, format), overwrite)
+
+
+def panels(count: int = 1, columns: int = 4, *, height: float = 3.6, **sharing: Any) -> tuple[Figure, list[Axes]]:
+    """A figure of so many panels, in rows of at most `columns`."""
+    rows = -(-count // columns)
+    columns = -(-count // rows)
+    size = (6.0 if columns == 1 else 10.0, height * rows)
+    figure = Figure(size, layout="constrained")
+    cells = list(figure.subplots(rows, columns, squeeze=False, **sharing).flat)
+    for index in range(count, len(cells)):
+        cells[index].remove()
+        cells[index - columns].tick_params(labelbottom=True)
+    for axes in cells[:count]:
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.grid(color="#e5e7eb", linewidth=0.7)
+        axes.set_axisbelow(True)
+    return figure, cells[:count]
+
+
+def label(axes: Axes, x: str = "", y: str = "", title: str = "", *, whole: bool = True) -> None:
+    """Name the axes. Unless told otherwise, the horizontal one counts something."""
+    axes.set_xlabel(x, fontsize=11)
+    axes.set_ylabel(y, fontsize=11)
+    axes.set_title(title, loc="left", fontsize=11)
+    if whole:
+        axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
+
+
+def legend(figure: Figure, columns: int = 6) -> None:
+    """One legend above all panels, where it hides no data."""
+    entries: dict[str, Any] = {}
+    for axes in figure.axes:
+        handles, names = axes.get_legend_handles_labels()
+        entries |= dict(zip(names, handles, strict=True))
+    figure.legend(entries.values(), list(entries), loc="outside upper center", ncols=columns, frameon=False)
+
+
+def literal(text: object) -> str:
+    """A user's text, short enough for a label and never taken for a formula."""
+    whole, half = str(text), _LONGEST_LABEL // 2
+    short = whole if len(whole) <= _LONGEST_LABEL else f"{whole[:half]}…{whole[-half:]}"
+    return short.replace("$", r"\$")
+
+
+def thinned(count: int) -> slice:
+    """Evenly spaced entries, no more than a figure can show."""
+    return slice(0, count, -(-count // _MOST_DRAWN) or 1)
+
+
+def draw_theory(axes: Axes, x: ArrayLike, y: ArrayLike, colour: Any = PREDICTED, name: str = "", **style: Any) -> None:
+    """Theory is always a line. A line of one point is a dash."""
+    x, y = np.asarray(x), np.asarray(y)
+    dash = {"marker": "_", "markersize": 24, "markeredgewidth": 2} if len(x) == 1 else {}
+    axes.plot(x[thinned(len(x))], y[thinned(len(x))], color=colour, label=name, **{"linewidth": 1.8, **dash, **style})
+
+
+def draw_runs(
+    axes: Axes, x: ArrayLike, bounded: ArrayLike, colour: Any = OBSERVED, name: str = "", **style: Any
+) -> None:
+    """Runs are marks with intervals, or a band if there are many. `bounded` has rows of values, lows and highs."""
+    x = np.asarray(x)
+    x, (value, low, high) = x[thinned(len(x))], np.asarray(bounded)[:, thinned(len(x))]
+    if len(x) > _MOST_MARKED:
+        axes.plot(x, value, color=colour, label=name, linewidth=1, zorder=3)
+        axes.fill_between(x, low, high, color=colour, alpha=0.25, linewidth=0)
+    else:
+        marks = {"marker": "o", "markersize": 4.5, "linestyle": "none", "elinewidth": 1, "capsize": 2, **style}
+        axes.errorbar(x, value, np.abs([value - low, high - value]), color=colour, label=name, zorder=3, **marks)
+
+
+def draw_histogram(axes: Axes, x: ArrayLike, observed: ArrayLike | None, predicted: ArrayLike) -> None:
+    """The runs as bars, and theory as a dash across each. With no runs, theory has the bars."""
+    x = np.asarray(x)
+    width = 0.8 * (np.diff(x).min() if len(x) > 1 else 1)
+    if observed is None:
+        axes.bar(x, predicted, width, color=PREDICTED, label="theory")
+    else:
+        axes.bar(x, observed, width, color=OBSERVED, alpha=0.55, label="runs")
+        axes.hlines(predicted, x - width / 2, x + width / 2, color=PREDICTED, linewidth=2.2, label="theory")
+
+
+def telling(count: int, most: int = 4) -> list[int]:
+    """Which of so many epochs to show in full: most changes come early, so they thin out towards the last."""
+    if count <= most:
+        return list(range(count))
+    return [max(i, round(place) - 1) for i, place in enumerate(np.geomspace(1, count, most).tolist())]

@@ -1,0 +1,207 @@
+"""The report on a comparison, and the figures of a prediction: which figures and tables they have, in what order."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from skerry.checker.comparison import Comparison, compare
+from skerry.checker.populations_result import ExactComparison
+from skerry.checker.ruin.result import RuinComparison
+from skerry.checker.verdict import PointComparison, Verdict
+from skerry.display import Table, point_title
+from skerry.errors import InputError
+from skerry.outputs import PathLike, check_outputs, write_outputs
+from skerry.records.reader import ResultsSource, open_results
+from skerry.records.summary import setup_sentence
+from skerry.records.tiles import selected, spread
+from skerry.report import exact, ruin
+from skerry.report.chart import Chart, Charts
+from skerry.report.page import Block, Folded, Section, Verbatim, render_page
+from skerry.report.progress import progress_chart
+from skerry.report.sweep import sweep_charts
+from skerry.report.tables import comparison_tables
+from skerry.report.topology import topology_chart
+from skerry.theory.populations import ExactPrediction
+from skerry.theory.prediction import Prediction
+from skerry.theory.ruin import RuinPrediction
+
+_FACTS = ("basis", "replicates", "largest gap", "p-value")
+_MOST_DETAILED = 4
+_MOST_PREDICTED = 12
+_MOST_LISTED = 2000
+_MOST_REASONS = 5
+_LONGEST_VALUE = 300
+_LONGEST_TEXT = 100_000
+
+
+def _cut(value: Any, longest: int = _LONGEST_VALUE) -> Any:
+    """Numbers stay as they are. A list or a text may be of any length, and a page should not."""
+    text = str(value)
+    return value if len(text) <= longest else f"{text[:longest]}… ({len(text):,} characters)"
+
+
+def _listing(title: str, values: Mapping[str, Any]) -> Table:
+    return Table(title, ["name", "value"], [[name, str(_cut(value))] for name, value in values.items()])
+
+
+def _facts(one: PointComparison) -> list[Any]:
+    gap, p_value = (None if value is None else f"{value:.3g}" for value in (one.largest_gap, one.p_value))
+    return [one.basis, f"{one.replicates:,}", gap, p_value]
+
+
+def _numbered(charts: Iterable[Chart], index: int, count: int) -> list[Chart]:
+    return [replace(chart, name=f"point-{index}-{chart.name}") if count > 1 else chart for chart in charts]
+
+
+class Report:
+    """Results against theory, as a page, as figures and as tables.
+
+    `comparison` is that of these results; by default it is made with the default options. `points` are those to
+    show in full: by default all of a few, or else the one with the largest gap for each verdict.
+    """
+
+    def __init__(
+        self, results: ResultsSource, comparison: Comparison | None = None, points: Sequence[int] | None = None
+    ) -> None:
+        self._results = open_results(results)
+        self.comparison = comparison or compare(self._results)
+        if len(self.comparison.points) != len(self._results.points):
+            raise InputError(f"the comparison is not one of {self._results.path}: their numbers of points differ.")
+        self._detailed = [record.index for record in selected(self._results, points or self._most_telling())]
+
+    def _worst_first(self) -> list[int]:
+        points, rank = self.comparison.points, list(Verdict).index
+        return sorted(range(len(points)), key=lambda i: (-rank(points[i].verdict), -(points[i].largest_gap or 0)))
+
+    def _most_telling(self) -> list[int]:
+        points, order = self.comparison.points, self._worst_first()
+        if len(points) <= _MOST_DETAILED:
+            return sorted(order)
+        return sorted({points[index].verdict: index for index in reversed(order)}.values(), key=order.index)
+
+    def _draw_point(self, index: int) -> Iterator[Chart]:
+        compared = self.comparison.points[index]
+        if isinstance(compared, RuinComparison):
+            yield from ruin.comparison_charts(compared)
+        elif isinstance(compared, ExactComparison):
+            yield from exact.comparison_charts(compared)
+        elif chart := progress_chart([self._results.points[index]], ()):
+            yield chart
+        yield topology_chart(compared.point)
+
+    @cached_property
+    def _point_charts(self) -> dict[int, list[Chart]]:
+        return {i: _numbered(self._draw_point(i), i, len(self.comparison.points)) for i in self._detailed}
+
+    @cached_property
+    def _sweep_charts(self) -> list[Chart]:
+        return list(sweep_charts(self.comparison)) if len(self.comparison.points) > 1 else []
+
+    @property
+    def charts(self) -> Charts:
+        """The page's figures, by name."""
+        groups = [self._sweep_charts, *self._point_charts.values()]
+        return Charts((chart.name, chart) for group in groups for chart in group)
+
+    @cached_property
+    def tables(self) -> dict[str, Table]:
+        """Every number of every point, by name. The page's own tables are abridged."""
+        return comparison_tables(self.comparison)
+
+    def _findings(self, index: int) -> Iterator[str]:
+        compared, ran = self.comparison.points[index], self._results.points[index].point.settings
+        facts = zip(_FACTS, _facts(compared), strict=True)
+        yield " · ".join(f"{name}: {value}" for name, value in facts if value is not None)
+        yield from compared.notes
+        held = compared.point.settings
+        if changes := [f"{key} = {_cut(value)}" for key, value in held.items() if value != ran.get(key)]:
+            yield f"The model was changed from what was run: it has {', '.join(changes)}."
+
+    def _banner(self) -> Section:
+        comparison, verdict = self.comparison, self.comparison.verdict
+        if len(comparison.points) == 1:
+            lines = list(self._findings(0))
+        else:
+            tally = Counter(comparison.points[index].verdict for index in self._worst_first())
+            counts = ", ".join(f"{name}: {count:,}" for name, count in tally.items())
+            lines = [f"That is the worst verdict of the {len(comparison.points):,} points ({counts})."]
+            if any(one.basis == "approximate" for one in comparison.points):
+                lines.append("On the approximate basis a verdict is about the model, and no proof about the engine.")
+            if not comparison.complete:
+                lines.append("The file is partial: only finished replicates are used.")
+        title = "No model applies" if verdict is Verdict.NO_MODEL else verdict.capitalize()
+        return Section(title, lines, verdict)
+
+    def _sweep(self) -> Section:
+        comparison, listed = self.comparison, self._worst_first()[:_MOST_LISTED]
+        rows = [
+            [i, *(_cut(one.point.settings.get(key)) for key in comparison.swept), one.verdict, *_facts(one)]
+            for i, one in ((i, comparison.points[i]) for i in listed)
+        ]
+        title = "Points, the worst first" + f" (the first {len(listed):,})" * (len(listed) < len(comparison.points))
+        headers = ["point", *comparison.swept, "verdict", *_FACTS]
+        blocks: list[Block] = [*self._sweep_charts, Table(title, headers, rows)]
+        reasons = Counter(" ".join(one.notes) for one in comparison.points if one.basis is None)
+        blocks += [f"At {count:,} of the points: {reason}" for reason, count in reasons.most_common(_MOST_REASONS)]
+        if len(self._detailed) < len(comparison.points):
+            blocks.append("Only some points follow in full. --detail N chooses them, and --tables writes every number.")
+        return Section("The sweep", blocks)
+
+    def _point(self, index: int) -> Section:
+        compared, ran = self.comparison.points[index], self._results.points[index].point
+        blocks: list[Block] = [setup_sentence(ran), *self._point_charts[index]]
+        if details := list(compared.details()):
+            blocks.append(Folded("The numbers", details))
+        blocks.append(Folded("The settings", [_listing("As they were run", ran.settings)]))
+        if len(self.comparison.points) == 1:
+            return Section("The runs" + " beside theory" * bool(compared.basis), blocks)
+        title = _cut(point_title(index, ran.settings, self.comparison.swept))
+        return Section(title, [*self._findings(index), *blocks], compared.verdict)
+
+    def _provenance(self) -> Section:
+        results, options = self._results, {"alpha": self.comparison.alpha, "tolerance": self.comparison.tolerance}
+        blocks: list[Block] = [_listing("The file and the comparison", {**results.provenance, **options})]
+        blocks += ["The experiment, as it was typed:", Verbatim(_cut(results.experiment, _LONGEST_TEXT))]
+        if results.overrides:
+            blocks.append(_listing("Settings that the run overrode", results.overrides))
+        return Section("Provenance", blocks)
+
+    def html(self) -> str:
+        sweep = [self._sweep()] if len(self.comparison.points) > 1 else []
+        sections = [*sweep, *map(self._point, self._detailed), self._provenance()]
+        return render_page(f"{self._results.path.name} against theory", self._banner(), sections)
+
+    def save(
+        self,
+        page: PathLike | None = None,
+        *,
+        figures: PathLike | None = None,
+        tables: PathLike | None = None,
+        format: str = "png",
+        overwrite: bool = False,
+    ) -> None:
+        """Write the page to a file, the figures to a folder as png, svg or pdf, and the tables to a folder as CSV."""
+        files = {} if page is None else {Path(page): self.html().encode(errors="replace")}
+        if figures is not None:
+            files |= self.charts.files(figures, format)
+        if tables is not None:
+            files |= {Path(tables) / f"{name}.csv": table.to_csv().encode() for name, table in self.tables.items()}
+        check_outputs(files, overwrite, [self._results.path])
+        write_outputs(files, overwrite)
+
+
+def prediction_charts(prediction: Prediction) -> Charts:
+    """The figures of a prediction, by name. Of a long sweep, 12 evenly spaced points are drawn."""
+    charts, count = [], len(prediction.points)
+    for index in spread(count, _MOST_PREDICTED):
+        predicted = prediction.points[index]
+        drawn = [topology_chart(predicted.point)]
+        if isinstance(predicted, RuinPrediction):
+            drawn += ruin.prediction_charts(predicted)
+        elif isinstance(predicted, ExactPrediction):
+            drawn += exact.prediction_charts(predicted)
+        charts += _numbered(drawn, index, count)
+    return Charts((chart.name, chart) for chart in charts)

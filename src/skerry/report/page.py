@@ -1,0 +1,51 @@
+"""One HTML page that needs nothing else: no script, no link to follow, and every figure inside it."""
+
+import base64
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from skerry import __version__
+from skerry.display import Table
+from skerry.report.chart import Chart
+
+
+@dataclass(frozen=True)
+class Verbatim:
+    """Text whose lines and spaces matter."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Folded:
+    """Blocks that the reader opens if they want them."""
+
+    title: str
+    blocks: Sequence["Block"]
+
+
+Block = str | Table | Chart | Verbatim | Folded
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    blocks: Sequence[Block]
+    verdict: str = ""
+
+
+def _data_url(chart: Chart) -> str:
+    # As an image, an SVG can run nothing and load nothing, whatever is written in it.
+    return "data:image/svg+xml;base64," + base64.b64encode(chart.render("svg")).decode()
+
+
+def render_page(subject: str, banner: Section, sections: Sequence[Section]) -> str:
+    """The banner comes first, in the colour of its verdict. All text is escaped."""
+    environment = Environment(
+        loader=PackageLoader("skerry.report"), autoescape=True, undefined=StrictUndefined, trim_blocks=True
+    )
+    environment.filters |= {"data_url": _data_url, "kind": lambda block: type(block).__name__}
+    template = environment.get_template("page.html")
+    return template.render(subject=subject, banner=banner, sections=sections, version=__version__)
