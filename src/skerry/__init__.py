@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from skerry.errors import InputError as InputError
     from skerry.errors import SkerryError as SkerryError
     from skerry.examples import init as init
+    from skerry.islands.steering import IslandStatistics as IslandStatistics
     from skerry.problems.loading import load as load
     from skerry.records.reader import Results as Results
     from skerry.records.reader import open_results as open_results
@@ -20,8 +21,11 @@ if TYPE_CHECKING:
     from skerry.report.document import Report as Report
     from skerry.report.document import prediction_charts as prediction_charts
     from skerry.report.progress import plot as plot
+    from skerry.runner.run import run as run
     from skerry.theory.prediction import Prediction as Prediction
     from skerry.theory.prediction import predict as predict
+    from skerry.verification.trial import Verification as Verification
+    from skerry.verification.trial import verify as verify
 
 # Names are imported on first use, so that `skerry --help` does not wait for numba or SciPy.
 _HOMES = {
@@ -30,10 +34,14 @@ _HOMES = {
     "Verdict": "checker.verdict",
     "Prediction": "theory.prediction",
     "predict": "theory.prediction",
+    "Verification": "verification.trial",
+    "verify": "verification.trial",
     "InputError": "errors",
     "SkerryError": "errors",
     "init": "examples",
     "load": "problems.loading",
+    "run": "runner.run",
+    "IslandStatistics": "islands.steering",
     "Summary": "records.summary",
     "show": "records.summary",
     "Report": "report.document",

@@ -13,9 +13,11 @@ from skerry.launcher import launcher_rank
 
 COMMANDS = [
     "init",
+    "run",
     "show",
     "predict",
     "compare",
+    "verify",
 ]
 
 app = typer.Typer(

@@ -81,7 +81,7 @@ def _compiled(function: Callable[..., Any], for_python: bool) -> Any:
     ours = function.__module__.startswith("skerry.") and function.__closure__ is None
     users_choice = numba.config.CACHE_DIR
     with _one_compiler():
-        dispatcher = numba.njit(function, no_cpython_wrapper=not for_python, **_OPTIONS)
+        dispatcher = numba.njit(function, no_cpython_wrapper=not for_python, nogil=for_python, **_OPTIONS)
         if ours:
             numba.config.CACHE_DIR = str(_cache_folder(function.__module__.split(".")[1]))
             try:

@@ -174,6 +174,58 @@ def to_reals(words: Any) -> Any:
     return _REALS, emit
 
 
+@instruction
+def bit_patterns(reals: Any) -> Any:
+    """The words that hold four reals."""
+    return _WORDS, lambda b, x: b.bitcast(x, _WORD_VECTOR)
+
+
+def _extreme(symbol: str) -> tuple[Any, Any]:
+    def choose(builder: Builder, real: bool, x: Any, y: Any) -> Any:
+        return builder.select((builder.fcmp_ordered if real else builder.icmp_signed)(symbol, x, y), x, y)
+
+    def of_two(first: Any, second: Any) -> Any:
+        return first, lambda b, x, y: choose(b, first.real, x, _spread(b, y))
+
+    def of_lanes(lanes: Any) -> Any:
+        def emit(builder: Builder, x: Any) -> Any:
+            for order in ([2, 3, 0, 1], [1, 0, 3, 2]):
+                x = choose(builder, lanes.real, x, builder.shuffle_vector(x, x, _vector(I32)(order)))
+            return builder.extract_element(x, I32(0))
+
+        return types.float64 if lanes.real else types.int64, emit
+
+    return instruction(of_two), instruction(of_lanes)
+
+
+# Lane by lane, and over the four lanes.
+larger, largest = _extreme(">")
+smaller, smallest = _extreme("<")
+
+
+@instruction
+def total(lanes: Any) -> Any:
+    """(lane 0 + lane 1) + (lane 2 + lane 3)"""
+
+    def emit(builder: Builder, x: Any) -> Any:
+        add = builder.fadd if lanes.real else builder.add
+        a, b, c, d = (builder.extract_element(x, I32(lane)) for lane in range(LANES))
+        return add(add(a, b), add(c, d))
+
+    return types.float64 if lanes.real else types.int64, emit
+
+
+@instruction
+def inside(index: Any, count: Any) -> Any:
+    """The mask of the lanes at `index` that come before `count`."""
+
+    def emit(builder: Builder, i: Any, n: Any) -> Any:
+        room = _spread(builder, builder.sub(n, i))
+        return builder.sext(builder.icmp_signed("<", _WORD_VECTOR(list(range(LANES))), room), _WORD_VECTOR)
+
+    return _WORDS, emit
+
+
 def _define(operators: list[Callable[..., Any]], emit: Callable[..., Any], gives_mask: bool = False) -> None:
     def binary(left: Any, right: Any) -> Any:
         kind = _lanes_of(left, right)

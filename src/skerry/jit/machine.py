@@ -10,6 +10,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, type_callable
 
+from skerry.jit.structs import Bytes, Counts, Indices, Reals, Words, numba_type
+
 I32, I64 = ir.IntType(32), ir.IntType(64)
 Builder = Any
 
@@ -65,19 +67,21 @@ def advanced(builder: Builder, pointer: Any, count: Any) -> Any:
     return builder.gep(pointer, [widened(builder, count)], inbounds=True)
 
 
-define_operator(operator.add, lambda pointer, count: (pointer, advanced), (types.CPointer, types.Integer))
+for _plus in (operator.add, operator.iadd):
+    define_operator(_plus, lambda pointer, count: (pointer, advanced), (types.CPointer, types.Integer))
 
 
-def _viewed_as(element: Any) -> Any:
+def viewed_as(annotation: Any) -> Any:
+    """An intrinsic that takes any pointer for one of the annotated kind, or for a struct."""
+    kind = numba_type(annotation)
+
     def view(pointer: Any) -> Any:
-        kind = types.CPointer(element)
         return kind, lambda b, p: b.bitcast(p, b.context.get_value_type(kind))
 
     return instruction(view)
 
 
-as_words, as_counts, as_reals = _viewed_as(types.uint64), _viewed_as(types.int64), _viewed_as(types.float64)
-as_indices, as_bytes = _viewed_as(types.uint32), _viewed_as(types.uint8)
+as_words, as_counts, as_reals, as_indices, as_bytes = map(viewed_as, (Words, Counts, Reals, Indices, Bytes))
 
 
 @instruction
@@ -119,6 +123,20 @@ def pick(condition: Any, first: Any, second: Any) -> Any:
 def lowest_bit(word: Any) -> Any:
     """The position of the lowest 1 of a word that is not zero."""
     return types.int64, lambda b, x: b.cttz(x, cgutils.true_bit)
+
+
+@instruction
+def scale(random: Any, bound: Any) -> Any:
+    """The two halves of the 128-bit product: a number under `bound`, and what is left of the random word."""
+    kind = types.Tuple([types.int64, types.uint64])
+
+    def emit(builder: Builder, *factors: Any) -> Any:
+        wide = ir.IntType(128)
+        product = builder.mul(*(builder.zext(factor, wide) for factor in factors))
+        halves = [builder.trunc(half, I64) for half in (builder.lshr(product, wide(64)), product)]
+        return builder.context.make_tuple(builder, kind, halves)
+
+    return kind, emit
 
 
 @instruction

@@ -5,9 +5,10 @@ one vector holds the same word of four individuals. Bit j of a genome is bit j %
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 PADDING = 8
 """Kernels may read and write this many columns past the last individual."""
@@ -41,3 +42,11 @@ def from_text(genomes: Sequence[str], bits: int) -> NDArray[np.uint8]:
 
 def to_text(genome: NDArray[np.uint8]) -> str:
     return (genome | np.uint8(ord("0"))).tobytes().decode()
+
+
+def aligned_zeros(length: int, dtype: DTypeLike) -> NDArray[Any]:
+    """Zeros that start on a cache line, so that no vector straddles two."""
+    size = length * np.dtype(dtype).itemsize
+    memory = np.zeros(size + 64, np.uint8)
+    start = -memory.ctypes.data % 64
+    return memory[start : start + size].view(dtype)

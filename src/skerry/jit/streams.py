@@ -7,10 +7,12 @@ deme, epoch, generation and purpose one at a time, so streams with neighbouring 
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from skerry.jit.compiler import inline
 from skerry.jit.lanes import LANES, lane_numbers, store
-from skerry.jit.structs import Word, Words
+from skerry.jit.machine import as_words, pick
+from skerry.jit.structs import Indices, Word
 
 STREAM_VERSION = 1
 """Raised by any change that alters a result for the same experiment and seed."""
@@ -25,6 +27,12 @@ CERTAIN = 1 << 62
 
 def threshold(chance: float) -> int:
     return round(chance * CERTAIN)
+
+
+def cumulative_thresholds(weights: ArrayLike) -> NDArray[np.int64]:
+    """A table for `position`, from which a draw under CERTAIN picks each place in proportion to its weight."""
+    running = np.cumsum(weights, dtype=np.float64)
+    return np.asarray(running / running[-1] * CERTAIN, np.int64)
 
 
 @inline
@@ -52,9 +60,9 @@ def next_words(state: Any) -> tuple[Any, Any]:
 
 
 @inline
-def below(random: Any, bound: int) -> Any:
+def below(random: Any, bound: Any) -> Any:
     """A number under `bound` from the low half of a word, or of each lane. It is uniform to bound / 2^32."""
-    return ((random & LOW_HALF) * (np.uint64(bound) & LOW_HALF)) >> _32
+    return ((random & LOW_HALF) * (bound & LOW_HALF)) >> _32
 
 
 @inline
@@ -63,9 +71,26 @@ def happens(random: Word, chance: int) -> bool:
 
 
 @inline
-def fill_below(key: Word, bound: int, words: Words, count: int) -> None:
-    """Draw two numbers under `bound` into the halves of each of `count` words, so that they can be read as indices."""
-    state = counters(key, 0)
-    for i in range(0, count, LANES):
+def two_below(random: Any, first: Any, second: Any) -> Any:
+    """A number under each bound, in the halves of each lane, so that stored words can be read as indices."""
+    return below(random, first) | (below(random >> 32, second) << 32)
+
+
+@inline
+def fill_below(key: Word, start: int, bound: int, draws: Indices, count: int) -> None:
+    """Draw `count` numbers under `bound`, two from each word of the stream from `start` on."""
+    state, words = counters(key, start), as_words(draws)
+    for i in range(0, (count + 1) >> 1, LANES):
         random, state = next_words(state)
-        store(words, i, below(random, bound) | (below(random >> 32, bound) << 32))
+        store(words, i, two_below(random, np.uint64(bound), np.uint64(bound)))
+
+
+@inline
+def position(ascending: Any, length: int, value: Any) -> int:
+    """The first place in a table whose entry is above `value`, or the last place. It bisects without branching."""
+    place = 0
+    while length > 1:
+        half = length >> 1
+        place = pick(ascending[place + half - 1] <= value, place + half, place)
+        length -= half
+    return place

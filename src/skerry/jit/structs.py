@@ -60,6 +60,11 @@ class Struct:
         return self._memory.view(kind.name)[index].item() if isinstance(kind, types.Number) else None
 
 
+def field_names(layout: type[Struct]) -> list[str]:
+    """The fields in order, for structs that lie inside an array of words."""
+    return list(_fields(layout))
+
+
 class _StructPointer(types.Type):
     def __init__(self, layout: type[Struct]) -> None:
         self.layout = layout

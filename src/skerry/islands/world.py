@@ -1,0 +1,126 @@
+"""The ranks of a job. With no launcher there is one, and no MPI library is loaded."""
+
+from __future__ import annotations
+
+import os
+import sys
+import time
+import traceback
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
+
+from skerry.errors import InputError, SkerryError
+from skerry.launcher import is_launched, launcher_rank, launcher_size
+
+if TYPE_CHECKING:
+    from mpi4py import MPI
+
+T = TypeVar("T")
+_YIELD_SECONDS, _LONGEST_NAP = 0.003, 0.002
+
+
+def wait_until(ready: Callable[[], Any], meanwhile: Callable[[], None] | None = None) -> None:
+    """Poll, giving way to other processes. MPI's own waits spin, which starves ranks that share a core."""
+    start = None
+    while not ready():
+        start = start or time.monotonic()
+        if meanwhile:
+            meanwhile()
+        if (waited := time.monotonic() - start) < _YIELD_SECONDS:
+            os.sched_yield()
+        else:
+            time.sleep(min(waited / 20, _LONGEST_NAP))
+
+
+class World:
+    """All the ranks. Its methods are collective, except for `abort`."""
+
+    def __init__(self, communicator: MPI.Intracomm | None = None) -> None:
+        self.communicator = communicator
+        self.rank, self.size = (communicator.rank, communicator.size) if communicator else (0, 1)
+        self.is_root = self.rank == 0
+
+    @property
+    def library(self) -> str:
+        if self.communicator is None:
+            return "none"
+        from mpi4py import MPI
+
+        return " ".join(MPI.Get_library_version().strip("\0").splitlines()[0].split())
+
+    def everywhere(self, function: Callable[[], T]) -> T:
+        """Call the function on every rank. If any raises a SkerryError, all raise that of the lowest."""
+        if self.communicator is None:
+            return function()
+        failure = None
+        try:
+            result = function()
+        except SkerryError as error:
+            failure = error
+        except BaseException as error:
+            self.abort(error)
+        wait_until(self.communicator.Ibarrier().Test)
+        culprit = self.communicator.allreduce(self.rank if failure else self.size, min)
+        if culprit < self.size:
+            raise self.communicator.bcast(failure, culprit)
+        return result
+
+    def on_root(self, function: Callable[[], T]) -> T:
+        """Call the function on the root alone, and give every rank its result or its SkerryError."""
+        result: Any = self.everywhere(function if self.is_root else lambda: None)
+        return self.communicator.bcast(result) if self.communicator else result  # type: ignore[no-any-return]
+
+    def deal(self, items: Sequence[T] | None) -> T:
+        """Give each rank its item of the root's sequence."""
+        if self.communicator is None:
+            assert items is not None
+            return items[0]
+        return self.communicator.scatter(items)  # type: ignore[no-any-return]
+
+    def gather_all(self, item: T) -> list[T]:
+        return self.communicator.allgather(item) if self.communicator else [item]
+
+    def abort(self, error: BaseException | str) -> NoReturn:
+        """End the whole job with one message. A rank that merely raised would leave the others waiting for ever."""
+        assert self.communicator is not None
+        print(f"skerry: {explain(error, self.rank)}", file=sys.stderr, flush=True)
+        # The launcher may drop output that is still in the pipe, and the library adds a message of its own.
+        time.sleep(0.2)
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+        self.communicator.Abort(SkerryError.exit_code)
+
+
+def explain(error: BaseException | str, rank: int) -> str:
+    if isinstance(error, SkerryError | str):
+        return str(error)
+    return f"rank {rank} failed:\n{''.join(traceback.format_exception(error)).rstrip()}"
+
+
+def _refuse(message: str) -> NoReturn:
+    if launcher_rank() > 0:
+        time.sleep(3)  # The first to exit ends the job, so let the one that prints be first.
+    raise InputError(message)
+
+
+@cache
+def world() -> World:
+    """The job that this process belongs to."""
+    if not is_launched():
+        return World()
+    try:
+        from mpi4py import MPI
+    except (ImportError, RuntimeError) as error:
+        _refuse(
+            f"started by an MPI launcher, but no MPI library can be loaded ({str(error).splitlines()[0]}). Install "
+            "skerry with its `mpich` extra and use that mpirun, or point MPI4PY_LIBMPI at the launcher's own library."
+        )
+    if MPI.COMM_WORLD.size > 1:
+        return World(MPI.COMM_WORLD.Dup())
+    if launcher_size() > 1:
+        _refuse(
+            f"the launcher started {launcher_size()} processes, but to {MPI.get_vendor()[0]} each is alone: launcher and "
+            "MPI library do not match. Use the mpirun that came with the library, or point MPI4PY_LIBMPI at the "
+            "launcher's own. With srun, MPICH needs --mpi=pmi2 and Open MPI needs --mpi=pmix."
+        )
+    return World()

@@ -1,0 +1,93 @@
+"""The state of batches in progress, in a folder beside the results file.
+
+A checkpoint only saves time: without it, its replicates run again and give the same results.
+"""
+
+import logging
+import re
+import zipfile
+from collections import defaultdict
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from skerry import __version__
+from skerry.records.storage import beside, put_in_place, writing
+
+Arrays = Mapping[str, NDArray[Any]]
+BatchName = tuple[int, range]
+"""A point's index, and a run of its replicates."""
+_NAME = re.compile(r"(?P<owner>.+)_(?P<point>\d+)_(?P<start>\d+)_(?P<stop>\d+)\.npz(?P<draft>\.\d+)?")
+_log = logging.getLogger(__name__)
+
+
+class Checkpoints:
+    def __init__(self, results: Path, run_id: str) -> None:
+        # The layout of a deme's state is private to a version of skerry.
+        self._folder, self._owner = beside(results, "checkpoints"), f"{run_id}-{__version__}"
+        self._drafts: dict[Path, zipfile.ZipFile] = {}
+
+    def _path(self, batch: BatchName) -> Path:
+        return self._folder / f"{self._owner}_{batch[0]}_{batch[1].start}_{batch[1].stop}.npz"
+
+    def add(self, batch: BatchName, serial: int, first_deme: int, by_deme: Arrays, shared: Arrays) -> None:
+        """Write one rank's part of the batch's checkpoint with this serial number. `by_deme` has demes on axis 1."""
+        draft = beside(self._path(batch), str(serial))
+        with writing(self._folder):
+            if draft not in self._drafts:
+                self._folder.mkdir(exist_ok=True)
+                self._drafts[draft] = zipfile.ZipFile(draft, "w")
+            for name, array in {**shared, **{f"{key}@{first_deme}": value for key, value in by_deme.items()}}.items():
+                with self._drafts[draft].open(f"{name}.npy", "w", force_zip64=True) as member:
+                    np.save(member, array)
+
+    def seal(self, batch: BatchName, serial: int) -> None:
+        """All the parts are in: let the new checkpoint replace the last."""
+        draft = beside(self._path(batch), str(serial))
+        with writing(self._folder):
+            self._drafts[draft].close()
+            put_in_place(draft, self._path(batch))
+            del self._drafts[draft]
+
+    def read(self, batch: BatchName) -> tuple[Arrays, Arrays]:
+        """The arrays by deme, for all the demes, and the shared ones."""
+        parts: dict[str, dict[int, NDArray[Any]]] = defaultdict(dict)
+        shared = {}
+        with np.load(self._path(batch)) as archive:
+            for member in archive:
+                name, _, first_deme = member.partition("@")
+                if first_deme:
+                    parts[name][int(first_deme)] = archive[member]
+                else:
+                    shared[name] = archive[member]
+        return {name: np.concatenate([each[deme] for deme in sorted(each)], 1) for name, each in parts.items()}, shared
+
+    def take_stock(self) -> list[BatchName]:
+        """The batches that can be resumed. Drafts, damaged checkpoints and those of an overwritten run are removed."""
+        batches = []
+        for path in sorted(self._folder.glob("*")):
+            if not (name := _NAME.fullmatch(path.name)):
+                continue
+            if name["owner"] == self._owner and not name["draft"]:
+                with suppress(Exception), zipfile.ZipFile(path) as archive:  # Damage takes many forms in a zip file.
+                    if archive.testzip() is None:
+                        batches.append((int(name["point"]), range(int(name["start"]), int(name["stop"]))))
+                        continue
+                _log.warning("%s is damaged, so its replicates start again.", path)
+            path.unlink()
+        return batches
+
+    def discard(self, batch: BatchName) -> None:
+        self._path(batch).unlink(missing_ok=True)
+
+    def close(self) -> None:
+        for draft, archive in self._drafts.items():
+            with suppress(OSError):
+                archive.close()
+            draft.unlink(missing_ok=True)
+        with suppress(OSError):  # It stays while it holds anything.
+            self._folder.rmdir()

@@ -1,0 +1,119 @@
+"""Laying out a results file: all its metadata, and room for all its data.
+
+Datasets are contiguous and allocated at once, so writing data never touches HDF5's own structures, and no kill can leave
+them half changed. Until it is written, the room takes no disk space.
+"""
+
+import json
+import platform
+import secrets
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from datetime import UTC, datetime
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+
+from skerry import __version__
+from skerry.experiment.point import Point
+from skerry.records.layout import FORMAT, FORMAT_VERSION, columns, extents
+from skerry.records.reader import Results
+from skerry.records.storage import hdf5_file
+
+Offsets = dict[str, int]
+"""Where each dataset of a point begins in the file."""
+_COORDINATES_AT_ONCE = 1 << 18
+
+
+@dataclass(frozen=True)
+class Header:
+    """What the root of a file says."""
+
+    experiment: str
+    overrides: Mapping[str, Any]
+    swept: Sequence[str]
+    provenance: Mapping[str, Any]
+
+    @classmethod
+    def of(cls, results: Results) -> "Header":
+        return cls(results.experiment, results.overrides, results.swept, results.provenance)
+
+
+@dataclass(frozen=True)
+class Room:
+    """The part of a point that a file holds."""
+
+    point: Point
+    replicates: range
+    epochs: int
+
+
+def new_provenance(points: Sequence[Point], **run: Any) -> dict[str, Any]:
+    hashes = dict.fromkeys(point.problem.source_hash for point in points if point.problem.source_hash)
+    return {
+        "seed": points[0].seed,
+        "source_sha256": " ".join(hashes),
+        "run_id": secrets.token_hex(8),
+        "created": datetime.now(UTC).isoformat(timespec="seconds"),
+        "host": platform.node(),
+        "seconds": 0.0,
+        "skerry_version": __version__,
+        "python_version": platform.python_version(),
+        "hdf5_version": h5py.version.hdf5_version,
+        **{f"{library}_version": version(library) for library in ("numpy", "numba", "h5py", "mpi4py")},
+        **run,
+    }
+
+
+def _allocate(group: h5py.Group, name: str, shape: tuple[int, ...], dtype: str) -> h5py.Dataset:
+    properties = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
+    properties.set_alloc_time(h5py.h5d.ALLOC_TIME_EARLY)
+    properties.set_fill_time(h5py.h5d.FILL_TIME_NEVER)
+    kind, space = h5py.h5t.py_create(np.dtype(dtype)), h5py.h5s.create_simple(shape)
+    return h5py.Dataset(h5py.h5d.create(group.id, name.encode(), kind, space, properties))
+
+
+def _lay_out_point(group: h5py.Group, room: Room) -> Offsets:
+    point, lengths, scales = room.point, extents(room.point, len(room.replicates), room.epochs), {}
+
+    def scale(dimension: str) -> Any:
+        if dimension not in scales:
+            length, first = lengths[dimension], {"replicate": room.replicates.start, "epoch": 1}.get(dimension, 0)
+            numbers = scales[dimension] = _allocate(group, dimension, (length,), "<i4")
+            for start in range(0, length, _COORDINATES_AT_ONCE):
+                stop = min(start + _COORDINATES_AT_ONCE, length)
+                numbers[start:stop] = np.arange(first + start, first + stop, dtype=np.int32)
+            h5py.h5ds.set_scale(numbers.id, dimension.encode())
+        return scales[dimension].id
+
+    def add(name: str, dimensions: tuple[str, ...], dtype: str) -> h5py.Dataset:
+        dataset = _allocate(group, name, tuple(lengths[dimension] for dimension in dimensions), dtype)
+        for axis, dimension in enumerate(dimensions):
+            h5py.h5ds.attach_scale(dataset.id, scale(dimension), axis)
+            h5py.h5ds.set_label(dataset.id, axis, dimension.encode())
+        return dataset
+
+    group.attrs["first_replicate"] = room.replicates.start
+    resolved = {"settings": point.settings, "problem": asdict(point.problem), "steered": point.steered}
+    group["resolved"] = json.dumps(resolved)
+    if len(point.migration.edges):
+        for name, demes in zip(("edge_from", "edge_to"), point.migration.edges.T, strict=True):
+            add(name, ("edge",), "<i4")[...] = demes
+    offsets = {}
+    for name, column in columns(point).items():
+        dataset = add(name, ("replicate", *column.dimensions), column.dtype)
+        dataset.attrs["long_name"] = np.bytes_(column.description)
+        offsets[name] = dataset.id.get_offset()
+    return offsets
+
+
+def lay_out(path: Path, header: Header, rooms: Sequence[Room]) -> list[Offsets]:
+    with hdf5_file(path, new=True) as file:
+        file.attrs.update({**header.provenance, "format": FORMAT, "format_version": FORMAT_VERSION, "complete": False})
+        file["experiment"] = header.experiment
+        file["overrides"] = json.dumps(header.overrides)
+        file["swept"] = json.dumps(header.swept)
+        return [_lay_out_point(file.create_group(f"points/{index}"), room) for index, room in enumerate(rooms)]

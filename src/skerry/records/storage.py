@@ -1,0 +1,123 @@
+"""Files on disk: one writer at a time, replacement that is all or nothing, and failures in plain words."""
+
+import fcntl
+import io
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import h5py
+
+from skerry.errors import InputError, StorageError
+
+_LOCK_PATIENCE = 3.0
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise StorageError(
+            f"cannot write {path}: {error.strerror or error}. What was saved before is unharmed: "
+            "remove the cause, then go on with --resume."
+        ) from error
+
+
+def beside(path: Path, ending: str) -> Path:
+    return path.with_name(f"{path.name}.{ending}")
+
+
+def check_output(path: Path) -> None:
+    if not path.parent.is_dir():
+        raise InputError(f"cannot write {path}: the folder {path.parent} does not exist. Create it, or choose another.")
+    if path.exists() and not path.is_file():
+        raise InputError(f"cannot write {path}: it is not a plain file. Give a file's name, such as {path / 'r.h5'}.")
+
+
+@contextmanager
+def claimed(path: Path) -> Iterator[None]:
+    """Be the only writer of a file. The system drops the lock when its process ends, so a kill leaves none behind."""
+    marker, give_up = beside(path, "lock"), time.monotonic() + _LOCK_PATIENCE
+    while True:
+        try:
+            descriptor = os.open(marker, os.O_CREAT | os.O_RDWR, 0o666)
+        except OSError as error:
+            raise InputError(f"cannot write in {path.parent}: {error.strerror}. Choose another folder.") from error
+        try:
+            # Unlike flock, this kind is not passed on to the processes that a fitness function forks.
+            fcntl.lockf(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except (BlockingIOError, PermissionError):
+            if time.monotonic() > give_up:
+                os.close(descriptor)
+                raise InputError(f"another run is writing {path}. Wait for it, or choose another file.") from None
+        except OSError as error:
+            os.close(descriptor)
+            raise InputError(f"cannot lock {path}: {error.strerror}. Write to a file system that has locks.") from error
+        else:
+            if os.fstat(descriptor).st_nlink:  # Otherwise its last holder removed it while we waited.
+                break
+        os.close(descriptor)
+        time.sleep(0.05)
+    try:
+        yield
+    finally:
+        marker.unlink(missing_ok=True)
+        os.close(descriptor)
+
+
+def write_at(descriptor: int, data: memoryview, offset: int) -> None:
+    while data:
+        written = os.pwrite(descriptor, data, offset)
+        data, offset = data[written:], offset + written
+
+
+def synchronise(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def put_in_place(draft: Path, path: Path) -> None:
+    """Replace a file with a whole new one, so that even a power cut leaves one or the other."""
+    synchronise(draft)
+    draft.replace(path)
+    synchronise(path.parent)
+
+
+class _Unfailing(io.FileIO):
+    """HDF5 cannot close a file after a failed write, and crashes at exit. So the failure waits until it has closed."""
+
+    failure: OSError | None = None
+
+    def write(self, data: Any) -> int:
+        view = memoryview(data).cast("B")
+        try:
+            write_at(self.fileno(), view, self.tell())
+        except OSError as error:
+            self.failure = error
+        self.seek(len(view), os.SEEK_CUR)
+        return len(view)
+
+    def truncate(self, size: int | None = None) -> int:
+        try:
+            super().truncate(size)
+        except OSError as error:
+            self.failure = error
+        return size or 0
+
+
+@contextmanager
+def hdf5_file(path: Path, *, new: bool) -> Iterator[h5py.File]:
+    with _Unfailing(path, "w+" if new else "r+") as stream:
+        try:
+            with h5py.File(stream, "w" if new else "r+") as file:
+                yield file
+        finally:
+            if stream.failure:
+                raise stream.failure

@@ -1,0 +1,245 @@
+"""Writing results so that a kill at any moment leaves a file that opens, and whose `finished` marks are true.
+
+Data go straight to their places in the skeleton. A thread then flushes them to the disk and only afterwards sets the
+marks. Any change of shape is made in a new file, which then takes the old one's name.
+"""
+
+import os
+import shutil
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from skerry.errors import InputError, StorageError
+from skerry.experiment.coverage import is_modelled
+from skerry.experiment.point import Point
+from skerry.records.layout import COLUMNS, columns, recorded_bytes
+from skerry.records.reader import PIECE_BYTES, PointRecord, Results
+from skerry.records.skeleton import Header, Offsets, Room, lay_out
+from skerry.records.storage import beside, hdf5_file, put_in_place, write_at, writing
+
+Arrays = Mapping[str, NDArray[Any]]
+_FIRST_EPOCHS = 64
+_COMMIT_SECONDS = 1.0
+_METADATA_BYTES = 32_000
+
+
+def first_room(point: Point, replicates: range) -> Room:
+    """A run that a model covers keeps all its epochs; any other file grows with the work done."""
+    return Room(point, replicates, point.epochs if is_modelled(point) else min(point.epochs, _FIRST_EPOCHS))
+
+
+def file_bytes(rooms: Sequence[Room]) -> int:
+    return sum(_METADATA_BYTES + recorded_bytes(room.point, len(room.replicates), room.epochs) for room in rooms)
+
+
+def check_space(path: Path, rooms: Sequence[Room]) -> None:
+    if (needed := file_bytes(rooms)) > (free := shutil.disk_usage(path.parent).free):
+        largest = max(rooms, key=lambda room: file_bytes([room])).point
+        raise InputError(
+            f"replicates = {largest.replicates} and epochs = {largest.epochs} need {needed / 1e6:,.1f} MB of disk space, "
+            f"but {path.parent} has {free / 1e6:,.1f} MB free. Lower them, free some space, or write elsewhere."
+        )
+
+
+class _Sheet:
+    """Raw writes into the datasets of a laid-out file."""
+
+    def __init__(self, path: Path, rooms: Sequence[Room], offsets: Sequence[Offsets]) -> None:
+        self.descriptor, self.rooms, self._offsets = os.open(path, os.O_RDWR), rooms, offsets
+
+    def put(self, index: int, name: str, replicate: int, epoch: int, values: NDArray[Any]) -> None:
+        """Write a block whose first entry belongs to this replicate and, if the dataset has epochs, to this one."""
+        if values.size == 0:
+            return
+        room, values = self.rooms[index], np.ascontiguousarray(values, COLUMNS[name].dtype)
+        data, epochs = values.view(np.uint8).reshape(len(values), -1), values.shape[1] if COLUMNS[name].per_epoch else 1
+        cell = data.shape[1] // epochs
+        pitch = cell * (room.epochs if COLUMNS[name].per_epoch else 1)
+        offset = self._offsets[index][name] + (replicate - room.replicates.start) * pitch + epoch * cell
+        for i, row in enumerate(data.reshape(1, -1) if data.shape[1] == pitch else data):
+            write_at(self.descriptor, row.data, offset + i * pitch)
+
+    def put_epochs(
+        self, index: int, name: str, replicate: int, epoch: int, values: NDArray[Any], ended: NDArray[np.bool_]
+    ) -> None:
+        """As `put`, and where a replicate has ended, its last state fills the rest of the epoch axis."""
+        axis, end = self.rooms[index].epochs, epoch + values.shape[1]
+        repeats = COLUMNS[name].is_state and end < axis and ended.any()
+        if repeats and epoch == 0 and ended.all() and values.nbytes // end * axis <= 4 * PIECE_BYTES:
+            values, repeats = values[:, np.arange(axis).clip(max=end - 1)], False  # One write, not one a replicate.
+        self.put(index, name, replicate, epoch, values)
+        for i in np.flatnonzero(ended).tolist() if repeats else ():
+            step = max(1, PIECE_BYTES // values[i, -1].nbytes)
+            for start in range(end, axis, step):
+                self.put(index, name, replicate + i, start, values[i : i + 1, -1:].repeat(min(step, axis - start), 1))
+
+    def copy(self, record: PointRecord) -> None:
+        """Take over all that another file holds of a point, whatever the length of its epoch axis."""
+        index, room, first = record.index, self.rooms[record.index], record.replicates.start
+        for name, column in columns(room.point).items():
+            for rows in record.spans(name):
+                if (longest := int(record.read("epochs_run", rows).max())) == 0:
+                    continue
+                if not column.per_epoch:
+                    self.put(index, name, first + rows.start, 0, record.read(name, rows))
+                    continue
+                # A lone replicate may itself be larger than a piece.
+                step = max(1, PIECE_BYTES * record.epochs * len(record.replicates) // record.group[name].nbytes)
+                for start in range(0, longest, step):
+                    stop = min(start + step, longest)
+                    values, ended = record.read(name, (rows, slice(start, stop))), record.finished[rows]
+                    self.put_epochs(index, name, first + rows.start, start, values, ended & (stop == longest))
+
+
+class Writer:
+    """The one writer of a results file. Make it with `create` or `reopen`, while the path is `claimed`."""
+
+    def __init__(self, path: Path, header: Header, *, durable: bool = True, interval: float = _COMMIT_SECONDS) -> None:
+        """A file that is not `durable` is a temporary one, and is never flushed to the disk."""
+        self.path, self.header, self._durable, self._started = path, header, durable, time.monotonic()
+        self._sheet: _Sheet
+        self._marks: deque[tuple[int, int, NDArray[np.bool_], Callable[[], None] | None]] = deque()
+        self._lock, self._closing = threading.RLock(), threading.Event()
+        self._failure: StorageError | None = None
+        self._thread = threading.Thread(
+            target=self._keep_committing, args=(min(interval, _COMMIT_SECONDS),), daemon=True
+        )
+
+    def create(self, rooms: Sequence[Room], sources: Sequence[Results] = ()) -> "Writer":
+        """Make the file, with all that the sources hold. Whatever had its name goes only once it is whole."""
+        self._rebuild(rooms, sources)
+        self._thread.start()
+        return self
+
+    def reopen(self, rooms: Sequence[Room], results: Results) -> "Writer":
+        """Go on with an unfinished file, in place if it has these rooms."""
+        offsets = [
+            {name: record.group[name].id.get_offset() for name in columns(room.point)}
+            for room, record in zip(rooms, results.points, strict=True)
+        ]
+        fits = all(
+            room.replicates == record.replicates and (None not in places.values() or not room.replicates)
+            for room, record, places in zip(rooms, results.points, offsets, strict=True)
+        )
+        if not fits:
+            return self.create(rooms, [results])
+        with writing(self.path):
+            self._sheet = _Sheet(self.path, rooms, offsets)
+        self._thread.start()
+        return self
+
+    def _rebuild(self, rooms: Sequence[Room], sources: Sequence[Results]) -> None:
+        draft, sheet = beside(self.path, "new"), None
+        try:
+            with writing(self.path):
+                sheet = _Sheet(draft, rooms, lay_out(draft, self.header, rooms))
+                for source in sources:
+                    for record in source.points:
+                        sheet.copy(record)
+                put_in_place(draft, self.path) if self._durable else draft.replace(self.path)
+        except BaseException:
+            if sheet:
+                os.close(sheet.descriptor)
+            draft.unlink(missing_ok=True)
+            raise
+        self._sheet = sheet
+
+    def _resize(self, epochs: Sequence[int]) -> None:
+        with self._lock:
+            self.commit()
+            old = self._sheet
+            with Results(self.path) as results:
+                rooms = [replace(room, epochs=length) for room, length in zip(old.rooms, epochs, strict=True)]
+                self._rebuild(rooms, [results])
+            os.close(old.descriptor)
+
+    def write(
+        self,
+        index: int,
+        replicates: range,
+        epochs: range,
+        arrays: Arrays,
+        finished: NDArray[np.bool_],
+        when_safe: Callable[[], None] | None = None,
+    ) -> None:
+        """Record some epochs, counted from 0, of a run of replicates, and in due course mark those that have finished."""
+        if self._failure:
+            raise self._failure
+        if epochs.stop > (length := self._sheet.rooms[index].epochs):
+            # All points grow together, or a sweep would copy the file once for each of them.
+            wanted = max(epochs.stop, 2 * length)
+            self._resize([max(room.epochs, min(wanted, room.point.epochs)) for room in self._sheet.rooms])
+        with writing(self.path):
+            # A reader trusts the epochs that `epochs_run` counts, so it comes last.
+            for name in sorted(arrays, key=lambda name: name == "epochs_run"):
+                if COLUMNS[name].per_epoch:
+                    self._sheet.put_epochs(index, name, replicates.start, epochs.start, arrays[name], finished)
+                else:
+                    self._sheet.put(index, name, replicates.start, 0, arrays[name])
+        if finished.any():
+            self._marks.append((index, replicates.start, finished, when_safe))
+
+    def _flush(self) -> None:
+        if self._durable:
+            os.fsync(self._sheet.descriptor)
+
+    def commit(self) -> None:
+        """Put all that was written on the disk, and then mark the finished replicates."""
+        with self._lock, writing(self.path):
+            marks = [self._marks.popleft() for _ in range(len(self._marks))]
+            self._flush()
+            for index, first, finished, _ in marks:
+                for start, stop in runs_of(finished):
+                    self._sheet.put(index, "finished", first + start, 0, finished[start:stop])
+            if marks:
+                self._flush()
+            for *_, when_safe in marks:
+                if when_safe:
+                    when_safe()
+
+    def _keep_committing(self, interval: float) -> None:
+        try:
+            while not self._closing.wait(max(interval, 0.01)):
+                if self._marks:
+                    self.commit()
+        except StorageError as error:
+            self._failure = error
+
+    def close(self) -> bool:
+        """Commit, and if every replicate has finished, trim the file and mark it complete. Gives whether it is."""
+        self._closing.set()
+        self._thread.join()
+        try:
+            self.commit()
+            with Results(self.path) as results:
+                complete = all(record.finished.all() for record in results.points)
+                lengths = [_final_epochs(*pair) for pair in zip(self._sheet.rooms, results.points, strict=True)]
+            if complete and lengths != [room.epochs for room in self._sheet.rooms]:
+                self._resize(lengths)
+            with writing(self.path):
+                with hdf5_file(self.path, new=False) as file:
+                    file.attrs.modify("seconds", self.header.provenance["seconds"] + time.monotonic() - self._started)
+                    file.attrs.modify("complete", complete)
+                self._flush()
+        finally:
+            os.close(self._sheet.descriptor)
+        return complete
+
+
+def _final_epochs(room: Room, record: PointRecord) -> int:
+    if is_modelled(room.point):
+        return room.epochs
+    return max((int(record.read("epochs_run", rows).max()) for rows in record.spans("epochs_run")), default=0)
+
+
+def runs_of(flags: NDArray[np.bool_]) -> list[list[int]]:
+    """The start and stop of each run of True."""
+    return np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2).tolist()  # type: ignore[no-any-return]

@@ -1,0 +1,117 @@
+"""A rank's dealings with the rest of the job: shipments to the root, agreeing to stop, and ending on a failure."""
+
+import math
+import time
+from collections import defaultdict, deque
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, NoReturn
+
+from skerry.errors import FitnessError, SkerryError
+from skerry.islands.world import World, explain, wait_until
+from skerry.runner.clerk import Clerk
+from skerry.runner.parcels import Crash, Farewell, Shipment, Stop
+from skerry.runner.post import Post
+from skerry.runner.stopping import StopRequest
+
+_GRACE_SECONDS = 2.0
+"""After a failure, how long ranks in the middle of a dear evaluation have to save their work."""
+
+
+class Dispatch:
+    """Only the root has a clerk. Whoever waits calls `poll`, so nobody waits for a rank that waits for it."""
+
+    def __init__(self, world: World, request: StopRequest, clerk: Clerk | None) -> None:
+        self._world, self._request, self._clerk = world, request, clerk
+        self._post = Post(world.communicator) if world.communicator else None
+        self._inbox: defaultdict[int, deque[Any]] = defaultdict(deque)
+        self._farewells, self._leaving, self._give_up = 0, False, math.inf
+        self.stopping = False
+        self.failure: FitnessError | None = None
+
+    def send(self, rank: int, parcel: object) -> None:
+        assert self._post is not None
+        self._post.send(rank, parcel)
+
+    def take(self, rank: int) -> Any:
+        """Wait for the next parcel from a host or a helper."""
+        self.wait(lambda: self._inbox[rank])
+        return self._inbox[rank].popleft()
+
+    def wait(self, ready: Callable[[], Any]) -> None:
+        wait_until(ready, self.poll)
+
+    def ship(self, shipment: Shipment) -> None:
+        if self._clerk:
+            self._clerk.receive(shipment)
+        elif self._post:
+            self._post.send(0, shipment)
+            self.wait(self._post.has_room)
+
+    def stop(self, failure: FitnessError | None = None) -> None:
+        """Bring the whole job to a stop."""
+        news = not self.stopping or (failure and not self.failure)
+        self.stopping = True
+        if failure and not self.failure:
+            self.failure, self._give_up = failure, time.monotonic() + _GRACE_SECONDS
+        if news and not self._leaving:
+            for rank in range(1, self._world.size) if self._world.is_root else [0]:
+                self.send(rank, Stop(None if self._world.is_root else failure))
+
+    def fail(self, failure: FitnessError) -> None:
+        # A Ctrl-C or a TERM also reaches the programs that a fitness function runs, and then the failure is no fault.
+        self.stop(None if self._request.signalled else failure)
+
+    def poll(self) -> None:
+        if not self.stopping and self._request:
+            self.stop()
+        if self._post is None:
+            return
+        for sender, parcel in self._post.collect():
+            if isinstance(parcel, Shipment) and self._clerk:
+                self._clerk.receive(parcel)
+            elif isinstance(parcel, Stop) and self._clerk:
+                self.stop(parcel.failure)
+            elif isinstance(parcel, Stop):
+                self.stopping = True
+            elif isinstance(parcel, Crash):
+                raise SkerryError(parcel.message)
+            elif isinstance(parcel, Farewell):
+                self._farewells += 1
+            else:
+                self._inbox[sender].append(parcel)
+        if self.failure and time.monotonic() > self._give_up:
+            raise self.failure
+
+    def leave(self) -> None:
+        """Wait until every rank is done and every parcel has arrived."""
+        if self._post is None:
+            return
+        if self._world.is_root:
+            self.wait(lambda: self._farewells == self._world.size - 1)
+            self._leaving = True
+            for rank in range(1, self._world.size):
+                self.send(rank, Farewell())
+        else:
+            # A rank that has no more work may still be the one that is told to stop, until the root has left.
+            self.send(0, Farewell())
+            self.wait(lambda: self._farewells)
+            self._leaving = True
+        self._give_up = math.inf
+        self.wait(self._post.all_sent)
+        self.wait(self._post.barrier().Test)
+        self._post.close()
+
+    def crash(self, error: BaseException) -> NoReturn:
+        """End the job with one message: the root's, unless it is too busy to take it."""
+        if self._clerk:
+            with suppress(SkerryError):
+                self._clerk.writer.commit()
+        elif self._post:
+            self.send(0, Crash(explain(error, self._world.rank)))
+            # Several ranks may fail alike, and then the lowest should be the one that speaks.
+            deadline = time.monotonic() + _GRACE_SECONDS + 0.5 * math.log2(self._world.rank)
+            while time.monotonic() < deadline:
+                self._post.all_sent()
+                time.sleep(0.01)
+        self._world.abort(error)

@@ -1,0 +1,65 @@
+"""Parcels between ranks: Python objects, sent without waiting, and delivered in order from each sender."""
+
+from __future__ import annotations
+
+import io
+import pickle
+from collections import deque
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from mpi4py import MPI
+
+# A sender that gets this far ahead waits, so that the root's memory stays bounded.
+_BACKLOG_BYTES, _BACKLOG_PARCELS = 48 << 20, 256
+_INCOMING_BYTES = 64 << 20
+
+
+class Post:
+    def __init__(self, communicator: MPI.Intracomm) -> None:
+        from mpi4py import MPI
+
+        self._communicator, self._word, self._status = communicator.Dup(), MPI.UINT64_T, MPI.Status()
+        self._outgoing: deque[tuple[MPI.Request, int]] = deque()
+        self._incoming: list[tuple[int, MPI.Request, Any]] = []
+
+    def send(self, rank: int, parcel: object) -> None:
+        stream = io.BytesIO()
+        pickle.dump(parcel, stream, pickle.HIGHEST_PROTOCOL)
+        stream.write(bytes(-stream.tell() % 8))  # Counted in words, a message may pass 2 GB.
+        self._outgoing.append((self._communicator.Issend([stream.getbuffer(), self._word], rank), stream.tell()))
+
+    def all_sent(self) -> bool:
+        while self._outgoing and self._outgoing[0][0].Test():
+            self._outgoing.popleft()
+        return not self._outgoing
+
+    def has_room(self) -> bool:
+        if self.all_sent() or len(self._outgoing) == 1:
+            return True
+        return len(self._outgoing) < _BACKLOG_PARCELS and sum(size for _, size in self._outgoing) < _BACKLOG_BYTES
+
+    def collect(self) -> Iterator[tuple[int, Any]]:
+        """The parcels that have arrived whole, with their senders. A sender that is busy holds up only its own."""
+        room = _INCOMING_BYTES - sum(buffer.nbytes for *_, buffer in self._incoming)
+        while room > 0 and (message := self._communicator.Improbe(status=self._status)):
+            buffer = np.empty(self._status.Get_count(self._word), np.uint64)
+            self._incoming.append((self._status.source, message.Irecv([buffer, self._word]), buffer))
+            room -= buffer.nbytes
+        waiting, held_up = self._incoming, set()
+        self._incoming = []
+        for sender, request, buffer in waiting:
+            if sender not in held_up and request.Test():
+                yield sender, pickle.loads(buffer)
+            else:
+                held_up.add(sender)
+                self._incoming.append((sender, request, buffer))
+
+    def barrier(self) -> MPI.Request:
+        return self._communicator.Ibarrier()
+
+    def close(self) -> None:
+        self._communicator.Free()

@@ -1,0 +1,52 @@
+"""Progress: a bar on a terminal, and otherwise plain lines through the standard logging module."""
+
+import logging
+import sys
+import time
+from contextlib import ExitStack
+from datetime import timedelta
+
+_log = logging.getLogger(__name__)
+_FIRST_LINE, _LONGEST_SILENCE = 2.0, 60.0
+
+
+class Progress:
+    """With `show`, progress goes to standard error; without, only to the handlers that a program has set up."""
+
+    def __init__(self, done: int, total: int, show: bool, stack: ExitStack) -> None:
+        self.done, self.total, self._at_start, self._bar = done, total, done, None
+        self._started = time.monotonic()
+        self._due = self._started + _FIRST_LINE
+        if show and sys.stderr.isatty():
+            from rich import console, progress
+
+            parts = [progress.BarColumn(), progress.MofNCompleteColumn(), "replicates{task.description}"]
+            times = [progress.TimeElapsedColumn(), progress.TimeRemainingColumn()]
+            bar = progress.Progress(*parts, *times, console=console.Console(stderr=True), redirect_stdout=False)  # type: ignore[arg-type]
+            self._bar, self._task = stack.enter_context(bar), bar.add_task("", total=total, completed=done)
+        elif show:
+            handler = logging.StreamHandler()
+            _log.addHandler(handler)
+            stack.callback(_log.removeHandler, handler)
+            stack.callback(_log.setLevel, _log.level)
+            _log.setLevel(logging.INFO)
+        self._line("")
+
+    def _line(self, detail: str) -> None:
+        elapsed = time.monotonic() - self._started
+        if self._at_start < self.done < self.total:
+            left = elapsed * (self.total - self.done) / (self.done - self._at_start)
+            detail += f", about {timedelta(seconds=round(left))} to go"
+        _log.info(
+            "%s  %s of %s replicates%s", timedelta(seconds=round(elapsed)), f"{self.done:,}", f"{self.total:,}", detail
+        )
+        self._due = time.monotonic() + min(max(elapsed / 2, _FIRST_LINE), _LONGEST_SILENCE)
+
+    def advance(self, replicates: int, epoch: int | None) -> None:
+        """`epoch` is the one that unfinished replicates have reached, if any were heard of."""
+        self.done += replicates
+        detail = "" if epoch is None else f", epoch {epoch:,}"
+        if self._bar:
+            self._bar.update(self._task, completed=self.done, description=detail)
+        if time.monotonic() > self._due or self.done == self.total:
+            self._line(detail)

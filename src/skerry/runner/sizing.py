@@ -1,0 +1,80 @@
+"""How many replicates a batch has, and how much memory that takes. None of it changes a result."""
+
+import resource
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import psutil
+from numpy.typing import NDArray
+
+from skerry.errors import SettingError
+from skerry.experiment.point import Point
+from skerry.ga.setup import Shape
+from skerry.problems.problem import Problem, UserFunction
+from skerry.records.layout import COLUMNS, recorded_bytes, shapes
+
+# A rank's demes should stay in its caches, while an epoch stays long beside a message or a call from Python.
+_STATE_BYTES = 2 << 20
+_LOG_BYTES = 16 << 20
+_LONGEST_WINDOW = 1024
+_BASE_BYTES = 250 << 20
+
+
+@dataclass(frozen=True)
+class BatchSize:
+    replicates: int
+    window: int
+    """The epochs that are logged before they go to the root."""
+    rank_bytes: int
+    """About the most memory that one rank takes."""
+
+
+def batch_size(point: Point, problem: Problem, crew_size: int, most: int) -> BatchSize:
+    shape, hosted = Shape.of(point, problem), -(-len(point.demes) // crew_size)
+    row = recorded_bytes(point, 1, 2) - recorded_bytes(point, 1, 1)
+    replicates = min(_STATE_BYTES // (8 * shape.length * hosted), _LOG_BYTES // (row * min(point.epochs, 16)), most)
+    if isinstance(problem, UserFunction):
+        # Its replicates may be dear, so they should finish few at a time.
+        replicates = min(replicates, 16, point.replicates // 32)
+    replicates = 1 if point.steered else max(1, replicates)
+    window = max(1, min(point.epochs, _LONGEST_WINDOW, _LOG_BYTES // (row * replicates)))
+    senders = min(len(point.demes), hosted + len(point.migration.edges) // crew_size + 1)
+    letter = 1 + point.migration.migrants * (shape.words + 1)
+    words = replicates * (hosted * shape.length + 2 * senders * letter) + (2 * shape.words + 12) * shape.stride
+    edges = 80 * len(point.migration.edges)
+    return BatchSize(replicates, window, _BASE_BYTES + 8 * words + 3 * replicates * window * row + edges)
+
+
+def new_log(point: Point, size: BatchSize, demes: int) -> dict[str, NDArray[Any]]:
+    """The arrays in which a rank logs a window of epochs of so many demes."""
+    log = {}
+    for name, shape in shapes(point, size.replicates, size.window).items():
+        column = COLUMNS[name]
+        if column.per_epoch:
+            own = [demes if axis == "deme" else n for axis, n in zip(column.dimensions, shape[1:], strict=True)]
+            log[name] = np.zeros((size.replicates, *own), column.dtype)
+    return log
+
+
+def _memory_for_each(ranks: int) -> int:
+    """What each of this node's ranks may take: the free memory, the job's control group and ulimit all count."""
+    limits = [psutil.virtual_memory().available + ranks * _BASE_BYTES]
+    for line in Path("/proc/self/cgroup").read_text().splitlines() if psutil.LINUX else ():
+        group = Path("/sys/fs/cgroup" + line.removeprefix("0::"))
+        files = (folder / "memory.max" for folder in (group, *group.parents))
+        limits += [int(text) for file in files if file.exists() and (text := file.read_text().strip()).isdigit()]
+    address_space = resource.getrlimit(resource.RLIMIT_AS)[0]
+    share = int(min(limits)) // ranks
+    return share if address_space == resource.RLIM_INFINITY else min(share, address_space)
+
+
+def check_memory(point: Point, size: BatchSize, ranks_on_node: int) -> None:
+    if size.rank_bytes > 2 * _BASE_BYTES and size.rank_bytes > (room := _memory_for_each(ranks_on_node)):
+        complaint = (
+            f"with demes.count = {len(point.demes)} and genomes of {point.problem.bits:,} bits, a rank needs "
+            f"{size.rank_bytes / 1e9:,.1f} GB of memory and has {room / 1e9:,.1f} GB. "
+            "Use smaller or fewer demes, or spread them over more nodes."
+        )
+        raise SettingError("demes.size", point.settings["demes.size"], complaint)
