@@ -1,10 +1,7 @@
 """Experiments small enough for the exact chain."""
 
-from pathlib import Path
-
 import skerry
 
-REFERENCE = Path(__file__).parents[1] / "reference"
 AGENTS = ["agents-champion", "agents-mixed-islands", "agents-random-edges", "agents-shared-emigrant"]
 THREE_BITS = [3, 2, 2, 1, 2, 0, 1, 4]
 """With ties and a zero, so that the rules for both are in play."""

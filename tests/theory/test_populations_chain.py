@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support.tiny import AGENTS, REFERENCE, THREE_BITS, tiny, tiny_point
+from support.ranks import REFERENCE
+from support.tiny import AGENTS, THREE_BITS, tiny, tiny_point
 
 import skerry
 from skerry.display import json_values

@@ -93,7 +93,7 @@ class _Evidence:
         self.transitions = replicates * (chain.point.epochs - 1)
         self.rivals = Rivals(chain, self.transitions)
         self.impossible: str | None = None
-        self.least_log_chance = 0.0
+        self.least_log_chance = self.log_likelihood = 0.0
 
     def add(self, piece: dict[str, NDArray[Any]], replicates: Integers) -> None:
         paths = _states(self.chain, piece["population"])
@@ -112,13 +112,19 @@ class _Evidence:
             replicate, epoch = divmod(row, paths.shape[1] - 1)
             move = self._impossible_move(before[row], after[row])
             self.impossible = f"In replicate {replicates[replicate]}, epoch {epoch + 2}, {move}."
-        rows = rows[possible]
-        self.rivals.add(before[rows], after[rows], times[possible].astype(float), logs[possible])
+        rows, weights, logs = rows[possible], times[possible].astype(float), logs[possible]
+        self.log_likelihood += float(weights @ logs)
+        self.rivals.add(before[rows], after[rows], weights, logs)
 
     @property
     def surprise_p_value(self) -> float:
         """Outcomes of chance c or less have a total chance of at most c times their number, in each transition."""
         return math.exp(min(0.0, self.least_log_chance + math.log(max(1, self.transitions) * self.chain.states)))
+
+    @property
+    def speaks_without_cells(self) -> bool:
+        """Whether the transitions left enough to chance for the rivals to judge, or else nothing at all."""
+        return -self.log_likelihood >= LEAST_OBSERVED or (self.transitions > 0 and self.least_log_chance > -1e-12)
 
     def _impossible_move(self, before: Integers, after: Integers) -> str:
         chain, demes = self.chain, range(len(before))
@@ -169,8 +175,7 @@ def check_point(record: PointRecord, point: Point, alpha: float) -> ExactCompari
         if (p_values := [fit.p_value for fit in fits if fit.degrees_of_freedom or fit.p_value == 0])
     }
     replicates = int(record.finished.sum())
-    is_certain = evidence.least_log_chance > -1e-12
-    is_enough = replicates * point.epochs >= LEAST_OBSERVED and (bool(tests) or is_certain)
+    is_enough = replicates * point.epochs >= LEAST_OBSERVED and (bool(tests) or evidence.speaks_without_cells)
     tests |= {"rival settings": rivals.p_value, "least likely transition": evidence.surprise_p_value}
     spent = sum(_SHARES[name] for name in tests)
     p_value = 0.0 if evidence.impossible else min(1.0, *(p * spent / _SHARES[name] for name, p in tests.items()))

@@ -26,9 +26,9 @@ from skerry.theory.populations.variants import with_demes, with_edges, with_migr
 
 _WEIGHTS = (1, 1 / 2, 1 / 4, 1 / 8, 1 / 16)
 _BUDGET = Cost(work=10**11, numbers=50_000_000)
-_MOST_SINGLE_EDGES = 12
+_MOST_SINGLE_DEMES, _MOST_SINGLE_EDGES = 4, 12
 _STEP = 1.3
-"""The factor by which a rival's rate or odds differ."""
+"""The factor by which a rival's rate differs."""
 
 _LogChances = Callable[[Integers, Integers], Floats]
 _Variants = Iterator[tuple[str, Point]]
@@ -65,10 +65,17 @@ def _graphs(point: Point) -> _Variants:
     more = {edge: min(1.0, p * _STEP) for edge, p in edges.items()}
     yield "a higher migration.edge_probability", with_edges(point, more)
     yield "edges that run backwards", with_edges(point, {(b, a): p for (a, b), p in edges.items()})
-    if len(demes) * (len(demes) - 1) <= _MOST_SINGLE_EDGES:
+    if len(demes) <= _MOST_SINGLE_DEMES:
         for a, b in permutations(demes, 2):
             if not edges.get((a, b)):
                 yield f"an edge from deme {a} to deme {b}", with_edges(point, edges | {(a, b): 1.0})
+
+
+def _single_demes(point: Point) -> _Variants:
+    for name, variant in _scaled(point, "mutation_rate"):
+        for index, deme in enumerate(variant.demes):
+            demes = (*point.demes[:index], deme, *point.demes[index + 1 :])
+            yield f"{name} in deme {index}", replace(point, demes=demes)
 
 
 def _variants(point: Point) -> _Variants:
@@ -97,6 +104,8 @@ def _variants(point: Point) -> _Variants:
         yield from _counted(point, "tournament_size")
     yield from _chosen(point, "ga.crossover", *get_args(Crossover))
     yield from _counted(point, "generations")
+    if len(point.demes) <= _MOST_SINGLE_DEMES:
+        yield from _single_demes(point)
 
 
 def _rivals(chain: Chain, transitions: int) -> Iterator[tuple[str, _LogChances]]:

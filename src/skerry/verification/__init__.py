@@ -1,1 +1,1 @@
-"""Runs with exact predictions, which prove an installation right."""
+"""Proving an installation right: runs whose law is known exactly, under whatever launcher started them."""

@@ -1,0 +1,24 @@
+"""skerry verify"""
+
+from typing import Annotated
+
+import typer
+
+from skerry.cli.common import AsJson, emit
+
+
+def command(
+    seed: Annotated[int, typer.Option(help="Another seed gives independent runs.")] = 1,
+    as_json: AsJson = False,
+) -> None:
+    """Prove this installation right with exact checks, alone or under mpirun or srun.
+
+    Exit codes: 0 agrees, 1 disagrees, 3 inconclusive.
+    """
+    from skerry.islands.world import world
+    from skerry.verification.trial import verify
+
+    verification = verify(seed)
+    if world().is_root:
+        emit(verification, as_json)
+    raise typer.Exit(verification.verdict.exit_code)

@@ -1,0 +1,46 @@
+"""`skerry verify` passes a sound installation, and no other."""
+
+import json
+from dataclasses import replace
+
+import pytest
+from support.ranks import launch
+from support.walks import plant
+
+import skerry
+from skerry.verification.cases import cases
+from skerry.verification.trial import Verification, judge
+
+WALK = cases(1)[1]
+
+
+@pytest.mark.mpi
+def test_a_sound_installation_agrees_and_only_the_root_speaks():
+    job = launch(2, "skerry", "verify", "--json")
+    assert job.returncode == 0, job.stdout + job.stderr
+    printed = json.loads(job.stdout)
+    assert (printed["verdict"], printed["ranks"]) == ("agrees", 2)
+    assert {(point["verdict"], point["basis"], point["fault_caught"]) for point in printed["points"]} == {
+        ("agrees", "exact", True)
+    }
+
+
+@pytest.mark.parametrize("ranks", [1, 9, 500])
+def test_a_walk_and_a_ga_have_a_sending_deme_for_every_rank(ranks):
+    points = [skerry.load(case.experiment).points[0] for case in cases(ranks)]
+    wide = [point for point in points if len(set(point.migration.usable_edges[:, 0])) >= ranks]
+    assert {point.kind for point in wide} == {"walk", "genetic"}
+
+
+def test_two_demes_mixed_up_in_the_record_fail_it(tmp_path):
+    with skerry.run({**WALK.experiment, "seed": 1}, tmp_path / "walk.h5") as results:
+        correct = results.points[0]["correct"]
+    plant(results.path, "correct", correct[:, :, [1, 0, *range(2, 8)]])
+    verification = Verification((judge(WALK, skerry.open_results(results.path), 0.001),), ranks=1)
+    assert verification.verdict == "disagrees"
+    assert "Do not trust" in str(verification)
+
+
+def test_a_check_that_misses_its_planted_fault_is_inconclusive():
+    harmless = replace(WALK, wrong_model={"migration.topology": "ring"})
+    assert judge(harmless, skerry.run({**WALK.experiment, "seed": 1}), 0.001).verdict == "inconclusive"
