@@ -124,7 +124,8 @@ class _Evidence:
     @property
     def speaks_without_cells(self) -> bool:
         """Whether the transitions left enough to chance for the rivals to judge, or else nothing at all."""
-        return -self.log_likelihood >= LEAST_OBSERVED or (self.transitions > 0 and self.least_log_chance > -1e-12)
+        is_certain = self.least_log_chance > -1e-12 and (self.transitions > 0 or self.epochs is not None)
+        return is_certain or -self.log_likelihood >= LEAST_OBSERVED
 
     def _impossible_move(self, before: Integers, after: Integers) -> str:
         chain, demes = self.chain, range(len(before))
