@@ -14,14 +14,19 @@ if TYPE_CHECKING:
     from skerry.examples import init as init
     from skerry.islands.steering import IslandStatistics as IslandStatistics
     from skerry.problems.loading import load as load
+    from skerry.records.merge import merge as merge
     from skerry.records.reader import Results as Results
     from skerry.records.reader import open_results as open_results
     from skerry.records.summary import Summary as Summary
     from skerry.records.summary import show as show
     from skerry.report.document import Report as Report
     from skerry.report.document import prediction_charts as prediction_charts
+    from skerry.report.paper.reproduction import reproduce as reproduce
     from skerry.report.progress import plot as plot
+    from skerry.runner.estimate import Estimate as Estimate
+    from skerry.runner.estimate import estimate as estimate
     from skerry.runner.run import run as run
+    from skerry.runner.slurm import slurm as slurm
     from skerry.theory.prediction import Prediction as Prediction
     from skerry.theory.prediction import predict as predict
     from skerry.verification.trial import Verification as Verification
@@ -41,11 +46,16 @@ _HOMES = {
     "init": "examples",
     "load": "problems.loading",
     "run": "runner.run",
+    "Estimate": "runner.estimate",
+    "estimate": "runner.estimate",
+    "merge": "records.merge",
+    "slurm": "runner.slurm",
     "IslandStatistics": "islands.steering",
     "Summary": "records.summary",
     "show": "records.summary",
     "Report": "report.document",
     "prediction_charts": "report.document",
+    "reproduce": "report.paper.reproduction",
     "plot": "report.progress",
     "Results": "records.reader",
     "open_results": "records.reader",

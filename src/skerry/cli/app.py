@@ -17,7 +17,11 @@ COMMANDS = [
     "show",
     "predict",
     "compare",
+    "reproduce",
     "verify",
+    "merge",
+    "slurm",
+    "requeue",
 ]
 
 app = typer.Typer(

@@ -1,11 +1,14 @@
+"""skerry run"""
+
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from skerry.cli.common import AsJson, ExperimentFile, Overrides, Overwrite, emit
+from skerry.errors import InputError
+from skerry.runner.stopping import STOPPED, StopRequest, seconds
 
-STOPPED = 75
 _SUMMARY_UP_TO = 4 << 20
 
 
@@ -28,11 +31,28 @@ def command(
     part: Annotated[
         str | None, typer.Option(metavar="I/N", help="Run part I of N, from 1, for `skerry merge`.")
     ] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Only check, and estimate core-hours, memory and file size.")
+    ] = False,
+    ranks: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="With --dry-run: the ranks that the job will have.")
+    ] = None,
     quiet: Annotated[bool, typer.Option("--quiet", "-q", help="Show no progress.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Run an experiment, alone or under mpirun or srun."""
-    from skerry.runner.stopping import StopRequest
+    output = output or Path(f"{experiment.stem}.h5")
+    options: dict[str, Any] = {"overrides": overrides, "overwrite": overwrite, "resume": resume, "part": part}
+    if dry_run:
+        seconds(time_limit or 0, "--time-limit")
+        seconds(checkpoint_interval, "--checkpoint-interval")
+        from skerry.islands.world import world
+        from skerry.runner.estimate import estimate
+
+        world().on_root(lambda: emit(estimate(experiment, output, ranks=ranks or world().size, **options), as_json))
+        return
+    if ranks:
+        raise InputError(f"--ranks is for --dry-run. To run on {ranks} ranks: mpirun -n {ranks} skerry run ...")
 
     # Armed before the slow imports, since an early USR1 would otherwise kill the rank.
     with StopRequest(time_limit, pass_on=False) as request:
@@ -40,22 +60,22 @@ def command(
         from skerry.records.summary import show
         from skerry.runner.run import run
 
-        output = output or Path(f"{experiment.stem}.h5")
         results = run(
             experiment,
             output,
-            overrides=overrides,
-            overwrite=overwrite,
-            resume=resume,
-            part=part,
             time_limit=request,
             checkpoint_interval=checkpoint_interval,
             progress=not quiet,
+            **options,
         )
-        if results:
-            if as_json or (results.complete and output.stat().st_size < _SUMMARY_UP_TO):
+
+        def conclude() -> bool:
+            assert results is not None
+            if as_json or (results.complete and results.path.stat().st_size < _SUMMARY_UP_TO):
                 emit(show(results), as_json)
             ending = "is complete." if results.complete else "is saved so far. Go on with --resume."
             typer.echo(f"{output} {ending}", err=True)
-        if not world().on_root(lambda: results is not None and results.complete):
+            return results.complete
+
+        if not world().on_root(conclude):
             raise typer.Exit(STOPPED)

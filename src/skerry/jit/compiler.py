@@ -7,7 +7,7 @@ import hashlib
 import os
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast, get_type_hints
@@ -15,6 +15,7 @@ from typing import Any, TypeVar, cast, get_type_hints
 import numba
 import platformdirs
 from filelock import FileLock
+from numba.core.compiler_lock import global_compiler_lock
 
 from skerry.jit.structs import numba_type
 
@@ -79,18 +80,22 @@ def signature(function: Callable[..., Any]) -> Any:
 @cache
 def _compiled(function: Callable[..., Any], for_python: bool) -> Any:
     ours = function.__module__.startswith("skerry.") and function.__closure__ is None
-    users_choice = numba.config.CACHE_DIR
-    with _one_compiler():
-        dispatcher = numba.njit(function, no_cpython_wrapper=not for_python, nogil=for_python, **_OPTIONS)
-        if ours:
+    dispatcher = numba.njit(function, no_cpython_wrapper=not for_python, nogil=for_python, **_OPTIONS)
+    wanted = signature(function)
+    if ours:
+        with global_compiler_lock:
+            users_choice = numba.config.CACHE_DIR
             numba.config.CACHE_DIR = str(_cache_folder(function.__module__.split(".")[1]))
             try:
                 dispatcher.enable_caching()
             finally:
                 numba.config.CACHE_DIR = users_choice
-        wanted = signature(function)
-        with suppress(OSError):  # A full disk only means that the kernel is not saved.
-            dispatcher.compile(wanted)
+            # Ranks take turns only to compile: a thousand of them must be able to load at once.
+            if cached := dispatcher._cache.load_overload(wanted, dispatcher.targetctx):
+                return cached
+    # A full disk only means that the kernel is not saved.
+    with _one_compiler() if ours else nullcontext(), suppress(OSError):
+        dispatcher.compile(wanted)
     return dispatcher.overloads[wanted.args]
 
 

@@ -7,7 +7,7 @@ import logging
 import re
 import zipfile
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -30,6 +30,7 @@ class Checkpoints:
         # The layout of a deme's state is private to a version of skerry.
         self._folder, self._owner = beside(results, "checkpoints"), f"{run_id}-{__version__}"
         self._drafts: dict[Path, zipfile.ZipFile] = {}
+        self._pending: set[BatchName] = set()
 
     def _path(self, batch: BatchName) -> Path:
         return self._folder / f"{self._owner}_{batch[0]}_{batch[1].start}_{batch[1].stop}.npz"
@@ -45,13 +46,27 @@ class Checkpoints:
                 with self._drafts[draft].open(f"{name}.npy", "w", force_zip64=True) as member:
                     np.save(member, array)
 
-    def seal(self, batch: BatchName, serial: int) -> None:
-        """All the parts are in: let the new checkpoint replace the last."""
+    def seal(self, batch: BatchName, serial: int, epochs: int) -> Callable[[], None]:
+        """All the parts are in. Gives the function that lets the new checkpoint replace the last.
+
+        A resume takes so many epochs from the results file, so call that only once they are on the disk.
+        """
         draft = beside(self._path(batch), str(serial))
         with writing(self._folder):
+            self._drafts[draft].comment = b"%d" % epochs
             self._drafts[draft].close()
-            put_in_place(draft, self._path(batch))
             del self._drafts[draft]
+        self._pending.add(batch)
+
+        def install() -> None:
+            put_in_place(draft, self._path(batch))
+            self._pending.discard(batch)
+
+        return install
+
+    def is_pending(self, batch: BatchName) -> bool:
+        """Whether a sealed checkpoint has yet to replace the last."""
+        return batch in self._pending
 
     def read(self, batch: BatchName) -> tuple[Arrays, Arrays]:
         """The arrays by deme, for all the demes, and the shared ones."""
@@ -66,28 +81,30 @@ class Checkpoints:
                     shared[name] = archive[member]
         return {name: np.concatenate([each[deme] for deme in sorted(each)], 1) for name, each in parts.items()}, shared
 
-    def take_stock(self) -> list[BatchName]:
-        """The batches that can be resumed. Drafts, damaged checkpoints and those of an overwritten run are removed."""
-        batches = []
+    def take_stock(self) -> dict[BatchName, int]:
+        """The saved batches, each with the epochs that it rests on. Drafts, and damaged or foreign checkpoints, go."""
+        batches = {}
         for path in sorted(self._folder.glob("*")):
             if not (name := _NAME.fullmatch(path.name)):
                 continue
             if name["owner"] == self._owner and not name["draft"]:
                 with suppress(Exception), zipfile.ZipFile(path) as archive:  # Damage takes many forms in a zip file.
                     if archive.testzip() is None:
-                        batches.append((int(name["point"]), range(int(name["start"]), int(name["stop"]))))
+                        batches[int(name["point"]), range(int(name["start"]), int(name["stop"]))] = int(archive.comment)
                         continue
                 _log.warning("%s is damaged, so its replicates start again.", path)
-            path.unlink()
+            with writing(self._folder):
+                path.unlink()
         return batches
 
     def discard(self, batch: BatchName) -> None:
         self._path(batch).unlink(missing_ok=True)
 
     def close(self) -> None:
-        for draft, archive in self._drafts.items():
+        for archive in self._drafts.values():
             with suppress(OSError):
                 archive.close()
-            draft.unlink(missing_ok=True)
+        for draft in self._folder.glob(f"{self._owner}_*.npz.*"):
+            draft.unlink()
         with suppress(OSError):  # It stays while it holds anything.
             self._folder.rmdir()

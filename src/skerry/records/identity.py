@@ -2,17 +2,33 @@
 
 from collections.abc import Collection, Sequence
 
-from skerry.errors import InputError, SettingError
+from skerry.errors import InputError, ResultsFileError, SettingError
 from skerry.experiment.point import Point
-from skerry.records.reader import Results
+from skerry.jit.streams import STREAM_VERSION
+from skerry.records.layout import COLUMNS, shapes
+from skerry.records.reader import Results, reading
 
 
-def check_stream_version(results: Results, expected: int) -> None:
-    if (recorded := results.provenance["stream_version"]) != expected:
+def check_provenance(results: Results) -> None:
+    """Refuse a file to which this skerry could not add."""
+    for name in ("stream_version", "skerry_version", "part", "run_id", "seconds"):
+        if name not in results.provenance:
+            raise ResultsFileError(f"{results.path} is damaged: it has no attribute {name}.")
+    if (recorded := results.provenance["stream_version"]) != STREAM_VERSION:
         raise InputError(
-            f"{results.path} has stream version {recorded}, not {expected}, so its random numbers would not match. "
+            f"{results.path} has stream version {recorded}, not {STREAM_VERSION}, so its random numbers differ. "
             f"Go on with skerry {results.provenance['skerry_version']}, which wrote it, or start again."
         )
+
+
+def check_layout(results: Results, points: Sequence[Point]) -> None:
+    """Data are copied and written as bare bytes, so every dataset must be just as these points lay it out."""
+    for point, record in zip(points, results.points, strict=True):
+        for name, shape in shapes(point, len(record.replicates), record.epochs).items():
+            with reading(results.path):
+                dataset = record.group[name]
+                if (dataset.shape, dataset.dtype) != (shape, COLUMNS[name].dtype):
+                    raise ResultsFileError(f"{results.path} is damaged: {dataset.name} has the wrong shape or type.")
 
 
 def check_same_experiment(

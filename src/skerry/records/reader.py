@@ -28,7 +28,7 @@ PIECE_BYTES = 16 << 20
 
 
 @contextmanager
-def _reading(path: Path) -> Iterator[None]:
+def reading(path: Path) -> Iterator[None]:
     try:
         yield
     except InputError:
@@ -45,12 +45,12 @@ class PointRecord:
 
     @cached_property
     def group(self) -> h5py.Group:
-        with _reading(self._path):
+        with reading(self._path):
             return self._file[f"points/{self.index}"]
 
     @cached_property
     def point(self) -> Point:
-        with _reading(self._path):
+        with reading(self._path):
             stored = json.loads(self.group["resolved"][()])
             return assemble(stored["settings"], Facts.from_json(stored["problem"]), tuple(stored["steered"]))
 
@@ -62,14 +62,14 @@ class PointRecord:
     @property
     def replicates(self) -> range:
         """The numbers of the replicates that the file has room for: all of them, except in a job array's part."""
-        with _reading(self._path):
+        with reading(self._path):
             first = int(self.group.attrs["first_replicate"])
             return range(first, first + len(self.group["finished"]))
 
     @property
     def epochs(self) -> int:
         """The length of the epoch axis."""
-        with _reading(self._path):
+        with reading(self._path):
             return len(self.group["epoch"])
 
     def __contains__(self, name: str) -> bool:
@@ -81,13 +81,13 @@ class PointRecord:
         return self.read(name, ...)
 
     def read(self, name: str, selection: Any) -> NDArray[Any]:
-        with _reading(self._path):
+        with reading(self._path):
             return np.asarray(self.group[name][selection])
 
     def spans(self, *names: str) -> Iterator[slice]:
         """Runs of rows that together cover the replicates, each small enough to read the named datasets at once."""
         count = len(self.replicates)
-        with _reading(self._path):
+        with reading(self._path):
             total = sum(self.group[name].nbytes for name in names)
         step = max(1, PIECE_BYTES * count // max(1, total))
         return (slice(start, min(start + step, count)) for start in range(0, count, step))
@@ -126,7 +126,7 @@ class _Handle:
             raise ResultsFileError(f"cannot read {path}: {error.strerror}") from error
         opened: list[Any] = [stream]
         self.close = weakref.finalize(self, lambda: [each.close() for each in reversed(opened)])
-        with _reading(path):
+        with reading(path):
             self.file = h5py.File(stream, "r")
         opened.append(self.file)
 
@@ -138,7 +138,7 @@ class Results:
         self.path = Path(path)
         self._handle = _Handle(self.path)
         file = self._handle.file
-        with _reading(self.path):
+        with reading(self.path):
             if str(file.attrs.get("format")) != FORMAT:
                 raise ResultsFileError(f"{self.path} is an HDF5 file, but not a skerry results file")
             if (version := file.attrs["format_version"]) > FORMAT_VERSION:

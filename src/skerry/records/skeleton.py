@@ -1,7 +1,7 @@
 """Laying out a results file: all its metadata, and room for all its data.
 
-Datasets are contiguous and allocated at once, so writing data never touches HDF5's own structures, and no kill can leave
-them half changed. Until it is written, the room takes no disk space.
+Datasets are contiguous and allocated at once, so writing data never touches HDF5's own structures, and no kill can
+leave them half changed. Until it is written, the room takes no disk space.
 """
 
 import json
@@ -19,8 +19,8 @@ import numpy as np
 
 from skerry import __version__
 from skerry.experiment.point import Point
+from skerry.jit.streams import STREAM_VERSION
 from skerry.records.layout import FORMAT, FORMAT_VERSION, columns, extents
-from skerry.records.reader import Results
 from skerry.records.storage import hdf5_file
 
 Offsets = dict[str, int]
@@ -37,10 +37,6 @@ class Header:
     swept: Sequence[str]
     provenance: Mapping[str, Any]
 
-    @classmethod
-    def of(cls, results: Results) -> "Header":
-        return cls(results.experiment, results.overrides, results.swept, results.provenance)
-
 
 @dataclass(frozen=True)
 class Room:
@@ -51,12 +47,17 @@ class Room:
     epochs: int
 
 
-def new_provenance(points: Sequence[Point], **run: Any) -> dict[str, Any]:
+def new_run_id() -> str:
+    """It ties checkpoints to their results file."""
+    return secrets.token_hex(8)
+
+
+def new_provenance(points: Sequence[Point], part: str, ranks: int, mpi: str) -> dict[str, Any]:
     hashes = dict.fromkeys(point.problem.source_hash for point in points if point.problem.source_hash)
     return {
         "seed": points[0].seed,
         "source_sha256": " ".join(hashes),
-        "run_id": secrets.token_hex(8),
+        "run_id": new_run_id(),
         "created": datetime.now(UTC).isoformat(timespec="seconds"),
         "host": platform.node(),
         "seconds": 0.0,
@@ -64,7 +65,10 @@ def new_provenance(points: Sequence[Point], **run: Any) -> dict[str, Any]:
         "python_version": platform.python_version(),
         "hdf5_version": h5py.version.hdf5_version,
         **{f"{library}_version": version(library) for library in ("numpy", "numba", "h5py", "mpi4py")},
-        **run,
+        "stream_version": STREAM_VERSION,
+        "part": part,
+        "ranks": ranks,
+        "mpi_library": mpi,
     }
 
 

@@ -4,16 +4,18 @@ import fcntl
 import io
 import os
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
 import h5py
 
 from skerry.errors import InputError, StorageError
+from skerry.outputs import PathLike, check_outputs
 
 _LOCK_PATIENCE = 3.0
+_claims: dict[Path, object] = {}
 
 
 @contextmanager
@@ -23,7 +25,7 @@ def writing(path: Path) -> Iterator[None]:
     except OSError as error:
         raise StorageError(
             f"cannot write {path}: {error.strerror or error}. What was saved before is unharmed: "
-            "remove the cause, then go on with --resume."
+            "remove the cause, then try again (a run goes on with --resume)."
         ) from error
 
 
@@ -31,17 +33,28 @@ def beside(path: Path, ending: str) -> Path:
     return path.with_name(f"{path.name}.{ending}")
 
 
-def check_output(path: Path) -> None:
+def draft_of(path: Path) -> Path:
+    return beside(path, "skerry-draft")
+
+
+def output_path(output: PathLike) -> Path:
+    """A link is followed, so that the file it names is the one that is locked and replaced."""
+    return Path(os.path.realpath(output)) if os.path.islink(output) else Path(output).absolute()  # noqa: PTH114
+
+
+def check_output(path: Path, inputs: Iterable[Path]) -> None:
+    """Refuse a path that cannot be a results file. Whether one may exist there already is for the caller to say."""
+    check_outputs([path], True, inputs)
     if not path.parent.is_dir():
         raise InputError(f"cannot write {path}: the folder {path.parent} does not exist. Create it, or choose another.")
-    if path.exists() and not path.is_file():
-        raise InputError(f"cannot write {path}: it is not a plain file. Give a file's name, such as {path / 'r.h5'}.")
 
 
-@contextmanager
-def claimed(path: Path) -> Iterator[None]:
-    """Be the only writer of a file. The system drops the lock when its process ends, so a kill leaves none behind."""
-    marker, give_up = beside(path, "lock"), time.monotonic() + _LOCK_PATIENCE
+def _taken(path: Path) -> InputError:
+    return InputError(f"another run is writing {path}. Wait for it, or choose another file.")
+
+
+def _lock(path: Path, marker: Path) -> int:
+    give_up = time.monotonic() + _LOCK_PATIENCE
     while True:
         try:
             descriptor = os.open(marker, os.O_CREAT | os.O_RDWR, 0o666)
@@ -53,20 +66,29 @@ def claimed(path: Path) -> Iterator[None]:
         except (BlockingIOError, PermissionError):
             if time.monotonic() > give_up:
                 os.close(descriptor)
-                raise InputError(f"another run is writing {path}. Wait for it, or choose another file.") from None
+                raise _taken(path) from None
         except OSError as error:
             os.close(descriptor)
             raise InputError(f"cannot lock {path}: {error.strerror}. Write to a file system that has locks.") from error
         else:
             if os.fstat(descriptor).st_nlink:  # Otherwise its last holder removed it while we waited.
-                break
+                return descriptor
         os.close(descriptor)
         time.sleep(0.05)
-    try:
+
+
+@contextmanager
+def claimed(path: Path) -> Iterator[None]:
+    """Be the only writer of a file. The system drops the lock when its process ends, so a kill leaves none behind."""
+    marker = beside(path.resolve(), "skerry-lock")
+    with ExitStack() as stack:
+        if _claims.setdefault(marker, stack) is not stack:  # The system's lock does not tell threads apart.
+            raise _taken(path)
+        stack.callback(_claims.pop, marker)
+        stack.callback(os.close, _lock(path, marker))
+        stack.callback(marker.unlink, missing_ok=True)
+        draft_of(path).unlink(missing_ok=True)  # A kill may have left one.
         yield
-    finally:
-        marker.unlink(missing_ok=True)
-        os.close(descriptor)
 
 
 def write_at(descriptor: int, data: memoryview, offset: int) -> None:
@@ -87,7 +109,6 @@ def put_in_place(draft: Path, path: Path) -> None:
     """Replace a file with a whole new one, so that even a power cut leaves one or the other."""
     synchronise(draft)
     draft.replace(path)
-    synchronise(path.parent)
 
 
 class _Unfailing(io.FileIO):

@@ -9,7 +9,8 @@ import shutil
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -23,12 +24,12 @@ from skerry.experiment.point import Point
 from skerry.records.layout import COLUMNS, columns, recorded_bytes
 from skerry.records.reader import PIECE_BYTES, PointRecord, Results
 from skerry.records.skeleton import Header, Offsets, Room, lay_out
-from skerry.records.storage import beside, hdf5_file, put_in_place, write_at, writing
+from skerry.records.storage import draft_of, hdf5_file, put_in_place, synchronise, write_at, writing
 
 Arrays = Mapping[str, NDArray[Any]]
 _FIRST_EPOCHS = 64
 _COMMIT_SECONDS = 1.0
-_METADATA_BYTES = 32_000
+_METADATA_BYTES = 19_000
 
 
 def first_room(point: Point, replicates: range) -> Room:
@@ -37,15 +38,20 @@ def first_room(point: Point, replicates: range) -> Room:
 
 
 def file_bytes(rooms: Sequence[Room]) -> int:
-    return sum(_METADATA_BYTES + recorded_bytes(room.point, len(room.replicates), room.epochs) for room in rooms)
+    total = 0
+    for room in rooms:
+        point, count = room.point, len(room.replicates)
+        coordinates = count + room.epochs + len(point.demes) + 3 * len(point.migration.edges)
+        total += _METADATA_BYTES + 4 * coordinates + recorded_bytes(point, count, room.epochs)
+    return total
 
 
 def check_space(path: Path, rooms: Sequence[Room]) -> None:
     if (needed := file_bytes(rooms)) > (free := shutil.disk_usage(path.parent).free):
         largest = max(rooms, key=lambda room: file_bytes([room])).point
         raise InputError(
-            f"replicates = {largest.replicates} and epochs = {largest.epochs} need {needed / 1e6:,.1f} MB of disk space, "
-            f"but {path.parent} has {free / 1e6:,.1f} MB free. Lower them, free some space, or write elsewhere."
+            f"replicates = {largest.replicates} and epochs = {largest.epochs} need {needed / 1e6:,.1f} MB of disk "
+            f"space, but {path.parent} has {free / 1e6:,.1f} MB free. Lower them, make room, or write elsewhere."
         )
 
 
@@ -84,7 +90,7 @@ class _Sheet:
     def copy(self, record: PointRecord) -> None:
         """Take over all that another file holds of a point, whatever the length of its epoch axis."""
         index, room, first = record.index, self.rooms[record.index], record.replicates.start
-        for name, column in columns(room.point).items():
+        for name, column in columns(room.point).items() if record.replicates else ():
             for rows in record.spans(name):
                 if (longest := int(record.read("epochs_run", rows).max())) == 0:
                     continue
@@ -106,14 +112,16 @@ class Writer:
         """A file that is not `durable` is a temporary one, and is never flushed to the disk."""
         self.path, self.header, self._durable, self._started = path, header, durable, time.monotonic()
         self._sheet: _Sheet
-        self._marks: deque[tuple[int, int, NDArray[np.bool_], Callable[[], None] | None]] = deque()
-        self._lock, self._closing = threading.RLock(), threading.Event()
+        self._marks: deque[tuple[int, int, NDArray[np.bool_]]] = deque()
+        self._errands: deque[Callable[[], None]] = deque()
+        self._lock, self._closing = threading.RLock(), False
+        self._wake = threading.Event()
         self._failure: StorageError | None = None
         self._thread = threading.Thread(
             target=self._keep_committing, args=(min(interval, _COMMIT_SECONDS),), daemon=True
         )
 
-    def create(self, rooms: Sequence[Room], sources: Sequence[Results] = ()) -> "Writer":
+    def create(self, rooms: Sequence[Room], sources: Iterable[Results] = ()) -> "Writer":
         """Make the file, with all that the sources hold. Whatever had its name goes only once it is whole."""
         self._rebuild(rooms, sources)
         self._thread.start()
@@ -130,21 +138,28 @@ class Writer:
             for room, record, places in zip(rooms, results.points, offsets, strict=True)
         )
         if not fits:
+            check_space(self.path, rooms)
             return self.create(rooms, [results])
         with writing(self.path):
             self._sheet = _Sheet(self.path, rooms, offsets)
         self._thread.start()
         return self
 
-    def _rebuild(self, rooms: Sequence[Room], sources: Sequence[Results]) -> None:
-        draft, sheet = beside(self.path, "new"), None
+    def _rebuild(self, rooms: Sequence[Room], sources: Iterable[Results]) -> None:
+        draft, sheet = draft_of(self.path), None
         try:
             with writing(self.path):
                 sheet = _Sheet(draft, rooms, lay_out(draft, self.header, rooms))
                 for source in sources:
+                    if source.path == self.path:
+                        shutil.copymode(self.path, draft)
                     for record in source.points:
                         sheet.copy(record)
-                put_in_place(draft, self.path) if self._durable else draft.replace(self.path)
+                if self._durable:
+                    put_in_place(draft, self.path)
+                    synchronise(self.path.parent)
+                else:
+                    draft.replace(self.path)
         except BaseException:
             if sheet:
                 os.close(sheet.descriptor)
@@ -161,16 +176,8 @@ class Writer:
                 self._rebuild(rooms, [results])
             os.close(old.descriptor)
 
-    def write(
-        self,
-        index: int,
-        replicates: range,
-        epochs: range,
-        arrays: Arrays,
-        finished: NDArray[np.bool_],
-        when_safe: Callable[[], None] | None = None,
-    ) -> None:
-        """Record some epochs, counted from 0, of a run of replicates, and in due course mark those that have finished."""
+    def write(self, index: int, replicates: range, epochs: range, arrays: Arrays, finished: NDArray[np.bool_]) -> None:
+        """Record some epochs, counted from 0, of a run of replicates. Those that have finished are marked soon."""
         if self._failure:
             raise self._failure
         if epochs.stop > (length := self._sheet.rooms[index].epochs):
@@ -185,7 +192,12 @@ class Writer:
                 else:
                     self._sheet.put(index, name, replicates.start, 0, arrays[name])
         if finished.any():
-            self._marks.append((index, replicates.start, finished, when_safe))
+            self._marks.append((index, replicates.start, finished))
+
+    def when_safe(self, errand: Callable[[], None]) -> None:
+        """Call a function, from another thread, once all that has been written is on the disk and marked."""
+        self._errands.append(errand)
+        self._wake.set()
 
     def _flush(self) -> None:
         if self._durable:
@@ -193,29 +205,41 @@ class Writer:
 
     def commit(self) -> None:
         """Put all that was written on the disk, and then mark the finished replicates."""
-        with self._lock, writing(self.path):
+        with self._lock:
+            if self._failure is None:
+                try:
+                    self._commit()
+                except StorageError as error:
+                    # A later flush may report success although these data are lost, so nothing more may rest on them.
+                    self._failure = error
+            if self._failure:
+                raise self._failure
+
+    def _commit(self) -> None:
+        with writing(self.path):
+            errands = [self._errands.popleft() for _ in range(len(self._errands))]
             marks = [self._marks.popleft() for _ in range(len(self._marks))]
             self._flush()
-            for index, first, finished, _ in marks:
+            for index, first, finished in marks:
                 for start, stop in runs_of(finished):
                     self._sheet.put(index, "finished", first + start, 0, finished[start:stop])
             if marks:
                 self._flush()
-            for *_, when_safe in marks:
-                if when_safe:
-                    when_safe()
+            for errand in errands:
+                errand()
 
     def _keep_committing(self, interval: float) -> None:
-        try:
-            while not self._closing.wait(max(interval, 0.01)):
-                if self._marks:
+        with suppress(StorageError):  # The next write raises it.
+            while not self._closing:
+                self._wake.wait(max(interval, 0.01))
+                self._wake.clear()
+                if self._marks or self._errands:
                     self.commit()
-        except StorageError as error:
-            self._failure = error
 
     def close(self) -> bool:
         """Commit, and if every replicate has finished, trim the file and mark it complete. Gives whether it is."""
-        self._closing.set()
+        self._closing = True
+        self._wake.set()
         self._thread.join()
         try:
             self.commit()
@@ -242,4 +266,4 @@ def _final_epochs(room: Room, record: PointRecord) -> int:
 
 def runs_of(flags: NDArray[np.bool_]) -> list[list[int]]:
     """The start and stop of each run of True."""
-    return np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2).tolist()  # type: ignore[no-any-return]
+    return np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2).tolist()

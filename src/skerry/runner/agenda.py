@@ -10,12 +10,13 @@ from typing import NamedTuple
 from skerry.errors import InputError
 from skerry.experiment.point import Point
 from skerry.islands.placement import Placement, crew_size
-from skerry.problems.problem import Problem
+from skerry.problems.problem import Problem, UserFunction
 from skerry.records.checkpoints import BatchName
 from skerry.runner.sizing import BatchSize, batch_size
 
 Part = tuple[int, int] | str
 """Part I of N, counted from 1: (I, N) or "I/N"."""
+_MANY = 32
 
 
 def parse_part(part: Part | None) -> tuple[int, int]:
@@ -56,6 +57,8 @@ class Agenda:
     ranks: int
     crew_sizes: Sequence[int]
     sizes: Sequence[BatchSize]
+    first_ranks: Sequence[int]
+    """For each point, the lowest rank that works on it."""
 
     @classmethod
     def draw_up(
@@ -70,13 +73,18 @@ class Agenda:
         left, largest_saved = max(1, sum(counts) + len(saved)), defaultdict[int, int](int)
         for index, replicates in saved:
             largest_saved[index] = max(largest_saved[index], len(replicates))
-        crews, sizes = [], []
+        crews, sizes, first_ranks = [], [], []
         for index, (point, problem) in enumerate(zip(points, problems, strict=True)):
             demes = len(point.demes)
             crews.append(min(demes, ranks) if point.steered else crew_size(demes, ranks, left))
-            size = batch_size(point, problem, crews[-1], most=-(-counts[index] // (ranks // crews[-1])))
+            teams = ranks // crews[-1]
+            # Among many crews the root's is not missed, and writing is then all that the root does.
+            plenty = teams >= _MANY and counts[index] >= _MANY * teams
+            spared = plenty and not point.steered and not isinstance(problem, UserFunction)
+            first_ranks.append(spared * crews[-1])
+            size = batch_size(point, problem, crews[-1], most=-(-counts[index] // (teams - spared)))
             sizes.append(replace(size, replicates=max(size.replicates, largest_saved[index])))
-        return cls(points, fresh, saved, ranks, crews, sizes)
+        return cls(points, fresh, saved, ranks, crews, sizes, first_ranks)
 
     def _batches(self) -> Iterator[tuple[int, range, bool]]:
         yield from ((index, replicates, True) for index, replicates in self.saved)
@@ -92,6 +100,7 @@ class Agenda:
             first = -(-free // size) * size
             if first + size > self.ranks or self.points[index].steered:  # The root is the master agent.
                 first = 0
+            first = max(first, self.first_ranks[index])
             free = first + size
             yield Task(index, replicates, range(first, free), saved)
 

@@ -42,11 +42,14 @@ class Dispatch:
         wait_until(ready, self.poll)
 
     def ship(self, shipment: Shipment) -> None:
-        if self._clerk:
-            self._clerk.receive(shipment)
+        # The root's crew saves together, so none of it starts another dear evaluation before the checkpoint is whole.
+        together = shipment.snapshot is not None and 0 in shipment.task.ranks
+        if clerk := self._clerk:
+            clerk.receive(shipment)
+            self.wait(lambda: not (together and clerk.awaits(shipment)))
         elif self._post:
             self._post.send(0, shipment)
-            self.wait(self._post.has_room)
+            self.wait(self._post.all_sent if together else self._post.has_room)
 
     def stop(self, failure: FitnessError | None = None) -> None:
         """Bring the whole job to a stop."""

@@ -17,10 +17,11 @@ from skerry.islands.world import World, world
 from skerry.problems.loading import Experiment, ExperimentSource, load
 from skerry.problems.problem import BuiltIn, UserFunction
 from skerry.records.reader import Results
+from skerry.records.storage import output_path
 from skerry.runner.agenda import Agenda, Part, parse_part
 from skerry.runner.clerk import Clerk
 from skerry.runner.dispatch import Dispatch
-from skerry.runner.opening import Opened, Output, open_output
+from skerry.runner.opening import Opened, Output, input_files, open_output
 from skerry.runner.progress import Progress
 from skerry.runner.sizing import check_memory
 from skerry.runner.stopping import Duration, StopRequest, seconds
@@ -55,13 +56,11 @@ def _carry_out(
     def begin() -> Agenda | None:
         nonlocal opened
         opened = open_output(experiment, output, everyone.size, everyone.library, stack)
-        return opened and Agenda.draw_up(opened.points, experiment.problems, opened.fresh, opened.saved, everyone.size)
+        return opened and Agenda.draw_up(opened.points, experiment.problems, opened.fresh, [*opened.saved], everyone.size)
 
     if (agenda := everyone.on_root(begin)) is None:
         return
-    clerk = opened and Clerk(
-        opened.points, opened.writer, opened.checkpoints, Progress(opened.finished, opened.total, progress, stack)
-    )
+    clerk = opened and Clerk(opened, Progress(opened.finished, opened.total, progress, stack))
     dispatch = Dispatch(everyone, request, clerk)
     try:
         saved = deal_checkpoints(everyone, agenda, opened.checkpoints if opened else None)
@@ -105,8 +104,6 @@ def run(
     agent's decisions; they are called on the root, between epochs.
     """
     everyone, steering = world(), Steering(migration_probability, edge_probability, stop)
-    if overwrite and resume:
-        raise InputError("--overwrite starts again and --resume goes on. Give one of them.")
     if resume and output is None:
         raise InputError("resume needs the output file to go on with.")
     interval, share = seconds(checkpoint_interval, "--checkpoint-interval"), parse_part(part)
@@ -116,7 +113,7 @@ def run(
         if output is None:
             path, interval = Path(stack.enter_context(tempfile.TemporaryDirectory()), "results.h5"), float("inf")
         else:
-            path = Path(output).resolve() if Path(output).is_symlink() else Path(output).absolute()
-        target = Output(path, overwrite, resume, share, output is not None, interval)
+            path = output_path(output)
+        target = Output(path, overwrite, resume, share, output is not None, interval, input_files(source, experiment))
         _carry_out(experiment, target, steering, request, progress, stack)
         return Results(path) if everyone.is_root else None

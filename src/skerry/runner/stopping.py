@@ -11,6 +11,8 @@ from typing import Any
 from skerry.errors import InputError
 
 Duration = float | str
+STOPPED = 75
+"""The exit code of a run that has saved and can be resumed."""
 _SIGNALS = (signal.SIGUSR1, signal.SIGTERM, signal.SIGINT)
 _UNITS = {"": 1, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
 # Launchers pass a Ctrl-C on to ranks that may have had it from the terminal already.

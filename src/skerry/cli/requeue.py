@@ -1,0 +1,17 @@
+"""skerry requeue"""
+
+from typing import Annotated
+
+import typer
+
+from skerry.cli.common import ResultsFile
+
+
+def command(
+    results: ResultsFile,
+    status: Annotated[int, typer.Argument(metavar="STATUS", help="The exit code of `srun skerry run`.")],
+) -> None:
+    """End a Slurm batch script: requeue the job if its run should go on."""
+    from skerry.runner.slurm import requeue
+
+    raise typer.Exit(requeue(results, status))

@@ -1,0 +1,22 @@
+"""skerry slurm"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from skerry.cli.common import Overwrite
+
+
+def command(
+    folder: Annotated[Path, typer.Argument(metavar="[FOLDER]", help="Where to write them.")] = Path(),
+    overwrite: Overwrite = False,
+    mpi: Annotated[bool, typer.Option("--mpi", help="Only print the `srun --mpi` that suits the MPI library.")] = False,
+) -> None:
+    """Write the sbatch scripts: one MPI job that requeues itself, and a job array."""
+    from skerry.runner.slurm import mpi_plugin, slurm
+
+    if mpi:
+        print(mpi_plugin())
+    else:
+        typer.echo(f"Wrote {' and '.join(map(str, slurm(folder, overwrite=overwrite)))}.", err=True)

@@ -1,0 +1,121 @@
+"""Joining the parts that a job array wrote into the file that one run would have written."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+
+from skerry.errors import InputError, SettingError
+from skerry.experiment.point import Point
+from skerry.outputs import PathLike, check_outputs
+from skerry.records.identity import check_layout, check_provenance, check_same_experiment
+from skerry.records.reader import Results
+from skerry.records.skeleton import Header, Room, new_run_id
+from skerry.records.storage import check_output, claimed, output_path
+from skerry.records.writer import Writer, check_space, runs_of
+
+_MOST_NAMED = 20
+
+
+@dataclass(frozen=True)
+class _Part:
+    """What is remembered of a part, since there may be more of them than a process can keep open."""
+
+    path: Path
+    name: str
+    complete: bool
+    seconds: float
+    replicates: list[range]
+    epochs: list[int]
+
+
+def _listed(names: Sequence[str]) -> str:
+    more = f" and {len(names) - _MOST_NAMED:,} more" if len(names) > _MOST_NAMED else ""
+    return ", ".join(names[:_MOST_NAMED]) + more
+
+
+def _opened(paths: Iterable[Path]) -> Iterator[Results]:
+    for path in paths:
+        with Results(path) as results:
+            yield results
+
+
+def _examine(results: Results, points: Sequence[Point], first: Path) -> _Part:
+    check_provenance(results)
+    try:
+        check_same_experiment(points, results, "")
+    except InputError as error:
+        difference = error.key if isinstance(error, SettingError) else "the sweep or the steering functions"
+        raise InputError(
+            f"{first} and {results.path} belong to different experiments: they differ in {difference}. "
+            f"In {first}, {str(error).strip()}"
+        ) from None
+    check_layout(results, points)
+    provenance, records = results.provenance, results.points
+    complete = results.complete and all(record.finished.all() for record in records)
+    replicates, epochs = [record.replicates for record in records], [record.epochs for record in records]
+    return _Part(results.path, provenance["part"], complete, provenance["seconds"], replicates, epochs)
+
+
+def _check_apart(parts: Sequence[_Part], index: int) -> None:
+    held = sorted((part for part in parts if part.replicates[index]), key=lambda part: part.replicates[index].start)
+    for one, other in pairwise(held):
+        if (replicate := other.replicates[index].start) in one.replicates[index]:
+            raise InputError(
+                f"{one.path} (part {one.name}) and {other.path} (part {other.name}) overlap: "
+                f"both have replicate {replicate} of point {index}. Leave one out."
+            )
+
+
+def _absences(parts: Sequence[_Part], index: int, point: Point) -> str:
+    """The missing parts by their numbers, or else, if the parts come from several arrays, the missing replicates."""
+    counts, names = {part.name.partition("/")[2] for part in parts}, {part.name for part in parts}
+    if len(counts) == 1 and (count := counts.pop()).isdigit():
+        missing = [name for i in range(1, int(count) + 1) if (name := f"{i}/{count}") not in names]
+        if missing:
+            return f"part {_listed(missing)} is" if len(missing) == 1 else f"parts {_listed(missing)} are"
+    absent = np.ones(point.replicates, bool)
+    for part in parts:
+        absent[part.replicates[index].start : part.replicates[index].stop] = False
+    return f"replicates {_listed([f'{start} to {stop - 1}' for start, stop in runs_of(absent)])} of point {index} are"
+
+
+def _check_coverage(parts: Sequence[_Part], points: Sequence[Point]) -> None:
+    for index in range(len(points)):
+        _check_apart(parts, index)
+    faults = []
+    for index, point in enumerate(points):
+        if sum(len(part.replicates[index]) for part in parts) < point.replicates:
+            faults.append(f"{_absences(parts, index, point)} missing")
+            break
+    if unfinished := [f"{part.path} (part {part.name})" for part in parts if not part.complete]:
+        faults.append(f"{_listed(unfinished)} {'is' if len(unfinished) == 1 else 'are'} incomplete")
+    if faults:
+        raise InputError(f"cannot merge: {', and '.join(faults)}. Finish each with `skerry run --part I/N --resume`.")
+
+
+def merge(parts: PathLike | Iterable[PathLike], output: PathLike, *, overwrite: bool = False) -> Results:
+    """Join the files that `run` wrote with `part`, given in any order. They are left as they are."""
+    paths = [Path(part) for part in ([parts] if isinstance(parts, str | os.PathLike) else parts)]
+    if not paths:
+        raise InputError("there are no parts to merge.")
+    path = output_path(output)
+    check_output(path, paths)
+    with claimed(path):
+        check_outputs([path], overwrite)
+        with Results(paths[0]) as first:
+            points = [record.point for record in first.points]
+            examined = [_examine(results, points, first.path) for results in _opened(paths)]
+            whole = {"part": "1/1", "run_id": new_run_id(), "seconds": sum(part.seconds for part in examined)}
+            header = Header(first.experiment, first.overrides, first.swept, {**first.provenance, **whole})
+        _check_coverage(examined, points)
+        rooms = [
+            Room(point, range(point.replicates), max(part.epochs[index] for part in examined))
+            for index, point in enumerate(points)
+        ]
+        check_space(path, rooms)
+        Writer(path, header).create(rooms, _opened(paths)).close()
+    return Results(path)

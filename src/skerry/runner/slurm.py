@@ -1,0 +1,74 @@
+"""What the sbatch scripts need: to be written out, to know the MPI plugin, and to decide whether to run again."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from skerry.errors import InputError, ResultsFileError, SkerryError
+from skerry.outputs import PathLike, write_outputs
+from skerry.records.reader import Results
+from skerry.records.storage import beside, writing
+from skerry.runner.stopping import STOPPED
+
+MOST_RETRIES = 2
+_PACKAGE = Path(__file__).parent.parent
+
+
+def slurm(folder: PathLike = ".", *, overwrite: bool = False) -> list[Path]:
+    """Write the sbatch scripts into a folder, and give their paths."""
+    # A wheel has them inside the package, and a checkout at its top.
+    home = _PACKAGE / "sbatch" if (_PACKAGE / "sbatch").is_dir() else _PACKAGE.parent.parent / "slurm"
+    scripts = {Path(folder, script.name): script.read_bytes() for script in sorted(home.glob("*.sbatch"))}
+    write_outputs(scripts, overwrite)
+    return list(scripts)
+
+
+def mpi_plugin() -> str:
+    """The value of `srun --mpi` with which the MPI library finds the other ranks."""
+    import mpi4py
+
+    mpi4py.rc.initialize = False
+    try:
+        from mpi4py import MPI
+    except (ImportError, RuntimeError):
+        return "none"  # One task needs no library, and more are refused with advice when they start.
+    return "pmix" if MPI.get_vendor()[0] == "Open MPI" else "pmi2"
+
+
+def _is_complete(path: Path) -> bool:
+    try:
+        with Results(path) as results:
+            return results.complete
+    except ResultsFileError:
+        return False
+
+
+def requeue(path: Path, status: int) -> int:
+    """Requeue this job if its run stopped on request, or was killed but not too often. Gives the script's exit code.
+
+    Only the file can tell that a run is complete: a launcher may report success although its ranks were killed.
+    """
+    if not (job := os.environ.get("SLURM_JOB_ID")):
+        raise InputError("requeue belongs at the end of a Slurm batch script. `skerry slurm` writes such scripts.")
+    tally = beside(path, f"skerry-kills-{job}")
+    with writing(tally):
+        kills = 1 + (tally.stat().st_size if tally.exists() else 0)
+        tally.unlink(missing_ok=True)
+        # A complete file that the run refused is some other experiment's.
+        if status in (InputError.exit_code, SkerryError.exit_code):
+            print(f"The run failed with exit code {status}, so job {job} is not requeued.", file=sys.stderr)
+            return status
+        if _is_complete(path):
+            return 0
+        if status != STOPPED:
+            if kills > MOST_RETRIES:
+                raise SkerryError(f"the run was cut short {kills} times in a row, so job {job} is not requeued again.")
+            tally.write_text("x" * kills)
+    print(f"{path} is not complete (exit code {status}), so job {job} is requeued.", file=sys.stderr, flush=True)
+    # In an array, the bare number of the last task would stand for all of them.
+    task = os.environ.get("SLURM_ARRAY_TASK_ID")
+    name = f"{os.environ['SLURM_ARRAY_JOB_ID']}_{task}" if task else job
+    if subprocess.run(["scontrol", "requeue", name], check=False).returncode:
+        raise SkerryError(f"Slurm would not requeue job {job}. Submit it again: it goes on from where it stopped.")
+    return STOPPED

@@ -1,0 +1,109 @@
+"""Runs in the background, to be watched, signalled and killed."""
+
+import os
+import signal
+import subprocess
+import time
+from contextlib import contextmanager, suppress
+
+import psutil
+
+import skerry
+from support.ranks import ENVIRONMENT, on_ranks
+
+# It logs each call. While the file `slow` exists it is dear, and its values are the same either way.
+FITNESS = """
+import os, time
+from pathlib import Path
+
+HERE = Path(__file__).parent
+
+def plain(genome):
+    with (HERE / "calls").open("a") as log:
+        log.write("x")
+    if (HERE / "slow").exists():
+        time.sleep(float((HERE / "slow").read_text() or 0.01))
+    return float(genome @ range(len(genome)) % 17)
+
+def noisy(genome, rng):
+    return plain(genome) + rng.normal()
+"""
+
+
+def function_experiment(folder, **settings):
+    """Write X.toml, and the fitness function beside it. Double underscores in a keyword stand for dots."""
+    from skerry.experiment.source import to_toml
+
+    usual = {"seed": 5, "epochs": 2, "problem.kind": "python", "problem.function": "fitness.py:plain"}
+    usual |= {"problem.bits": 24, "demes.count": 2, "demes.size": 8, "ga.generations": 10}
+    (folder / "fitness.py").write_text(FITNESS)
+    (folder / "X.toml").write_text(to_toml(usual | {key.replace("__", "."): value for key, value in settings.items()}))
+    return folder / "X.toml"
+
+
+def calls(folder):
+    return (folder / "calls").stat().st_size if (folder / "calls").exists() else 0
+
+
+def until(condition, timeout=180, pause=0.01):
+    deadline = time.monotonic() + timeout
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(pause)
+    return value
+
+
+def finished(path):
+    """The replicates that a file, which may be in progress or not yet there, marks as finished."""
+    if not path.exists():
+        return 0
+    with skerry.open_results(path) as results:
+        return sum(int(record.finished.sum()) for record in results.points)
+
+
+class Job:
+    def __init__(self, ranks, process):
+        self.ranks, self.process = ranks, process
+
+    def rank(self, number):
+        """The process of a rank, once it has started."""
+
+        def find():
+            assert self.process.poll() is None, self.process.communicate()
+            for child in psutil.Process(self.process.pid).children(recursive=True):
+                with suppress(psutil.Error):
+                    variables = child.environ()
+                    if variables.get("PMI_RANK", variables.get("OMPI_COMM_WORLD_RANK")) == str(number):
+                        return child
+            return None
+
+        return until(find) if self.ranks else psutil.Process(self.process.pid)
+
+    def wait_for(self, condition):
+        def met():
+            ended = self.process.poll() is not None
+            value = condition()
+            assert value or not ended, self.process.communicate()
+            return value
+
+        return until(met)
+
+    def end(self):
+        """Wait, and give the exit code and the standard error."""
+        errors = self.process.communicate(timeout=180)[1]
+        return self.process.returncode, errors
+
+
+@contextmanager
+def started(ranks, *command, cwd=None):
+    streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
+    line = on_ranks(ranks, *command)
+    with subprocess.Popen(line, cwd=cwd, env=ENVIRONMENT, text=True, start_new_session=True, **streams) as process:
+        try:
+            yield Job(ranks, process)
+        finally:
+            if process.poll() is None:
+                for child in psutil.Process(process.pid).children(recursive=True):
+                    with suppress(psutil.Error):
+                        child.kill()
+                os.killpg(process.pid, signal.SIGKILL)
