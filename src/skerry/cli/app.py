@@ -1,6 +1,7 @@
 """The `skerry` command. Each subcommand is the function `command` of its own module, which imports lazily."""
 
 import sys
+import time
 import traceback
 from importlib import import_module
 from typing import Annotated
@@ -17,6 +18,7 @@ COMMANDS = [
     "show",
     "predict",
     "compare",
+    "plan",
     "reproduce",
     "verify",
     "merge",
@@ -53,13 +55,18 @@ def _options(
 
 
 def main(arguments: list[str] | None = None) -> None:
+    # Every rank meets bad input alike, so rank 0 speaks for all.
+    speaks = launcher_rank() == 0
     try:
-        app(arguments, prog_name="skerry")
-    except SkerryError as error:
-        # Every rank raises these alike, so one speaks for all.
-        if launcher_rank() == 0:
+        sys.exit(app(arguments, prog_name="skerry", standalone_mode=speaks))
+    except (SkerryError, typer.TyperException) as error:
+        if speaks:
             print(f"skerry: {error}", file=sys.stderr, flush=True)
+        elif "mpi4py.MPI" not in sys.modules or sys.modules["mpi4py.MPI"].COMM_WORLD.size == 1:
+            time.sleep(3)  # Nothing makes this rank wait for the speaker, and the first to exit ends the job.
         sys.exit(error.exit_code)
+    except MemoryError:
+        print("skerry: out of memory. Ask for less, or give the job more.", file=sys.stderr)
     except Exception:
         traceback.print_exc()
-        sys.exit(SkerryError.exit_code)
+    sys.exit(SkerryError.exit_code)

@@ -160,7 +160,7 @@ def _read(path: Path) -> tuple[str, Settings]:
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         place = re.search(r"at line (\d+)", str(error))
         line = "\n    " + text.split("\n")[int(place[1]) - 1].strip()[:200] if place else ""
-        rules = 'Set each key once, put words and percentages in straight quotes ("25%"), and write decimals as 0.5.'
+        rules = 'Set each key once, and use plain spaces, decimal points, and straight quotes round words and "25%".'
         raise InputError(f"{path} is not valid TOML: {error}{line}\n{rules}") from error
 
 

@@ -11,7 +11,7 @@ from functools import cache
 from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
 from skerry.errors import InputError, SkerryError
-from skerry.launcher import is_launched, launcher_rank, launcher_size
+from skerry.launcher import is_launched, launcher_size
 
 if TYPE_CHECKING:
     from mpi4py import MPI
@@ -83,24 +83,19 @@ class World:
 
     def abort(self, error: BaseException | str) -> NoReturn:
         """End the whole job with one message. A rank that merely raised would leave the others waiting for ever."""
-        assert self.communicator is not None
+        from mpi4py import MPI
+
         print(f"skerry: {explain(error, self.rank)}", file=sys.stderr, flush=True)
         # The launcher may drop output that is still in the pipe, and the library adds a message of its own.
         time.sleep(0.2)
         os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
-        self.communicator.Abort(SkerryError.exit_code)
+        MPI.COMM_WORLD.Abort(SkerryError.exit_code)  # On any other communicator MPICH may lose the exit code.
 
 
 def explain(error: BaseException | str, rank: int) -> str:
     if isinstance(error, SkerryError | str):
         return str(error)
     return f"rank {rank} failed:\n{''.join(traceback.format_exception(error)).rstrip()}"
-
-
-def _refuse(message: str) -> NoReturn:
-    if launcher_rank() > 0:
-        time.sleep(3)  # The first to exit ends the job, so let the one that prints be first.
-    raise InputError(message)
 
 
 @cache
@@ -111,16 +106,16 @@ def world() -> World:
     try:
         from mpi4py import MPI
     except (ImportError, RuntimeError) as error:
-        _refuse(
+        raise InputError(
             f"started by an MPI launcher, but no MPI library can be loaded ({str(error).splitlines()[0]}). Install "
             "skerry with its `mpich` extra and use that mpirun, or point MPI4PY_LIBMPI at the launcher's own library."
-        )
+        ) from None
     if MPI.COMM_WORLD.size > 1:
         return World(MPI.COMM_WORLD.Dup())
     if launcher_size() > 1:
-        _refuse(
-            f"the launcher started {launcher_size()} processes, but to {MPI.get_vendor()[0]} each is alone: launcher and "
-            "MPI library do not match. Use the mpirun that came with the library, or point MPI4PY_LIBMPI at the "
-            "launcher's own. With srun, MPICH needs --mpi=pmi2 and Open MPI needs --mpi=pmix."
+        raise InputError(
+            f"the launcher started {launcher_size()} processes, but to {MPI.get_vendor()[0]} each is alone: "
+            "launcher and MPI library do not match. Use the mpirun that came with the library, or point MPI4PY_LIBMPI "
+            "at the launcher's own. With srun, MPICH needs --mpi=pmi2 and Open MPI needs --mpi=pmix."
         )
     return World()

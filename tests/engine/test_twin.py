@@ -1,0 +1,140 @@
+"""The kernels against their readable twin, on random experiments, bit for bit."""
+
+import functools
+
+import numpy as np
+import pytest
+from hypothesis import Phase, assume, given, settings
+from hypothesis import strategies as st
+from support import twin
+
+import skerry
+from skerry.errors import SettingError
+
+PER_DEME = {
+    "demes.size": st.integers(2, 21),
+    "ga.selection": st.sampled_from(["tournament", "tournament-with-replacement", "rank", "proportional"]),
+    "ga.tournament_size": st.sampled_from([2, 2, 1, 3, 4]),
+    "ga.crossover": st.sampled_from(["two-point", "one-point", "uniform", "none"]),
+    "ga.crossover_rate": st.sampled_from([1, 0.6]),
+    "ga.elites": st.sampled_from([0, 0, 1, 2]),
+    "ga.succession": st.sampled_from(["pairs", "vose", "standard"]),
+    "migration.emigrants": st.sampled_from(["best", "champion", "random"]),
+}
+ENDINGS = [{}, {}, {"ga.restart": 1}, {"stop.stagnation": 2}, {"stop.evaluations": 200}]
+
+
+@st.composite
+def experiments(draw):
+    count, order = draw(st.integers(1, 4)), draw(st.sampled_from([1, 2, 3, 4, 5, 7, 64, 70]))
+    blocks = draw(st.integers(1, 140 // order))
+    chosen = {key: draw(kind | st.lists(kind, min_size=count, max_size=count)) for key, kind in PER_DEME.items()}
+    if draw(st.booleans()):
+        chosen |= {"ga.generations": draw(st.integers(1, 3))}
+        chosen |= {"ga.mutation_rate": draw(st.sampled_from([0, 0.002, 0.06] + [0.3, 1] * (blocks * order < 70)))}
+    if draw(st.integers(0, 5)) == 0:
+        chosen |= {"problem.target": blocks * order * 0.6}
+    return (
+        chosen
+        | draw(st.sampled_from(ENDINGS))
+        | {
+            "seed": draw(st.integers(0, 10**6)),
+            "epochs": 4,
+            "replicates": 2,
+            "problem": {"kind": "trap", "blocks": blocks, "order": order},
+            "problem.goal": draw(st.sampled_from(["max", "max", "max", "min"])),
+            "demes.count": count,
+            "demes.initial": draw(st.sampled_from(["random"] * 4 + [0.9, ["1" * (blocks * order - 1) + "0"]])),
+            "ga.max_generations": 12,
+            "migration.topology": draw(st.sampled_from(["ring", "bi-ring", "complete", "star", "none"])),
+            "migration.migrants": draw(st.integers(0, 3)),
+            "migration.immigration": draw(st.sampled_from(["replace-worst", "replace-random", "common-selection"])),
+            "migration.schedule": draw(st.sampled_from(["every-epoch", "random"])),
+            "migration.edge_probability": draw(st.sampled_from([1, 0.5])),
+        }
+    )
+
+
+def trap(blocks):
+    @functools.cache
+    def fitness(genome):
+        ones = [(genome >> block * blocks.order & 2**blocks.order - 1).bit_count() for block in range(blocks.count)]
+        return sum(u if u == blocks.order else blocks.order - 1 - u for u in ones)
+
+    return fitness
+
+
+def number(packed):
+    return int.from_bytes(packed.tobytes(), "little")
+
+
+def assert_matches_twin(source, fitness=None):
+    record = skerry.run(source, overrides={"record.populations": True}).points[0]
+    point, blocks, data = record.point, record.point.problem.blocks, {name: record[name] for name in record.group}
+    fitness, sign = fitness or trap(blocks), -1 if point.problem.goal == "min" else 1
+    for r in range(point.replicates):
+        history, reason, best_ever = twin.replicate(point, fitness, r)
+        assert (data["epochs_run"][r], data["stop_reason"][r].decode()) == (len(history), reason)
+        assert sign * max(sign * data["best_ever_fitness"][r]) == best_ever
+        assert [fitness(number(genome)) for genome in data["best_ever_genome"][r]] == list(data["best_ever_fitness"][r])
+        history += [[(genomes, 0, 0) for genomes, *_ in history[-1]]] * (record.epochs - len(history))
+        for epoch, demes in enumerate(history):
+            for d, (genomes, generations, evaluations) in enumerate(demes):
+                at = (r, epoch, d)
+                assert [number(genome) for genome in data["population"][at][: len(genomes)]] == genomes
+                assert (data["generations"][at], data["evaluations"][at]) == (generations, evaluations)
+                best = min(genomes, key=lambda genome: (-sign * fitness(genome), genome))
+                assert (number(data["best_genome"][at]), data["best_fitness"][at]) == (best, fitness(best))
+                assert data["mean_fitness"][at] == pytest.approx(np.mean([fitness(genome) for genome in genomes]))
+                assert data["converged"][at] == (len(set(genomes)) == 1)
+                if blocks:
+                    ones = 2**blocks.order - 1
+                    expected = [best >> block * blocks.order & ones == ones for block in range(blocks.count)]
+                    assert data["correct"][at].tolist() == expected
+
+
+@settings(max_examples=150, phases=[Phase.generate], report_multiple_bugs=False)
+@given(experiments())
+def test_random_experiments(source):
+    try:
+        experiment = skerry.load(source)
+    except SettingError:
+        assume(False)
+    assert_matches_twin(experiment)
+
+
+@pytest.mark.parametrize(("blocks", "order"), [(20, 4), (25, 3), (2, 70), (65, 1)])
+@pytest.mark.parametrize("immigration", ["replace-worst", "replace-random"])
+def test_walk(blocks, order, immigration):
+    problem = {"kind": "trap", "blocks": blocks, "order": order}
+    demes = {"size": [9, 14, 11], "initial": 0.99 if order == 70 else "random"}
+    migration = {"topology": "bi-ring", "migrants": 3, "immigration": immigration}
+    assert_matches_twin({"seed": 5, "problem": problem, "ga.kind": "walk", "demes": demes, "migration": migration})
+
+
+@pytest.mark.parametrize("values", [[3, 2, 1, 4], [0, 0, 0, 0], [0, 0.1, 0, 0.7], [1.5, 0.25]])
+def test_agents(values):
+    initial = [{"distribution": [1, 0, 2, 1][: len(values)]}, 0.2]
+    source = {"preset": "agents", "seed": 3, "replicates": 5, "problem": {"kind": "table", "values": values}}
+    assert_matches_twin(source | {"demes.initial": initial}, values.__getitem__)
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"ga.selection": "tournament-with-replacement", "ga.tournament_size": 41},
+        {"ga.selection": "tournament", "ga.tournament_size": 150},
+        {"migration.migrants": 70, "ga.elites": 60},
+        {"demes.size": 1, "ga.selection": "rank", "migration.migrants": 1, "ga.mutation_rate": 0.01},
+    ],
+)
+def test_extremes(changes):
+    problem = {"kind": "trap", "blocks": 30, "order": 3}
+    source = {"seed": 2, "epochs": 2, "problem": problem, "demes.count": 2, "demes.size": 150, "ga.generations": 2}
+    assert_matches_twin(source | changes)
+
+
+def test_the_twin_notices_a_changed_rule(monkeypatch):
+    monkeypatch.setattr(twin, "leaders", lambda candidates, wanted, keys: sorted(candidates, key=keys[0])[:wanted])
+    with pytest.raises(AssertionError):
+        assert_matches_twin({"seed": 1, "problem": {"kind": "trap", "blocks": 9, "order": 4}, "ga.generations": 2})

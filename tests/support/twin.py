@@ -1,0 +1,257 @@
+"""The engine again, slow and readable: genomes are Python integers, and a deme is a list.
+
+It draws from the same streams, so the kernels must match it bit for bit. It shares no code with them.
+"""
+
+import bisect
+import itertools
+import math
+from dataclasses import dataclass, field
+
+from scipy.stats import poisson
+
+MASK = 2**64 - 1
+SEEDING, SELECTION, MATING, CROSSING, CROSSOVER, MUTATION, WALKING, NOISE, EMIGRATION, IMMIGRATION = range(10)
+
+
+def word(key, index):
+    z = (key + (index + 1) * 0x9E3779B97F4A7C15) & MASK
+    z = (z ^ z >> 30) * 0xBF58476D1CE4E5B9 & MASK
+    z = (z ^ z >> 27) * 0x94D049BB133111EB & MASK
+    return z ^ z >> 31
+
+
+def below(key, index, bound):
+    """Each word gives two numbers, from its low half first."""
+    return (word(key, index // 2) >> 32 * (index % 2) & 0xFFFFFFFF) * bound >> 32
+
+
+def uniform(key, index):
+    return (word(key, index) >> 2) / 2**62
+
+
+def shuffled(key, start, count):
+    order = list(range(count))
+    for i in range(count):
+        j = below(key, 2 * start + i, i + 1)
+        order[i], order[j] = order[j], i
+    return order
+
+
+def coin_flips(key, chance, count, bits):
+    """`count` genomes whose bits are 1 with the chance. A bit's number has its digits in successive planes."""
+    words, threshold, genomes = -(-bits // 64), round(chance * 2**62), []
+    for i in range(count):
+        genome = 0
+        for w in range(words):
+            planes = [word(key, (digit * words + w) * count + i) for digit in range(62 if chance != 0.5 else 1)]
+            for j in range(min(64, bits - 64 * w)):
+                number = sum((plane >> j & 1) << 61 - digit for digit, plane in enumerate(planes))
+                genome |= (number < threshold) << 64 * w + j
+        genomes.append(genome)
+    return genomes
+
+
+def select(deme, key, scores, wanted):
+    n, size = len(scores), deme.tournament_size
+
+    def winner(entrants):
+        return max(entrants, key=scores.__getitem__)
+
+    if deme.selection == "tournament":
+        orders = (shuffled(key, turn * ((n + 1) // 2), n) for turn in itertools.count())
+        groups = (order[i : i + size] for order in orders for i in range(0, n - size + 1, size))
+        return [winner(group) for group in itertools.islice(groups, wanted)]
+    if deme.selection == "tournament-with-replacement":
+        return [winner([below(key, size * i + j, n) for j in range(size)]) for i in range(wanted)]
+    if deme.selection == "rank":
+        pairs = [(below(key, 2 * i, n), below(key, 2 * i + 1, n + 1)) for i in range(wanted)]
+        return [winner([a, a if b == n else b]) for a, b in pairs]
+    wheel = list(itertools.accumulate(scores))
+    if wheel[-1] == 0:
+        return [below(key, i, n) for i in range(wanted)]
+    return [bisect.bisect(wheel, (word(key, i) >> 12) / 2**52 * wheel[-1]) for i in range(wanted)]
+
+
+def swap_mask(deme, key, pair, pairs, bits):
+    if deme.crossover == "uniform":
+        return sum(word(key, w * pairs + pair) << 64 * w for w in range(-(-bits // 64)))
+    if deme.crossover == "two-point":
+        low, high = sorted(below(key, 2 * pair + i, bits) for i in range(2))
+        return 2**high - 2**low
+    return 2**bits - 2 ** (1 + below(key, 2 * pair, bits - 1)) if deme.crossover == "one-point" else 0
+
+
+def mutated(children, key, rate, bits):
+    if rate > 1 / 16:
+        return [a ^ b for a, b in zip(children, coin_flips(key, rate, len(children), bits), strict=True)]
+    children = list(children)
+    toggles = poisson.ppf(uniform(key, 0), -math.log1p(-2 * rate) / 2 * bits * len(children)) if rate else 0
+    for i in range(int(toggles)):
+        child, bit = divmod(word(key, i + 1) * len(children) * bits >> 64, bits)
+        children[child] ^= 1 << bit
+    return children
+
+
+def leaders(candidates, wanted, keys):
+    """The first few by the keys: all who lead outright on the first, then the same among those tied for the rest."""
+    cutoff = sorted(map(keys[0], candidates))[wanted - 1]
+    ahead, tied = [i for i in candidates if keys[0](i) < cutoff], [i for i in candidates if keys[0](i) == cutoff]
+    room = wanted - len(ahead)
+    return ahead + (leaders(tied, room, keys[1:]) if keys[1:] and len(tied) > room else tied[:room])
+
+
+@dataclass
+class Island:
+    deme: object
+    bits: int
+    score: object
+    genomes: list = field(default_factory=list)
+    key: int = 0
+    generation: int = 0
+    evaluations: int = 0
+    best_ever: float = -math.inf
+    best_since_restart: float = -math.inf
+
+    def stream(self, purpose):
+        return word(self.key, 16 * self.generation + purpose)
+
+    def extremes(self, wanted, sign, by_genotype=True):
+        """The best (sign 1) or worst individuals. Ties go to the lowest genotype, a word at a time from the top."""
+        keys = [lambda i: -sign * self.score(self.genomes[i])]
+        for shift in range(0, self.bits, 64)[::-1] if by_genotype else ():
+            keys.append(lambda i, shift=shift: self.genomes[i] >> shift)
+        return leaders(list(range(len(self.genomes))), wanted, keys) if wanted else []
+
+    def take(self, genomes, evaluations):
+        self.genomes, self.evaluations = genomes, self.evaluations + evaluations
+        best = max(map(self.score, genomes))
+        self.best_ever, self.best_since_restart = max(self.best_ever, best), max(self.best_since_restart, best)
+
+    def seed(self, first, counted):
+        initial, size, key = self.deme.initial, self.deme.size, self.stream(SEEDING)
+        if initial.distribution:
+            wheel = list(itertools.accumulate(initial.distribution))
+            genomes = [bisect.bisect(wheel, uniform(key, i)) for i in range(size)]
+        else:
+            genomes = coin_flips(key, initial.ones, size, self.bits)
+        starters = [int(text[::-1], 2) for text in initial.genomes] if first else []
+        self.best_since_restart = -math.inf
+        self.take(starters + genomes[len(starters) :], size * counted)
+
+    def breed(self):
+        deme, count = self.deme, self.deme.size - self.deme.elites
+        scores = [self.score(genome) for genome in self.genomes]
+        pairs = (count + 1) // 2 if deme.succession == "pairs" else count
+        if deme.succession == "standard":
+            pool = select(deme, self.stream(SELECTION), scores, deme.size)
+            parents = [pool[below(self.stream(MATING), i, deme.size)] for i in range(2 * pairs)]
+        else:
+            parents = select(deme, self.stream(SELECTION), scores, 2 * pairs)
+        children = []
+        for pair in range(pairs):
+            first, second = (self.genomes[i] for i in parents[2 * pair : 2 * pair + 2])
+            crossed = uniform(self.stream(CROSSING), pair) < deme.crossover_rate
+            swapped = (first ^ second) & swap_mask(deme, self.stream(CROSSOVER), pair, pairs, self.bits) * crossed
+            children += [first ^ swapped, second ^ swapped] if deme.succession == "pairs" else [first ^ swapped]
+        children = mutated(children[:count], self.stream(MUTATION), deme.mutation_rate, self.bits)
+        elites = [self.genomes[i] for i in self.extremes(deme.elites, 1, by_genotype=False)]
+        self.generation += 1
+        self.take(children + elites, count)
+
+    def walk(self, blocks, p):
+        genome = 0
+        for block in range(blocks.count):
+            ones = (2**blocks.order - 1) << block * blocks.order
+            copies, steps = sum(each & ones == ones for each in self.genomes), itertools.count()
+            while 0 < copies < self.deme.size:
+                copies += 1 if uniform(word(self.stream(WALKING), block), next(steps)) < p else -1
+            genome |= ones if copies else 0
+        self.take([genome] * self.deme.size, 0)
+
+    def emigrants(self, count):
+        if self.deme.emigrants == "random":
+            places = [below(self.stream(EMIGRATION), 2 * i, self.deme.size) for i in range(count)]
+        else:
+            places = self.extremes(1, 1) * count if self.deme.emigrants == "champion" else self.extremes(count, 1)
+        return [self.genomes[i] for i in places]
+
+    def admit(self, immigrants, policy):
+        if policy == "common-selection":
+            self.genomes = self.genomes + immigrants
+            return
+        random = policy == "replace-random"
+        victims = (
+            shuffled(self.stream(IMMIGRATION), 0, self.deme.size) if random else self.extremes(len(immigrants), -1)
+        )
+        for victim, immigrant in zip(victims, immigrants, strict=False):
+            self.genomes[victim] = immigrant
+
+    @property
+    def converged(self):
+        return len(set(self.genomes)) == 1
+
+
+def _migrate(point, islands, master):
+    migration = point.migration
+    letters = {a: islands[a].emigrants(migration.migrants) for a in set(migration.edges[:, 0].tolist())}
+    chances = zip(migration.edges.tolist(), migration.edge_probability, strict=True)
+    live = [edge for number, (edge, chance) in enumerate(chances) if uniform(master, number + 1) < chance]
+    for number, island in enumerate(islands):
+        island.admit([genome for a, b in live if b == number for genome in letters[a]], migration.immigration)
+
+
+def _evolve(point, island, quota, goal):
+    if point.kind == "walk" and island.best_ever < goal:
+        island.walk(point.problem.blocks, point.p)
+    while point.kind == "genetic" and island.best_ever < goal and island.generation != quota:
+        if quota is None and (island.converged or island.generation == island.deme.max_generations):
+            break
+        island.breed()
+    island.genomes = island.genomes[: island.deme.size]
+
+
+def _settled(point, islands):
+    if point.restart or any(island.deme.mutation_rate or not island.converged for island in islands):
+        return False
+    return all(islands[a].genomes[0] == islands[b].genomes[0] for a, b in point.migration.usable_edges.tolist())
+
+
+def replicate(point, fitness, number):
+    """For each epoch, each deme's (genomes, generations, evaluations); and why the replicate ended."""
+    sign, migration = -1 if point.problem.goal == "min" else 1, point.migration
+    goal = math.inf if point.target is None else sign * point.target - 1e-9 * abs(point.target)
+    islands = [Island(deme, point.problem.bits, lambda genome: sign * fitness(genome)) for deme in point.demes]
+    history, spent, best, recent, without_gain, stuck = [], 0, -math.inf, -math.inf, 0, 0
+    for epoch in range(point.epochs + 1):
+        master, *keys = (word(word(word(point.stream_key, number), agent), epoch) for agent in range(len(islands) + 1))
+        restarting = epoch == 0 or stuck == point.restart
+        for island, key in zip(islands, keys, strict=True):
+            island.key, island.generation, island.evaluations = key, 0, island.evaluations * (epoch == 1)
+            if restarting:
+                island.seed(first=epoch == 0, counted=point.kind == "genetic")
+                recent = -math.inf
+        if epoch == 0:
+            continue
+        due = uniform(master, 0) < migration.probability if migration.schedule == "random" else epoch > 1
+        if migrating := due and not restarting:
+            _migrate(point, islands, master)
+        for island in islands:
+            _evolve(point, island, 1 if migrating and migration.schedule == "random" else island.deme.generations, goal)
+        history.append([(list(island.genomes), island.generation, island.evaluations) for island in islands])
+
+        spent += sum(island.evaluations for island in islands)
+        best, before = max(island.best_ever for island in islands), best
+        without_gain = 0 if best > before else without_gain + 1
+        recent, before = max(island.best_since_restart for island in islands), recent
+        stuck = 0 if recent > before else stuck + 1
+        endings = {
+            "target": best >= goal,
+            "converged": _settled(point, islands),
+            "evaluations": spent >= (point.budget or math.inf),
+            "stagnation": without_gain == point.stagnation,
+            "epochs": epoch == point.epochs,
+        }
+        if any(endings.values()):
+            return history, next(reason for reason, holds in endings.items() if holds), sign * best
+    raise AssertionError
