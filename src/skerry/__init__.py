@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from skerry.errors import SkerryError as SkerryError
     from skerry.examples import init as init
     from skerry.islands.steering import IslandStatistics as IslandStatistics
+    from skerry.planner.planning import plan as plan
+    from skerry.planner.result import Plan as Plan
     from skerry.problems.loading import load as load
     from skerry.records.merge import merge as merge
     from skerry.records.reader import Results as Results
@@ -25,6 +27,7 @@ if TYPE_CHECKING:
     from skerry.report.progress import plot as plot
     from skerry.runner.estimate import Estimate as Estimate
     from skerry.runner.estimate import estimate as estimate
+    from skerry.runner.optimize import optimize as optimize
     from skerry.runner.run import run as run
     from skerry.runner.slurm import slurm as slurm
     from skerry.theory.prediction import Prediction as Prediction
@@ -44,7 +47,10 @@ _HOMES = {
     "InputError": "errors",
     "SkerryError": "errors",
     "init": "examples",
+    "Plan": "planner.result",
+    "plan": "planner.planning",
     "load": "problems.loading",
+    "optimize": "runner.optimize",
     "run": "runner.run",
     "Estimate": "runner.estimate",
     "estimate": "runner.estimate",

@@ -1,0 +1,51 @@
+"""skerry plan"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from skerry.cli.common import AsJson, ExperimentFile, Overrides, Overwrite, emit
+
+
+def command(
+    experiment: ExperimentFile,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="P.toml", help="Write the planned experiment here.")
+    ] = None,
+    quality: Annotated[
+        float | None, typer.Option(metavar="Q", help="For a sum over blocks: the share to get right, such as 0.95.")
+    ] = None,
+    target: Annotated[
+        float | None, typer.Option(metavar="FITNESS", help="For a black box: what to reach.  [default: problem.target]")
+    ] = None,
+    budget: Annotated[float | None, typer.Option(metavar="N", help="The evaluations that planning may spend.")] = None,
+    cores: Annotated[int, typer.Option(metavar="N", help="The cores that a run will have.")] = 1,
+    evaluation_time: Annotated[
+        str | None, typer.Option(metavar="TIME", help="Seconds for one evaluation, or 5m.  [default: measured]")
+    ] = None,
+    message_time: Annotated[str, typer.Option(metavar="TIME", help="Seconds for one message.")] = "1e-5",
+    overrides: Overrides = None,
+    overwrite: Overwrite = False,
+    as_json: AsJson = False,
+) -> None:
+    """Recommend the number of demes, their size and the topology."""
+    from skerry.islands.world import world
+    from skerry.planner.planning import plan
+
+    found = plan(
+        experiment,
+        output,
+        quality=quality,
+        target=target,
+        budget=budget,
+        cores=cores,
+        evaluation_time=evaluation_time,
+        message_time=message_time,
+        overrides=overrides,
+        overwrite=overwrite,
+    )
+    if world().is_root:
+        emit(found, as_json)
+        if output:
+            typer.echo(f"Wrote {output}.", err=True)

@@ -1,0 +1,88 @@
+"""What the planner chooses, and the experiment around it that stays as the user wrote it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from skerry.errors import SettingError
+from skerry.experiment.keys import layered
+from skerry.experiment.point import Facts, Point
+from skerry.experiment.resolution import assemble, resolved
+from skerry.experiment.rules import check_point
+from skerry.experiment.source import Settings
+from skerry.experiment.topology import named_edges
+
+
+@dataclass(frozen=True)
+class Design:
+    count: int
+    size: int
+    topology: str
+    epochs: int | None = None
+    """None leaves the stopping rules to the experiment."""
+
+    @property
+    def settings(self) -> Settings:
+        chosen = {"demes.count": self.count, "demes.size": self.size, "migration.topology": self.topology}
+        return chosen | ({"epochs": self.epochs} if self.epochs else {})
+
+    @property
+    def individuals(self) -> int:
+        return self.count * self.size
+
+    @property
+    def degree(self) -> int:
+        return len(named_edges(self.topology, self.count)) // self.count
+
+    def __str__(self) -> str:
+        if self.count == 1:
+            return f"one population of {self.size:,}"
+        epochs = f", for {self.epochs} epoch{'s' * (self.epochs > 1)}" if self.epochs else ""
+        return f'{self.count:,} demes of {self.size:,} with the topology "{self.topology}"{epochs}'
+
+
+@dataclass(frozen=True)
+class Template:
+    """An experiment that lacks only its design."""
+
+    given: Settings
+    facts: Facts
+    pinned: Settings
+    """The deme count or the topology, if the user has fixed them."""
+
+    def with_settings(self, changes: Mapping[str, Any]) -> "Template":
+        return replace(self, given=layered(self.given, changes))
+
+    def point(self, design: Design | None, changes: Mapping[str, Any]) -> Point:
+        given = layered(self.given, {**(design.settings if design else {}), **changes})
+        point = assemble(resolved(given, self.facts), self.facts)
+        check_point(point)
+        return point
+
+    def allows(self, design: Design) -> bool:
+        """Whether it goes with the other settings: a deme needs room for its immigrants and elites, for instance."""
+        try:
+            self.point(design, {"seed": 0})
+        except SettingError:
+            return False
+        return True
+
+    def graphs(self, counts: list[int], topologies: list[str]) -> list[tuple[int, str]]:
+        """The distinct graphs of these counts and topologies, or of the pinned ones, and a single population."""
+        counts = [self.pinned["demes.count"]] if "demes.count" in self.pinned else counts
+        topologies = [self.pinned["migration.topology"]] if "migration.topology" in self.pinned else topologies
+        found: dict[tuple[int, bytes], tuple[int, str]] = {}
+        for count in (*counts, 1):
+            for topology in topologies if count > 1 else ["none"]:
+                try:
+                    edges = named_edges(topology, count)
+                except SettingError:
+                    continue
+                found.setdefault((count, edges.tobytes()), (count, topology))
+        return list(found.values())
+
+    def may_recommend(self, design: Design) -> bool:
+        """A single population is always tried for comparison, even if the user has ruled it out."""
+        return all(design.settings[key] == value for key, value in self.pinned.items()) or (
+            design.count == 1 == self.pinned.get("demes.count")
+        )

@@ -1,0 +1,70 @@
+"""How long one replicate takes on so many cores, placed as the runner places it."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from skerry.experiment.point import Point
+from skerry.islands.placement import Placement
+from skerry.jit.packing import words_for
+
+MESSAGE_TIME = 10e-6
+_WORTH_SHARING = 0.5e-3
+"""The runner keeps a generation that takes less than this to itself."""
+_LEAST_TIME_PER_WORD = 30e-9
+
+
+def rounded_time(seconds: float, bits: int) -> float:
+    """A measured evaluation time, made coarse so that the clock's jitter seldom changes a plan.
+
+    The floor is above what the engine takes to breed and score a trap, so a trap's plan depends on its seed alone.
+    """
+    return max(float(f"{seconds:.0e}"), _LEAST_TIME_PER_WORD * words_for(bits))
+
+
+class Load(NamedTuple):
+    """What the busiest core does."""
+
+    evaluations: float
+    messages: float
+
+
+@dataclass(frozen=True)
+class Machine:
+    cores: int
+    evaluation_time: float
+    message_time: float
+    can_share: bool
+    """Whether ranks that have no deme may evaluate for those that have, as they do for an unvectorized function."""
+
+    def seconds(self, load: Load) -> float:
+        return load.evaluations * self.evaluation_time + load.messages * self.message_time
+
+    def ranks(self, count: int, size: int) -> int:
+        """The cores that so many demes of this size can use."""
+        shared = self.can_share and size * self.evaluation_time > _WORTH_SHARING
+        return min(self.cores, count * size if shared else count)
+
+    def load(self, point: Point, evaluations: NDArray[np.int64], lots: NDArray[np.int64]) -> Load:
+        """The sum over epochs of the busiest core's work, since all cores meet at the end of each.
+
+        The arrays have a row for each epoch that was run and a column for each deme. A lot is a generation or a first
+        population: the genomes that are evaluated together.
+        """
+        count = len(point.demes)
+        ranks = self.ranks(count, point.demes[0].size)
+        placement = Placement(count, min(ranks, count))
+        senders = [sender for sender, _ in placement.links(point.migration.usable_edges)]
+        meeting = math.ceil(math.log2(placement.members))
+        messages = len(evaluations) * (meeting + np.bincount(senders, minlength=1).max())
+        if ranks > count:
+            hands = ranks // count + (np.arange(count) < ranks % count)
+            loads = lots * np.ceil(evaluations / np.maximum(lots, 1) / hands)
+            messages += (2 * (hands - 1) * lots).max(axis=1).sum()
+        else:
+            firsts = [placement.hosted(member).start for member in range(placement.members)]
+            loads = np.add.reduceat(evaluations, firsts, axis=1)
+        return Load(float(loads.max(axis=1).sum()), float(messages))

@@ -1,0 +1,64 @@
+"""Pilot runs: the real engine, in this process and with no file, one epoch at a time so that they can be cut short."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from skerry.experiment.point import Point
+from skerry.islands.archipelago import Archipelago
+from skerry.islands.crew import Crew
+from skerry.islands.steering import Steering
+from skerry.problems.problem import Problem
+from skerry.runner.sizing import BatchSize, new_log
+from skerry.runner.voyage import SLICE_SECONDS
+
+UNRECORDED = {"record.populations": False, "record.emigrants": False}
+
+
+def pilot_seeds(seed: int) -> Iterator[int]:
+    """A fresh seed for every pilot, so that none shares its luck with another or with the planned run."""
+    stream = np.random.PCG64(seed)
+    while True:
+        yield int(stream.random_raw()) >> 1
+
+
+@dataclass(frozen=True)
+class Epoch:
+    """An epoch of the replicates that ran it, a row for each and a column for each deme."""
+
+    evaluations: NDArray[np.int64]
+    lots: NDArray[np.int64]
+    """Generations, and first populations."""
+
+
+class Pilot:
+    """The replicates of a point, in step with each other."""
+
+    def __init__(self, point: Point, problem: Problem, replicates: int = 1) -> None:
+        self.log = new_log(point, BatchSize(replicates, 1, 0), len(point.demes))
+        self._islands = Archipelago(point, problem, Crew(), self.log, Steering())
+        self._islands.start(range(replicates))
+        self.seconds = 0.0
+
+    def _finish_epoch(self) -> bool:
+        start = time.monotonic()
+        while not self._islands.work(time.monotonic() + SLICE_SECONDS):
+            pass
+        self.seconds += time.monotonic() - start
+        return self._islands.judge()
+
+    def __iter__(self) -> Iterator[Epoch]:
+        """Nothing is evaluated until the next epoch is asked for."""
+        islands, going_on = self._islands, self._finish_epoch()
+        while going_on:
+            islands.next_epoch(0)
+            going_on = self._finish_epoch()
+            ran = islands.outcome()["epochs_run"] == islands.epoch
+            yield Epoch(self.log["evaluations"][ran, 0], self.log["generations"][ran, 0] + (islands.epoch == 1))
+
+    def outcome(self) -> dict[str, NDArray[Any]]:
+        return self._islands.outcome()

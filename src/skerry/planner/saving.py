@@ -1,0 +1,55 @@
+"""The planned experiment as a file that runs from where it is saved."""
+
+import json
+import os
+import textwrap
+from importlib.machinery import PathFinder
+from pathlib import Path
+
+from skerry.errors import InputError
+from skerry.experiment.source import Draft, Settings, to_toml
+
+
+def _moved(path: str, origin: Path, folder: Path) -> str:
+    if Path(path).expanduser().is_absolute():
+        return path
+    file = origin / path
+    return os.path.relpath(file.parent.resolve() / file.name, folder)
+
+
+def _moved_function(reference: str, origin: Path, folder: Path) -> str:
+    place, _, name = (part.strip() for part in reference.rpartition(":"))
+    if not place.endswith(".py"):
+        # A module is looked for beside the experiment file too, so elsewhere it needs its path.
+        beside = PathFinder.find_spec(place.partition(".")[0], [str(origin)])
+        if (
+            beside is None
+            or (beside.origin is None
+            and not (origin / place.replace(".", "/")).with_suffix(".py").exists())
+        ):
+            return reference
+        if beside.submodule_search_locations is not None:
+            raise InputError(f"the package of {reference} would not be found from {folder}. Save the plan in {origin}.")
+        place += ".py"
+    return f"{_moved(place, origin, folder)}:{name}"
+
+
+def portable_settings(draft: Draft, output: Path) -> Settings:
+    """The user's settings, with their paths relative to the output."""
+    settings, origin, folder = dict(draft.base), draft.folder.resolve(), output.absolute().parent.resolve()
+    for key in ("problem.function", "problem.data"):
+        try:
+            json.dumps(settings.get(key))
+        except (TypeError, ValueError):
+            remedy = "Leave out the output, and give the plan's `overrides` to skerry.run."
+            raise InputError(f"{key} is a Python object, which a file cannot hold. {remedy}") from None
+    if origin != folder:
+        for key, move in {"problem.file": _moved, "problem.function": _moved_function}.items():
+            if key in settings:
+                settings[key] = move(settings[key], origin, folder)
+    return settings
+
+
+def planned_file(settings: Settings, verdict: str) -> bytes:
+    comment = textwrap.fill(f"Planned by skerry. {verdict}", 100, initial_indent="# ", subsequent_indent="# ")
+    return f"{comment}\n\n{to_toml(settings)}".encode()
