@@ -35,3 +35,16 @@ def plant(path, name, values, where=...):
     """Overwrite a dataset of a results file's first point."""
     with h5py.File(path, "r+") as file:
         file[f"points/0/{name}"][where] = values
+
+
+def faults(point):
+    """For each fault, the settings that plant it in a run, and those that restore the model to this point's."""
+    edges, migrants = point.migration.edges.tolist(), point.migration.migrants
+    backwards = sorted(edge[::-1] for edge in edges)
+    planted = {
+        "one migrant too many": ("migration.migrants", migrants + 1, migrants),
+        "one edge missing": ("migration.edges", edges[1:], edges),
+        "p off by 0.002": ("theory.p", point.p + 0.002, point.p),
+        "edges backwards": ("migration.edges", backwards, edges),
+    }
+    return {fault: ({key: wrong}, {key: right}) for fault, (key, wrong, right) in planted.items() if wrong != right}

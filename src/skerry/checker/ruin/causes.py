@@ -6,12 +6,13 @@ from dataclasses import replace
 import numpy as np
 
 from skerry.checker.ruin.census import Outcomes
-from skerry.checker.ruin.result import RuinComparison
+from skerry.checker.ruin.result import DISTRIBUTION_TEST, RuinComparison
 from skerry.checker.ruin.transitions import GOOD_FIT, Transitions, count_outcomes
 from skerry.experiment.point import Point
 from skerry.theory.ruin import Islands
 
 _MOST_SUSPECTS = 8
+_FEWEST_BLOCKS = 5
 
 
 def _changed_settings(ran: Point, held: Point) -> str | None:
@@ -64,10 +65,6 @@ def _best_rival(found: Transitions, excerpt: Outcomes) -> str | None:
 def _where(found: Transitions) -> str:
     demes = np.unique(found.demes[found.misfits]).tolist()
     if not demes:
-        if found.p_value > GOOD_FIT:
-            return (
-                "each deme's transitions fit but their joint distribution does not, as if demes shared random numbers"
-            )
         return "the chances of success are slightly off throughout"
     if np.any(found.cells[found.misfits] < found.islands.count):
         return "the first epoch is off, before any migration, so look at p, the deme sizes and the first populations"
@@ -78,10 +75,17 @@ def _where(found: Transitions) -> str:
     return f"only the transitions of deme{'s' * (len(demes) > 1)} {', '.join(map(str, demes))} are off{suspects}"
 
 
-def walk_cause(ran: Point, held: Point, found: Transitions, excerpt: Outcomes) -> str:
-    inexact = _inexact_model(held)
-    causes = [_changed_settings(ran, held), inexact or _best_rival(found, excerpt) or _where(found)]
-    return "; ".join(filter(None, causes))
+def _dependent_demes(compared: RuinComparison, found: Transitions) -> str | None:
+    # Dependence also upsets the tests that add demes together, so those are no evidence against it.
+    if found.misfits.any() or compared.tests.get(DISTRIBUTION_TEST, 1) > GOOD_FIT * found.p_value:
+        return None
+    return "each deme's transitions fit but their joint distribution does not, as if demes shared random numbers"
+
+
+def walk_cause(ran: Point, compared: RuinComparison, found: Transitions, excerpt: Outcomes) -> str:
+    held = compared.point
+    cause = _inexact_model(held) or _dependent_demes(compared, found) or _best_rival(found, excerpt) or _where(found)
+    return "; ".join(filter(None, [_changed_settings(ran, held), cause]))
 
 
 def _operators(point: Point, falls_short: bool) -> Iterator[str]:
@@ -101,6 +105,8 @@ def _operators(point: Point, falls_short: bool) -> Iterator[str]:
         yield 'ga.succession keeps one child of each pair, which loses more correct copies to drift than "pairs"'
     if point.problem.blocks.order > 1 and any(deme.crossover == "uniform" for deme in demes):
         yield "uniform crossover breaks blocks up, and the model assumes that crossover leaves them whole"
+    elif point.problem.blocks.order > 1 and point.problem.blocks.count < _FEWEST_BLOCKS:
+        yield "with so few blocks crossover often cuts one, and the model assumes that it leaves them whole"
     if any(deme.crossover == "one-point" or deme.crossover_rate < 1 for deme in demes):
         yield "crossover mixes slowly (one point, or a rate below 1), and the model assumes independent blocks"
 
@@ -125,5 +131,5 @@ def genetic_cause(ran: Point, compared: RuinComparison, unconverged: float) -> s
         "demes stopped at ga.max_generations before they had converged" if unconverged > 0.01 else None,
         *_operators(compared.point, falls_short=compared.gap.value[epoch] < 0),
     ]
-    named = "; ".join(filter(None, causes)) or "the model's own error, since no setting departs from the paper's"
+    named = "; ".join(filter(None, causes)) or "the model's own error at this deme size, graph and rate"
     return f"{named}. As measured, {_evidence(compared, epoch)}"

@@ -9,7 +9,7 @@ from scipy import special
 from skerry.checker.ruin.causes import genetic_cause, walk_cause
 from skerry.checker.ruin.census import Census, Outcomes, excerpt, pieces
 from skerry.checker.ruin.response import measure_dependence, measure_response
-from skerry.checker.ruin.result import RuinComparison
+from skerry.checker.ruin.result import DISTRIBUTION_TEST, RuinComparison
 from skerry.checker.ruin.transitions import Transitions, count_outcomes
 from skerry.checker.statistics import Estimate, combine, goodness_of_fit, homogeneity
 from skerry.checker.verdict import Verdict
@@ -90,7 +90,7 @@ def _judge_walk(
 ) -> RuinComparison:
     tests = dict(found.tests)
     if p_values := _distribution_p_values(census, model):
-        tests["the distribution of correct demes"] = combine(p_values)
+        tests[DISTRIBUTION_TEST] = combine(p_values)
     p_value = combine(list(tests.values()))
     measured = replace(measured, basis="exact", p_value=p_value, tests=tests, fitted_p=found.fitted_p)
     if p_value <= measured.alpha:
@@ -101,7 +101,7 @@ def _judge_walk(
             finding = f"The worst fit: {found.describe(int(np.argmin(found.p_values)))}."
         else:
             finding = f"The test of {min(tests, key=tests.__getitem__)} fails, though no one transition stands out."
-        cause = walk_cause(ran, measured.point, found, opening)
+        cause = walk_cause(ran, measured, found, opening)
         notes = (finding, f"Likely cause: {cause}.")
         return replace(measured, verdict=Verdict.DISAGREES, likely_cause=cause, notes=notes)
     walks = opening[0, 0].size

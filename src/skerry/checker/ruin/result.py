@@ -14,6 +14,7 @@ from skerry.checker.verdict import PointComparison
 from skerry.display import Table
 from skerry.theory.ruin.tables import distribution_table, epoch_table
 
+DISTRIBUTION_TEST = "the distribution of correct demes"
 _MOST_RESPONSE_ROWS = 16
 
 
