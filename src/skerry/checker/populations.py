@@ -22,7 +22,7 @@ from skerry.records.reader import PointRecord
 from skerry.theory.populations.chain import Chain
 from skerry.theory.populations.cost import matrices_objection, most_epochs, refusal, size_objection
 from skerry.theory.populations.operators import merits
-from skerry.theory.populations.prediction import model_name
+from skerry.theory.populations.prediction import PRINTED_CAVEAT, model_name
 from skerry.theory.populations.spaces import Integers
 from skerry.theory.populations.transitions import log_chances, signal_width
 
@@ -186,14 +186,16 @@ def check_point(record: PointRecord, point: Point, alpha: float) -> ExactCompari
         verdict = Verdict.DISAGREES
         cause = rivals.names[rivals.evidence.argmax()] if rivals.p_value <= alpha else None
         notes = [f"Something impossible was recorded. {evidence.impossible}"] if evidence.impossible else []
-        notes.append("The chain is exact, so these runs did not follow the algorithm that it describes.")
+        notes.append(f"These runs do not follow {model_name(point)}.")
         notes += [f"Of the nearby settings tried, the runs are best explained by {cause}."] if cause else []
     elif is_enough:
-        verdict, notes = Verdict.AGREES, ["The chain is exact for these settings, so this tests the engine itself."]
+        verdict, notes = Verdict.AGREES, [f"These runs follow {model_name(point)}. That tests the engine itself."]
     else:
         wanted = max(4 * replicates, -(-LEAST_OBSERVED // point.epochs))
         verdict = Verdict.INCONCLUSIVE
         notes = [f"Nothing wrong was seen, but there are too few data to tell: run {wanted:,} replicates or more."]
+    if point.model == "printed":
+        notes.append(PRINTED_CAVEAT)
     if too_large:
         notes.append(f"Only transitions were tested, and no gap measured: {too_large}.")
     elif followed < point.epochs:

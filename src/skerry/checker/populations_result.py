@@ -9,6 +9,7 @@ from skerry.checker.statistics import Fit
 from skerry.checker.verdict import PointComparison
 from skerry.display import Table
 from skerry.theory.populations.spaces import Floats
+from skerry.theory.ruin.tables import epoch_table
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -41,8 +42,7 @@ class ExactComparison(PointComparison):
                 "optimum present": epochs.observed_optimum_present,
                 "predicted chance": epochs.predicted_optimum_present,
             }
-            rows = [[epoch, *(column[epoch - 1] for column in columns.values())] for epoch in epochs.tested_epochs]
-            yield Table("At the end of each epoch", ["epoch", *columns], rows)
+            yield epoch_table("At the end of each epoch", columns)
 
     def to_json(self) -> dict[str, Any]:
         return {

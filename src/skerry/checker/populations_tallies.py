@@ -11,7 +11,6 @@ from scipy import special
 
 from skerry.checker.statistics import LEAST_EXPECTED, Fit, goodness_of_fit
 from skerry.theory.populations.chain import Chain
-from skerry.theory.populations.prediction import spread_epochs
 from skerry.theory.populations.spaces import Floats, Integers
 from skerry.theory.populations.transitions import next_populations
 
@@ -112,13 +111,20 @@ class EpochComparison:
         return float(np.abs(self.observed_mean_fitness - self.predicted_mean_fitness).max())
 
 
+def _tested_epochs(epochs: int) -> list[int]:
+    """Counted from 0: all of them, or the early ones and ever fewer up to the last."""
+    if epochs <= _MOST_TESTED_EPOCHS:
+        return list(range(epochs))
+    return sorted({round(epoch) - 1 for epoch in np.geomspace(1, epochs, _MOST_TESTED_EPOCHS).tolist()})
+
+
 class EpochTallies:
     """The distribution over all states in the first `epochs` epochs."""
 
     def __init__(self, chain: Chain, epochs: int) -> None:
         self._chain, self._epochs, self._replicates = chain, epochs, 0
         self._fitness, self._present = np.zeros((2, epochs))
-        self._tallies = {epoch: _Tally() for epoch in spread_epochs(epochs, _MOST_TESTED_EPOCHS)}
+        self._tallies = {epoch: _Tally() for epoch in _tested_epochs(epochs)}
 
     def add(self, paths: Integers) -> None:
         """Take in states by replicate and epoch."""

@@ -171,7 +171,7 @@ def _remedies(point: Point) -> Iterator[str]:
     def fewer(count: int) -> Point:
         # The complete graph costs most, so the advice holds for any topology.
         chance = 0.5 if np.any(point.migration.edge_probability < 1) else 1.0
-        edges = dict.fromkeys(((a, b) for a, b in permutations(range(count), 2)), chance)
+        edges = dict.fromkeys(permutations(range(count), 2), chance)
         return with_edges(replace(point, demes=point.demes[:count]), edges)
 
     def shorter(bits: int) -> Point:
@@ -191,7 +191,7 @@ def refusal(point: Point, objection: str) -> NoModelError:
     """The error for a chain that is too large, with the single changes that would make it fit."""
     if remedies := list(_remedies(point)):
         return NoModelError(f"{objection}; it would fit with {', or with '.join(remedies)}")
-    return NoModelError(f"{objection}; three demes of 7 on 2 bits would fit, or two demes of 5 on 3 bits")
+    return NoModelError(f"{objection}; a ring of three demes of 7 on 2 bits, with champions, would fit")
 
 
 def require_fit(point: Point, epochs: int = 1) -> None:

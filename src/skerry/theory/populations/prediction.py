@@ -13,8 +13,9 @@ from skerry.theory.populations.chain import Chain
 from skerry.theory.populations.cost import require_fit
 from skerry.theory.populations.limits import Passage, absorbing_states, chance_reached, first_passage, long_run
 from skerry.theory.populations.spaces import Floats
+from skerry.theory.ruin.tables import epoch_table
 
-_MOST_ROWS = 40
+PRINTED_CAVEAT = "The printed equations describe the algorithm only if edges, emigrants and victims are not random."
 
 
 def exact_chain(point: Point, epochs: int = 1) -> Chain:
@@ -27,13 +28,6 @@ def model_name(point: Point) -> str:
     if point.model == "printed":
         return "the chain of Schaefer, Byrski and Smolka as printed"
     return "the exact chain of Schaefer, Byrski and Smolka"
-
-
-def spread_epochs(epochs: int, most: int) -> list[int]:
-    """At most `most` epochs, counted from 0: all of them, or the early ones and ever fewer up to the last."""
-    if epochs <= most:
-        return list(range(epochs))
-    return sorted({round(epoch) - 1 for epoch in np.geomspace(1, epochs, most).tolist()})
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -65,14 +59,14 @@ class ExactPrediction(PointPrediction):
     """In total variation."""
 
     def details(self) -> Iterable[str | Table]:
-        epochs = len(self.mean_fitness)
-        distances = [None] * epochs if self.distance_to_stationary is None else self.distance_to_stationary
-        columns = (self.mean_fitness, self.optimum_present, self.optimum_seen, distances)
-        yield Table(
-            "At the end of each epoch",
-            ["epoch", "mean fitness", "optimum present", "optimum seen", "distance to stationary"],
-            [[epoch + 1, *(column[epoch] for column in columns)] for epoch in spread_epochs(epochs, _MOST_ROWS)],
-        )
+        columns = {
+            "mean fitness": self.mean_fitness,
+            "optimum present": self.optimum_present,
+            "optimum seen": self.optimum_seen,
+        }
+        if self.distance_to_stationary is not None:
+            columns["distance to stationary"] = self.distance_to_stationary
+        yield epoch_table("At the end of each epoch", columns)
         rows = [
             ["stationary mean fitness", self.stationary_mean_fitness],
             ["stationary chance that an optimum is present", self.stationary_optimum_present],
@@ -138,9 +132,7 @@ def predict_point(point: Point) -> ExactPrediction:
     if limit.rate is None:
         notes.append("The convergence rate could not be found within the solver's budget.")
     if point.model == "printed":
-        notes.append(
-            "The printed equations describe the algorithm only if edges, emigrants and victims are not random."
-        )
+        notes.append(PRINTED_CAVEAT)
 
     fitness, present, distance = np.empty((point.epochs, len(point.demes))), *np.empty((2, point.epochs))
     for epoch, distribution in enumerate(chain.distributions(point.epochs)):
