@@ -1,5 +1,7 @@
 """The defaults of each preset."""
 
+import math
+from collections.abc import Mapping
 from typing import Any
 
 _CONVERGE: dict[str, Any] = {
@@ -50,8 +52,7 @@ PRESETS: dict[str, dict[str, Any]] = {
     },
     "search": _ONE_MIGRANT
     | {
-        "epochs": 10_000,
-        "demes.count": 4,
+        "epochs": 5_000,
         "ga.selection": "tournament-with-replacement",
         "ga.tournament_size": 3,
         "ga.crossover": "uniform",
@@ -59,9 +60,50 @@ PRESETS: dict[str, dict[str, Any]] = {
         "ga.mutation_rate": "1.5/L",
         "ga.elites": 1,
         "ga.generations": 100,
-        "ga.restart": 3,
     },
 }
 
-OPEN_ENDED: dict[str, dict[str, Any]] = {"search": {"stop.stagnation": 30}}
-"""Further defaults for an experiment that does not say when to stop: no epochs, target or budget."""
+_PATIENCE = 300
+"""The generations without gain after which a search restarts."""
+_NEED_ROOM = ("ga.elites", "ga.tournament_size", "migration.")
+"""Settings that a smaller deme, or another number of them, might contradict."""
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+def _population(settings: Mapping[str, Any]) -> int:
+    sizes = settings["demes.size"]
+    return max(1, int(sum(sizes) if isinstance(sizes, list) else sizes * settings["demes.count"]))
+
+
+def _within(budget: int, given: Mapping[str, Any], defaults: Mapping[str, Any]) -> dict[str, Any]:
+    """A budget is judged between epochs, so a small one gets short epochs, and a population that it can evolve."""
+    count, size = defaults["demes.count"], defaults["demes.size"]
+    if not any(key.startswith(_NEED_ROOM) for key in given):
+        affordable = math.isqrt(budget) * 4 // 5
+        count = given.get("demes.count", count if affordable > 128 else 4)
+        starting = [len(table.get("genomes", ())) for table in _listed(given.get("demes.initial", {}))]
+        size = max(4, *starting, min(size, affordable // count))
+    demes = {"demes.count": count, "demes.size": size}
+    generations = max(1, min(defaults["ga.generations"], budget // (20 * _population({**demes, **given}))))
+    return demes | {"ga.generations": generations}
+
+
+def defaults_of(preset: str, given: Mapping[str, Any]) -> dict[str, Any]:
+    """The preset's defaults for an experiment in which the user chose `given`."""
+    defaults, budget = dict(PRESETS[preset]), given.get("stop.evaluations")
+    if preset != "search":
+        return defaults
+    if budget:
+        defaults |= _within(budget, given, defaults)
+    chosen = defaults | dict(given)
+    generations = min((each for each in _listed(chosen["ga.generations"]) if each != "converge"), default=100)
+    defaults["ga.restart"] = restart = -(-_PATIENCE // generations)
+    if budget:
+        # The cap on epochs is not to end the run first, unless a cache answers nearly everything.
+        defaults["epochs"] = min(10**9, max(defaults["epochs"], 4 * budget // (generations * _population(chosen))))
+    elif "epochs" not in given and "problem.target" not in given:
+        defaults["stop.stagnation"] = restart * (3 if "problem.function" in given else 10)
+    return defaults

@@ -116,13 +116,11 @@ def resolved(given: Mapping[str, Any], problem: Facts) -> dict[str, Any]:
     """All the settings of a point, of which `given` has the seed and whatever the user chose."""
     # Reading a results file needs neither pydantic nor today's defaults.
     from skerry.experiment.keys import KEYS, layered
-    from skerry.experiment.presets import OPEN_ENDED, PRESETS
+    from skerry.experiment.presets import defaults_of
 
     walk = given.get("ga.kind") == "walk"
     preset = given.get("preset", "converge" if problem.kind == "trap" or walk else "search")
-    defaults = PRESETS[preset] | {"preset": preset, "theory.supply": "binomial" if walk else "mean"}
-    if not ("epochs" in given or "problem.target" in given or given.get("stop.evaluations")):
-        defaults |= OPEN_ENDED.get(preset, {})
+    defaults = defaults_of(preset, given) | {"preset": preset, "theory.supply": "binomial" if walk else "mean"}
     settings = layered(defaults, given)
     settings["demes.count"] = _deme_count(given, settings)
     settings["ga.mutation_rate"] = _per_bit(settings["ga.mutation_rate"], problem.bits)
