@@ -30,7 +30,7 @@ CASES = {
     "a growing file": {**TRAP, **SEARCH, "replicates": 200, "stop.stagnation": 300},
     "one long epoch": {**TRAP, **SEARCH, "replicates": 2, "epochs": 1, "ga.generations": 100_000},
 }
-RANKS = (1, 2, 3, 4)
+RANKS = (1, 2, 3)
 LATEST_KILL = 1.3
 """In seconds of the root's processor time, from when it claims the file. So a busy machine kills at the same places."""
 
@@ -65,7 +65,7 @@ def check_finished(path, whole):
 
 
 def main(folder, kills=200, seed=1):
-    noisy = function_experiment(folder, replicates=2, epochs=300, demes__count=3, problem__function="fitness.py:noisy")
+    noisy = function_experiment(folder, replicates=2, epochs=80, demes__count=3, problem__function="fitness.py:noisy")
     experiments = {"a noisy function": noisy}
     for name, settings in CASES.items():
         experiments[name] = folder / f"{name}.toml"

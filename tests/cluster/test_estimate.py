@@ -2,12 +2,12 @@ import json
 
 import psutil
 import pytest
+from support.jobs import calls, function_experiment
+from support.ranks import REFERENCE
 
 import skerry
 from skerry.cli.app import main
 from skerry.errors import FitnessError
-from support.jobs import calls, function_experiment
-from support.ranks import REFERENCE
 
 
 def test_a_dry_run_writes_nothing_and_knows_the_files_size(tmp_path, monkeypatch, capsys):

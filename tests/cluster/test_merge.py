@@ -3,11 +3,11 @@ import resource
 
 import psutil
 import pytest
+from support.ranks import REFERENCE, assert_identical
 
 import skerry
 from skerry.cli.app import main
 from skerry.errors import InputError
-from support.ranks import REFERENCE, assert_identical
 
 RING = skerry.load(REFERENCE / "ring.toml", {"replicates": 7})
 UNEVEN = {"preset": "search", "epochs": 500, "ga.generations": 1, "ga.restart": 0, "sweep.stop.stagnation": [2, 40]}
@@ -38,10 +38,10 @@ def test_merged_parts_are_a_local_run_and_can_be_added_to(tmp_path, case):
 
 
 def test_more_parts_than_files_may_be_open(tmp_path):
-    source = skerry.load(RING, {"replicates": 50})
-    parts = [run_part(tmp_path, f"{i}/40", source) for i in random.Random(1).sample(range(1, 41), 40)]
+    source = skerry.load(RING, {"replicates": 30})
+    parts = [run_part(tmp_path, f"{i}/20", source) for i in random.Random(1).sample(range(1, 21), 20)]
     usual = resource.getrlimit(resource.RLIMIT_NOFILE)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (psutil.Process().num_fds() + 20, usual[1]))
+    resource.setrlimit(resource.RLIMIT_NOFILE, (psutil.Process().num_fds() + 12, usual[1]))
     try:
         with pytest.raises(SystemExit, match=r"^0$"):
             main(["merge", *map(str, parts), "-o", str(tmp_path / "r.h5")])

@@ -9,12 +9,12 @@ from pathlib import Path
 
 import h5py
 import pytest
+from support.jobs import finished, function_experiment
+from support.ranks import REFERENCE, assert_identical, launch
 
 import skerry
 from skerry.errors import InputError, NewerFormatError, ResultsFileError, StorageError
 from skerry.records.storage import claimed
-from support.jobs import finished, function_experiment
-from support.ranks import REFERENCE, assert_identical, launch
 
 RING = skerry.load(REFERENCE / "ring.toml", {"replicates": 10})
 

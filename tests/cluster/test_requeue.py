@@ -3,10 +3,10 @@
 from pathlib import Path
 
 import pytest
+from support.ranks import REFERENCE
 
 import skerry
 from skerry.runner.slurm import requeue
-from support.ranks import REFERENCE
 
 
 def test_the_scripts_are_written_but_not_over_an_edited_one(tmp_path):

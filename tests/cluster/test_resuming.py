@@ -5,10 +5,10 @@ import shutil
 import sys
 
 import pytest
-
-import skerry
 from support.jobs import calls, finished, function_experiment
 from support.ranks import assert_identical, datasets, launch
+
+import skerry
 
 TRAP = {"seed": 3, "replicates": 6, "epochs": 5, "problem": {"kind": "trap", "blocks": 6, "order": 4}, "demes.count": 4}
 SEARCH = {**TRAP, "preset": "search", "demes.size": 6, "ga.generations": 1, "epochs": 1000}

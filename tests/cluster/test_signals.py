@@ -5,11 +5,11 @@ import signal
 import time
 
 import pytest
+from support.jobs import calls, finished, function_experiment, started
+from support.ranks import REFERENCE, assert_identical, launch
 
 import skerry
 from skerry.runner.stopping import seconds
-from support.jobs import calls, finished, function_experiment, started
-from support.ranks import REFERENCE, assert_identical, launch
 
 
 @pytest.mark.parametrize(
@@ -48,7 +48,7 @@ def test_each_way_to_stop_saves_and_exits_75(tmp_path, dear):
     # On 3 ranks the last has no deme, and evaluates for another.
     for ranks, victim, number in [(None, 0, signal.SIGTERM), (None, 0, signal.SIGINT), (3, 2, signal.SIGUSR1)]:
         with started(ranks, "skerry", "run", experiment, "--resume", cwd=tmp_path) as job:
-            job.wait_for(lambda enough=calls(tmp_path) + 10: calls(tmp_path) > enough)
+            job.wait_for_rise(lambda: calls(tmp_path), 10)
             job.rank(victim).send_signal(number)
             code, errors = job.end()
         assert (code, errors.count("Go on with --resume")) == (75, 1), errors
@@ -66,7 +66,7 @@ def test_a_kill_within_a_dear_epoch_loses_one_interval_and_no_second_writer_gets
             skerry.run(experiment, tmp_path / "X.h5", overwrite=True)
         job.wait_for(lambda: calls(tmp_path) > 200)
         (checkpoint,) = job.wait_for(lambda: list(tmp_path.glob("X.h5.checkpoints/*.npz")))
-        job.wait_for(lambda last=checkpoint.stat().st_mtime_ns: checkpoint.stat().st_mtime_ns != last)
+        job.wait_for_rise(lambda: checkpoint.stat().st_mtime_ns)
         job.rank(0).kill()
         assert job.end()[0] not in (0, 75)
     finish(tmp_path)
@@ -81,7 +81,7 @@ def test_kills_at_random_moments_while_the_file_is_read(tmp_path):
     for ranks, victim in [(2, 1), (None, 0), (2, 0)]:
         with started(ranks, "skerry", "run", experiment, *options) as job:
             process = job.rank(victim)
-            job.wait_for(lambda before=finished(path): finished(path) > before)
+            job.wait_for_rise(lambda: finished(path))
             time.sleep(chance.uniform(0, 0.03))
             process.suspend()
             assert not skerry.show(path).complete

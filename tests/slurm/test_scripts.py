@@ -6,11 +6,11 @@ import signal
 from pathlib import Path
 
 import pytest
+from support.jobs import calls, function_experiment, until
+from support.ranks import BIN, REFERENCE, assert_identical, launch
 
 import skerry
 from skerry.runner.slurm import MOST_RETRIES
-from support.jobs import calls, function_experiment, until
-from support.ranks import BIN, REFERENCE, assert_identical, launch
 
 pytestmark = [
     pytest.mark.slurm,

@@ -7,9 +7,10 @@ import time
 from contextlib import contextmanager, suppress
 
 import psutil
+from support.ranks import ENVIRONMENT, on_ranks
 
 import skerry
-from support.ranks import ENVIRONMENT, on_ranks
+from skerry.experiment.source import to_toml
 
 # It logs each call. While the file `slow` exists it is dear, and its values are the same either way.
 FITNESS = """
@@ -32,8 +33,6 @@ def noisy(genome, rng):
 
 def function_experiment(folder, **settings):
     """Write X.toml, and the fitness function beside it. Double underscores in a keyword stand for dots."""
-    from skerry.experiment.source import to_toml
-
     usual = {"seed": 5, "epochs": 2, "problem.kind": "python", "problem.function": "fitness.py:plain"}
     usual |= {"problem.bits": 24, "demes.count": 2, "demes.size": 8, "ga.generations": 10}
     (folder / "fitness.py").write_text(FITNESS)
@@ -45,7 +44,7 @@ def calls(folder):
     return (folder / "calls").stat().st_size if (folder / "calls").exists() else 0
 
 
-def until(condition, timeout=180, pause=0.01):
+def until(condition, timeout=180, pause=0.03):
     deadline = time.monotonic() + timeout
     while not (value := condition()):
         assert time.monotonic() < deadline, "timed out"
@@ -87,6 +86,10 @@ class Job:
             return value
 
         return until(met)
+
+    def wait_for_rise(self, measure, by=1):
+        enough = measure() + by
+        self.wait_for(lambda: measure() >= enough)
 
     def end(self):
         """Wait, and give the exit code and the standard error."""

@@ -62,7 +62,7 @@ def main(arguments: list[str] | None = None) -> None:
     except (SkerryError, typer.TyperException) as error:
         if speaks:
             print(f"skerry: {error}", file=sys.stderr, flush=True)
-        elif "mpi4py.MPI" not in sys.modules or sys.modules["mpi4py.MPI"].COMM_WORLD.size == 1:
+        elif not ((mpi := sys.modules.get("mpi4py.MPI")) and mpi.Is_initialized() and mpi.COMM_WORLD.size > 1):
             time.sleep(3)  # Nothing makes this rank wait for the speaker, and the first to exit ends the job.
         sys.exit(error.exit_code)
     except MemoryError:

@@ -98,24 +98,43 @@ def explain(error: BaseException | str, rank: int) -> str:
     return f"rank {rank} failed:\n{''.join(traceback.format_exception(error)).rstrip()}"
 
 
+def mpi_library() -> Any:
+    """mpi4py's MPI module, loaded but not started. Raises ImportError or RuntimeError if there is no library."""
+    import mpi4py
+
+    mpi4py.rc(initialize=False, finalize=True)
+    from mpi4py import MPI
+
+    return MPI
+
+
+def _mismatch(symptom: str) -> InputError:
+    return InputError(
+        f"{symptom}: launcher and MPI library do not match. Use the mpirun that came with the library, or point "
+        "MPI4PY_LIBMPI at the launcher's own. With srun, MPICH needs --mpi=pmi2 and Open MPI needs --mpi=pmix."
+    )
+
+
 @cache
 def world() -> World:
     """The job that this process belongs to."""
     if not is_launched():
         return World()
     try:
-        from mpi4py import MPI
+        mpi = mpi_library()
     except (ImportError, RuntimeError) as error:
         raise InputError(
             f"started by an MPI launcher, but no MPI library can be loaded ({str(error).splitlines()[0]}). Install "
             "skerry with its `mpich` extra and use that mpirun, or point MPI4PY_LIBMPI at the launcher's own library."
         ) from None
-    if MPI.COMM_WORLD.size > 1:
-        return World(MPI.COMM_WORLD.Dup())
+    if not mpi.Is_initialized():
+        # Such an MPICH would abort as it starts, on every rank.
+        build = mpi.Get_library_version().lower()
+        if "PMIX_RANK" in os.environ and "mpich configure" in build and "pmix" not in build:
+            raise _mismatch("the launcher speaks PMIx, and this MPICH was built without it")
+        mpi.Init_thread()
+    if mpi.COMM_WORLD.size > 1:
+        return World(mpi.COMM_WORLD.Dup())
     if launcher_size() > 1:
-        raise InputError(
-            f"the launcher started {launcher_size()} processes, but to {MPI.get_vendor()[0]} each is alone: "
-            "launcher and MPI library do not match. Use the mpirun that came with the library, or point MPI4PY_LIBMPI "
-            "at the launcher's own. With srun, MPICH needs --mpi=pmi2 and Open MPI needs --mpi=pmix."
-        )
+        raise _mismatch(f"the launcher started {launcher_size()} processes, but to {mpi.get_vendor()[0]} each is alone")
     return World()

@@ -12,7 +12,7 @@ from skerry.experiment.point import Point
 from skerry.islands.placement import Placement, crew_size
 from skerry.problems.problem import Problem, UserFunction
 from skerry.records.checkpoints import BatchName
-from skerry.runner.sizing import BatchSize, batch_size
+from skerry.runner.sizing import SMALL_BYTES, BatchSize, batch_size
 
 Part = tuple[int, int] | str
 """Part I of N, counted from 1: (I, N) or "I/N"."""
@@ -38,6 +38,16 @@ def shares(points: Sequence[Point], part: tuple[int, int]) -> list[range]:
         ranges.append(range(start, start + each + (turn < odd)))
         dealt += odd
     return ranges
+
+
+def _writing_limits(point: Point, problem: Problem, replicates: int, ranks: int) -> bool:
+    """Whether many ranks share plenty of small replicates, so that the root's writing may hold them up.
+
+    The root then only writes, and each other rank runs whole replicates, which the root need not piece together.
+    """
+    plenty = ranks >= _MANY and ranks > len(point.demes) and replicates >= _MANY * ranks
+    cheap = not point.steered and not isinstance(problem, UserFunction)
+    return plenty and cheap and batch_size(point, problem, 1, replicates).rank_bytes <= SMALL_BYTES
 
 
 class Task(NamedTuple):
@@ -75,14 +85,11 @@ class Agenda:
             largest_saved[index] = max(largest_saved[index], len(replicates))
         crews, sizes, first_ranks = [], [], []
         for index, (point, problem) in enumerate(zip(points, problems, strict=True)):
-            demes = len(point.demes)
-            crews.append(min(demes, ranks) if point.steered else crew_size(demes, ranks, left))
-            teams = ranks // crews[-1]
-            # Among many crews the root's is not missed, and writing is then all that the root does.
-            plenty = teams >= _MANY and counts[index] >= _MANY * teams
-            spared = plenty and not point.steered and not isinstance(problem, UserFunction)
-            first_ranks.append(spared * crews[-1])
-            size = batch_size(point, problem, crews[-1], most=-(-counts[index] // (teams - spared)))
+            demes, spared = len(point.demes), _writing_limits(point, problem, counts[index], ranks)
+            crews.append(1 if spared else min(demes, ranks) if point.steered else crew_size(demes, ranks, left))
+            first_ranks.append(int(spared))
+            share = -(-counts[index] // (ranks // crews[-1] - spared))
+            size = batch_size(point, problem, crews[-1], share, few=spared)
             sizes.append(replace(size, replicates=max(size.replicates, largest_saved[index])))
         return cls(points, fresh, saved, ranks, crews, sizes, first_ranks)
 

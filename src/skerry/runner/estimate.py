@@ -173,5 +173,6 @@ def estimate(
         elif count:
             epochs = point.epochs
         length = file_bytes([replace(room, epochs=point.epochs if is_modelled(point) else epochs)])
-        estimates.append(PointEstimate(point.settings, count, hours, size.rank_bytes, length, index in timed, bound))
+        memory = size.rank_bytes + size.root_bytes
+        estimates.append(PointEstimate(point.settings, count, hours, memory, length, index in timed, bound))
     return Estimate(estimates, ranks, reason if trials and not timed else None)

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import io
 import pickle
 from collections import deque
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 if TYPE_CHECKING:
     from mpi4py import MPI
@@ -16,6 +16,27 @@ if TYPE_CHECKING:
 # A sender that gets this far ahead waits, so that the root's memory stays bounded.
 _BACKLOG_BYTES, _BACKLOG_PARCELS = 48 << 20, 256
 _INCOMING_BYTES = 64 << 20
+
+
+def _wrap(parcel: object) -> NDArray[np.uint64]:
+    """The number of pieces, their lengths, and the pieces: the pickle, then its arrays, which need no copy to unpack.
+
+    Counted in words, a message may pass 2 GB.
+    """
+    arrays: list[pickle.PickleBuffer] = []
+    pieces = [memoryview(pickle.dumps(parcel, 5, buffer_callback=arrays.append)), *(array.raw() for array in arrays)]
+    lengths = np.array([len(pieces), *map(len, pieces)], np.uint64)
+    message = bytearray().join([lengths.data, *(part for piece in pieces for part in (piece, bytes(-len(piece) % 8)))])
+    return np.frombuffer(message, np.uint64)
+
+
+def _unwrap(message: NDArray[np.uint64]) -> Any:
+    data, count, pieces = message.data.cast("B"), int(message[0]), []
+    start = 8 * (1 + count)
+    for length in message[1 : 1 + count].tolist():
+        pieces.append(data[start : start + length])
+        start += length + -length % 8
+    return pickle.loads(pieces[0], buffers=pieces[1:])
 
 
 class Post:
@@ -27,10 +48,8 @@ class Post:
         self._incoming: list[tuple[int, MPI.Request, Any]] = []
 
     def send(self, rank: int, parcel: object) -> None:
-        stream = io.BytesIO()
-        pickle.dump(parcel, stream, pickle.HIGHEST_PROTOCOL)
-        stream.write(bytes(-stream.tell() % 8))  # Counted in words, a message may pass 2 GB.
-        self._outgoing.append((self._communicator.Issend([stream.getbuffer(), self._word], rank), stream.tell()))
+        message = _wrap(parcel)
+        self._outgoing.append((self._communicator.Issend([message, self._word], rank), message.nbytes))
 
     def all_sent(self) -> bool:
         while self._outgoing and self._outgoing[0][0].Test():
@@ -53,7 +72,7 @@ class Post:
         self._incoming = []
         for sender, request, buffer in waiting:
             if sender not in held_up and request.Test():
-                yield sender, pickle.loads(buffer)
+                yield sender, _unwrap(buffer)
             else:
                 held_up.add(sender)
                 self._incoming.append((sender, request, buffer))

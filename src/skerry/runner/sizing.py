@@ -19,7 +19,10 @@ from skerry.records.layout import COLUMNS, recorded_bytes, shapes
 _STATE_BYTES = 2 << 20
 _LOG_BYTES = 16 << 20
 _LONGEST_WINDOW = 1024
+_BRIEF_GENERATIONS = 1000
 _BASE_BYTES = 250 << 20
+SMALL_BYTES = 2 * _BASE_BYTES
+"""Any rank can be taken to have this much memory."""
 
 
 @dataclass(frozen=True)
@@ -29,22 +32,30 @@ class BatchSize:
     """The epochs that are logged before they go to the root."""
     rank_bytes: int
     """About the most memory that one rank takes."""
+    root_bytes: int = 0
+    """What the root takes besides, to join a crew's shipments."""
 
 
-def batch_size(point: Point, problem: Problem, crew_size: int, most: int) -> BatchSize:
+def batch_size(point: Point, problem: Problem, crew_size: int, most: int, *, few: bool = False) -> BatchSize:
+    """With `few`, batches that would be over in a moment are larger, since each costs the root a shipment."""
+    brief = few and point.epochs * max(deme.generations or 1 for deme in point.designs) <= _BRIEF_GENERATIONS
+    state_bytes = _STATE_BYTES * (4 if brief else 1)
     shape, hosted = Shape.of(point, problem), -(-len(point.demes) // crew_size)
     row = recorded_bytes(point, 1, 2) - recorded_bytes(point, 1, 1)
-    replicates = min(_STATE_BYTES // (8 * shape.length * hosted), _LOG_BYTES // (row * min(point.epochs, 16)), most)
+    # The members of a large crew share the log, and the root would be swamped by their many small shipments.
+    log_bytes = _LOG_BYTES * min(max(1, crew_size // 16), 16)
+    replicates = min(state_bytes // (8 * shape.length * hosted), log_bytes // (row * min(point.epochs, 16)), most)
     if isinstance(problem, UserFunction):
         # Its replicates may be dear, so they should finish few at a time.
         replicates = min(replicates, 16, point.replicates // 32)
     replicates = 1 if point.steered else max(1, replicates)
-    window = max(1, min(point.epochs, _LONGEST_WINDOW, _LOG_BYTES // (row * replicates)))
+    window = max(1, min(point.epochs, _LONGEST_WINDOW, log_bytes // (row * replicates)))
     senders = min(len(point.demes), hosted + len(point.migration.edges) // crew_size + 1)
     letter = 1 + point.migration.migrants * (shape.words + 1)
     words = replicates * (hosted * shape.length + 2 * senders * letter) + (2 * shape.words + 12) * shape.stride
-    edges = 80 * len(point.migration.edges)
-    return BatchSize(replicates, window, _BASE_BYTES + 8 * words + 3 * replicates * window * row + edges)
+    edges, log = 80 * len(point.migration.edges), replicates * window * row
+    own = _BASE_BYTES + 8 * words + 3 * log * hosted // len(point.demes) + edges
+    return BatchSize(replicates, window, own, log if crew_size > 1 else 0)
 
 
 def new_log(point: Point, size: BatchSize, demes: int) -> dict[str, NDArray[Any]]:
@@ -71,10 +82,11 @@ def _memory_for_each(ranks: int) -> int:
 
 
 def check_memory(point: Point, size: BatchSize, ranks_on_node: int) -> None:
-    if size.rank_bytes > 2 * _BASE_BYTES and size.rank_bytes > (room := _memory_for_each(ranks_on_node)):
+    needed = size.rank_bytes + size.root_bytes // ranks_on_node
+    if needed > SMALL_BYTES and needed > (room := _memory_for_each(ranks_on_node)):
         complaint = (
             f"with demes.count = {len(point.demes)} and genomes of {point.problem.bits:,} bits, a rank needs "
-            f"{size.rank_bytes / 1e9:,.1f} GB of memory and has {room / 1e9:,.1f} GB. "
+            f"{needed / 1e9:,.1f} GB of memory and has {room / 1e9:,.1f} GB. "
             "Use smaller or fewer demes, or spread them over more nodes."
         )
         raise SettingError("demes.size", point.settings["demes.size"], complaint)

@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 from skerry.errors import InputError, ResultsFileError, SkerryError
+from skerry.islands.world import mpi_library
 from skerry.outputs import PathLike, write_outputs
 from skerry.records.reader import Results
 from skerry.records.storage import beside, writing
@@ -26,14 +27,11 @@ def slurm(folder: PathLike = ".", *, overwrite: bool = False) -> list[Path]:
 
 def mpi_plugin() -> str:
     """The value of `srun --mpi` with which the MPI library finds the other ranks."""
-    import mpi4py
-
-    mpi4py.rc.initialize = False
     try:
-        from mpi4py import MPI
+        vendor = mpi_library().get_vendor()[0]
     except (ImportError, RuntimeError):
         return "none"  # One task needs no library, and more are refused with advice when they start.
-    return "pmix" if MPI.get_vendor()[0] == "Open MPI" else "pmi2"
+    return "pmix" if vendor == "Open MPI" else "pmi2"
 
 
 def _is_complete(path: Path) -> bool:

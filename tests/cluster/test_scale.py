@@ -1,0 +1,56 @@
+"""What must hold for large jobs. scripts/studies/scale.py runs the sizes that take too long here."""
+
+import sys
+from collections import Counter
+
+import pytest
+from support.ranks import REFERENCE, assert_identical, launch
+
+import skerry
+from skerry.runner.agenda import Agenda
+
+RING = REFERENCE / "ring.toml"
+CUBE = {"demes.count": 4096, "migration.topology": "hypercube", "migration.rate": "max", "replicates": 2}
+LARGE_RUNS = f"""
+import resource, sys, skerry
+for replicates in (4_000, 30_000):
+    if skerry.run(sys.argv[1], "r.h5", overwrite=True, overrides=dict(replicates=replicates, epochs=8)):
+        print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024))
+skerry.run(sys.argv[1], "cube.h5", overrides={CUBE})
+"""
+COLD_START = """
+import numpy, skerry
+from skerry.islands.world import world
+problem = skerry.load({"problem": {"kind": "onemax", "bits": 5}}).problems[0]
+import skerry.problems.calling
+world().gather_all("ready")
+assert problem.fitness(numpy.ones((1, 5), "u1")) == 5
+"""
+
+
+@pytest.mark.mpi
+def test_the_roots_memory_is_flat_in_replicates_and_4096_demes_run(tmp_path):
+    done = launch(2, sys.executable, "-c", LARGE_RUNS, RING, cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    few, many = map(int, done.stdout.split())
+    assert many - few < (tmp_path / "r.h5").stat().st_size / 4
+    skerry.run(RING, tmp_path / "alone.h5", overrides=CUBE)
+    assert_identical(tmp_path / "cube.h5", tmp_path / "alone.h5")
+
+
+@pytest.mark.mpi
+def test_ranks_with_an_empty_cache_compile_each_kernel_once(tmp_path):
+    cold = {"SKERRY_CACHE_DIR": str(tmp_path), "NUMBA_DEBUG_CACHE": "1"}
+    done = launch(2, sys.executable, "-c", COLD_START, env=cold)
+    assert done.returncode == 0, done.stderr
+    assert done.stdout.count("data saved") == done.stdout.count("data loaded") == len(list(tmp_path.rglob("*.nbc"))) > 0
+
+
+@pytest.mark.parametrize(("replicates", "root_works"), [(125, True), (1_000_000, False)])
+def test_1000_ranks_get_like_shares_and_spare_the_root_where_that_costs_nothing(replicates, root_works):
+    experiment = skerry.load(RING, {"replicates": replicates})
+    tasks = list(Agenda.draw_up(experiment.points, experiment.problems, [[range(replicates)]], [], 1000).tasks())
+    assert [number for task in tasks for number in task.replicates] == list(range(replicates))
+    load = Counter(rank for task in tasks for rank in task.ranks)
+    assert (0 in load, len(load) >= 999) == (root_works, True)
+    assert max(load.values()) - min(load.values()) <= 1
