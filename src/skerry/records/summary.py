@@ -1,5 +1,6 @@
 """What a results file holds, in brief: progress, quality, the best solution and provenance."""
 
+import textwrap
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import nullcontext
@@ -20,7 +21,8 @@ from skerry.records.tiles import Snapshot, selected, spread
 
 _MOST_DETAILED = 4
 _MOST_LISTED = 40
-_MOST_CHARACTERS = 300
+_MOST_EPOCHS = 20
+_LONGEST_SOLUTION = 1000
 _STOPS = {
     "epochs": "ran all epochs",
     "converged": "ended when nothing could change any more",
@@ -31,15 +33,10 @@ _STOPS = {
 }
 
 
-def _abridged(value: object) -> str:
-    text = f"{value:.10g}" if isinstance(value, float) else str(value)
-    return text if len(text) <= _MOST_CHARACTERS else f"{text[:_MOST_CHARACTERS]}... (--json has it all)"
-
-
-def epoch_table(title: str, columns: Mapping[str, NDArray[Any]]) -> Table:
-    count = len(next(iter(columns.values())))
-    shown = np.unique(np.linspace(0, count - 1, 20).round().astype(int))
-    return Table(title, ["epoch", *columns], [[i + 1, *(column[i] for column in columns.values())] for i in shown])
+def abridged(value: object, longest: int = 80) -> str:
+    """A value as text. A genome, a list or a user's text may be of any length, and a line should not."""
+    text = "-" if value is None else f"{value:.12g}" if isinstance(value, float) else str(value)
+    return text if len(text) <= longest else f"{text[:longest]}... ({len(text):,} characters)"
 
 
 def setup_sentence(point: Point) -> str:
@@ -112,24 +109,32 @@ class PointSummary(Result):
         if self.unconverged:
             yield (
                 f"{self.unconverged:,} deme-epochs stopped unconverged at ga.max_generations = "
-                f"{_abridged(self.settings['ga.max_generations'])}. Raise it to let them converge."
+                f"{abridged(self.settings['ga.max_generations'])}. Raise it to let them converge."
             )
         if len(self.generations):
-            columns: dict[str, NDArray[Any] | None] = {
-                "replicates": self.replicates_by_epoch if self.in_progress else None,
-                "quality": self.quality,
-                "best fitness": self.epoch_best_fitness,
-                "mean fitness": self.mean_fitness,
-                "generations": self.generations,
-            }
-            title = "At the end of each epoch" + ", averaged over replicates" * (self.finished + self.in_progress > 1)
-            yield epoch_table(title, {name: column for name, column in columns.items() if column is not None})
+            yield self._epochs()
         if self.solution is None:
             yield "No evaluation has been saved yet."
         else:
             found = {"fitness": self.best_fitness, **self.solution, "genome": self.best_genome}
-            lines = [f"  {name.replace('_', ' ')}: {_abridged(value)}" for name, value in found.items()]
+            lines = [
+                f"  {name.replace('_', ' ')}: {abridged(value, _LONGEST_SOLUTION)}" for name, value in found.items()
+            ]
             yield "\n".join([f"Best solution{f' (replicate {self.best_replicate})' * (self.replicates > 1)}", *lines])
+
+    def _epochs(self) -> Table:
+        columns: dict[str, NDArray[Any] | None] = {
+            "epoch": np.arange(len(self.generations)) + 1,
+            "replicates": self.replicates_by_epoch if self.in_progress else None,
+            "quality": self.quality,
+            "best fitness": self.epoch_best_fitness,
+            "mean fitness": self.mean_fitness,
+            "generations": self.generations,
+        }
+        rows = spread(len(self.generations), _MOST_EPOCHS)
+        shown = {name: column[rows] for name, column in columns.items() if column is not None}
+        title = "At the end of each epoch" + ", averaged over replicates" * (self.finished + self.in_progress > 1)
+        return Table(title, list(shown), list(zip(*shown.values(), strict=True)))
 
     def _progress(self) -> str:
         stops = ", ".join(f"{count:,} {_STOPS.get(reason, reason)}" for reason, count in self.stop_reasons.items())
@@ -176,15 +181,14 @@ class Summary(Result):
             if unconverged := sum(one.unconverged for one in self.points):
                 yield f"{unconverged:,} deme-epochs stopped unconverged at ga.max_generations."
             yield "--point N shows a point in full; --json and --csv have every point."
-        yield Table(
-            "Provenance", ["name", "value"], [[name, _abridged(item)] for name, item in self.provenance.items()]
-        )
+        facts = [f"{name}={abridged(value)}" for name, value in self.provenance.items() if value != ""]
+        yield textwrap.fill(f"Provenance: {', '.join(facts)}", 110, subsequent_indent="  ", break_on_hyphens=False)
 
     def _overview(self) -> Table:
         listed = [self.points[index] for index in spread(len(self.points), _MOST_LISTED)]
         columns: dict[str, list[Any]] = {
             "point": [one.index for one in listed],
-            **{key: [one.settings.get(key) for one in listed] for key in self.swept},
+            **{key: [abridged(one.settings.get(key), 40) for one in listed] for key in self.swept},
             "finished": [one.finished for one in listed],
             "last quality": [
                 one.quality[-1] if one.quality is not None and one.quality.size else None for one in listed

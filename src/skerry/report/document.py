@@ -15,7 +15,7 @@ from skerry.display import Table, point_title
 from skerry.errors import InputError
 from skerry.outputs import PathLike, check_outputs, write_outputs
 from skerry.records.reader import ResultsSource, open_results
-from skerry.records.summary import setup_sentence
+from skerry.records.summary import abridged, setup_sentence
 from skerry.records.tiles import selected, spread
 from skerry.report import exact, ruin
 from skerry.report.chart import Chart, Charts
@@ -37,14 +37,8 @@ _LONGEST_VALUE = 300
 _LONGEST_TEXT = 100_000
 
 
-def _cut(value: Any, longest: int = _LONGEST_VALUE) -> Any:
-    """Numbers stay as they are. A list or a text may be of any length, and a page should not."""
-    text = str(value)
-    return value if len(text) <= longest else f"{text[:longest]}… ({len(text):,} characters)"
-
-
 def _listing(title: str, values: Mapping[str, Any]) -> Table:
-    return Table(title, ["name", "value"], [[name, str(_cut(value))] for name, value in values.items()])
+    return Table(title, ["name", "value"], [[name, abridged(value, _LONGEST_VALUE)] for name, value in values.items()])
 
 
 def _facts(one: PointComparison) -> list[Any]:
@@ -117,7 +111,7 @@ class Report:
         yield " · ".join(f"{name}: {value}" for name, value in facts if value is not None)
         yield from compared.notes
         held = compared.point.settings
-        if changes := [f"{key} = {_cut(value)}" for key, value in held.items() if value != ran.get(key)]:
+        if changes := [f"{key} = {abridged(value)}" for key, value in held.items() if value != ran.get(key)]:
             yield f"The model was changed from what was run: it has {', '.join(changes)}."
 
     def _banner(self) -> Section:
@@ -138,11 +132,11 @@ class Report:
     def _sweep(self) -> Section:
         comparison, listed = self.comparison, self._worst_first()[:_MOST_LISTED]
         rows = [
-            [i, *(_cut(one.point.settings.get(key)) for key in comparison.swept), one.verdict, *_facts(one)]
+            [i, one.verdict, *(abridged(one.point.settings.get(key)) for key in comparison.swept), *_facts(one)]
             for i, one in ((i, comparison.points[i]) for i in listed)
         ]
         title = "Points, the worst first" + f" (the first {len(listed):,})" * (len(listed) < len(comparison.points))
-        headers = ["point", *comparison.swept, "verdict", *_FACTS]
+        headers = ["point", "verdict", *comparison.swept, *_FACTS]
         blocks: list[Block] = [*self._sweep_charts, Table(title, headers, rows)]
         reasons = Counter(" ".join(one.notes) for one in comparison.points if one.basis is None)
         blocks += [f"At {count:,} of the points: {reason}" for reason, count in reasons.most_common(_MOST_REASONS)]
@@ -158,13 +152,13 @@ class Report:
         blocks.append(Folded("The settings", [_listing("As they were run", ran.settings)]))
         if len(self.comparison.points) == 1:
             return Section("The runs" + " beside theory" * bool(compared.basis), blocks)
-        title = _cut(point_title(index, ran.settings, self.comparison.swept))
+        title = abridged(point_title(index, ran.settings, self.comparison.swept), _LONGEST_VALUE)
         return Section(title, [*self._findings(index), *blocks], compared.verdict)
 
     def _provenance(self) -> Section:
         results, options = self._results, {"alpha": self.comparison.alpha, "tolerance": self.comparison.tolerance}
         blocks: list[Block] = [_listing("The file and the comparison", {**results.provenance, **options})]
-        blocks += ["The experiment, as it was typed:", Verbatim(_cut(results.experiment, _LONGEST_TEXT))]
+        blocks += ["The experiment, as it was typed:", Verbatim(abridged(results.experiment, _LONGEST_TEXT))]
         if results.overrides:
             blocks.append(_listing("Settings that the run overrode", results.overrides))
         return Section("Provenance", blocks)

@@ -151,10 +151,11 @@ def prediction_charts(predicted: ExactPrediction) -> Iterator[Chart]:
         if limit is not None:
             axes.axhline(limit, color=GREY, linestyle="--", linewidth=1, label="stationary")
         label(axes, "epoch", title=title)
-    if distances is not None and distances.min() > 0:
+    if distances is not None and 0 < distances.min() < distances.max() / 20:
         cells[2].set_yscale("log")
     legend(figure)
-    caption = "The chain, epoch by epoch. By Corollary 1 its distance, in total variation, falls geometrically."
+    caption = "The chain, epoch by epoch."
+    caption += " By Corollary 1 the distance, in total variation, falls geometrically." * bool(predicted.regular)
     yield Chart("mean-fitness", caption, figure)
     with suppress(NoModelError):
         yield growth_chart(predicted.point)

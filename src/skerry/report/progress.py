@@ -38,7 +38,9 @@ def _draw(pair: Sequence[Axes], snapshot: Snapshot, title: str) -> None:
     for axes, name, by_deme in zip(pair, _MEASURES, curves, strict=True):
         for deme, curve, colour in zip(demes, by_deme.T, colours, strict=False):
             named = f"deme {deme}" if few or deme in (demes[0], demes[len(demes) // 2], demes[-1]) else ""
-            axes.plot(epochs, curve, color=colour, label=named, linewidth=1.2, marker="." if len(epochs) < 30 else "")
+            axes.plot(
+                epochs, curve, color=colour, label=named, linewidth=1.2, marker="o" if len(epochs) < 30 else "", ms=4
+            )
         if point.target is not None:
             axes.axhline(point.target, color=GREY, linestyle="--", linewidth=1, label="target")
         label(axes, "epoch", name.replace("_", " ") + " (lower is better)" * (point.problem.goal == "min"))

@@ -81,7 +81,8 @@ def _along_a_key(curves: Sequence[_Curve], swept: Sequence[str]) -> Chart | None
             draw_runs(axes, x, np.transpose([curve.observed[:, epoch] for curve in group]), colour)
         label(axes, key, group[0].measure * (axes is cells[0]), group[0].named(free), whole=isinstance(x[0], int))
     legend(figure)
-    tied = "".join(f"; {other} goes with it" for other in swept if other != key and other not in free)
+    varied = [other for other in swept if other not in (key, *free) and len(_grouped(curves, [other])) > 1]
+    tied = "".join(f"; {other} changes with it" for other in varied)
     return Chart("sweep", f"Theory as lines, and runs as marks or bands with intervals, against {key}{tied}.", figure)
 
 

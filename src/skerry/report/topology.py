@@ -12,20 +12,28 @@ from skerry.report.chart import GREY, OBSERVED, Chart, label, panels
 _MOST_NODES = 64
 _MOST_ARROWS = 200
 _MOST_CELLS = 128
+_CLEARANCE = 0.3
+_CUBE_STEPS = np.array([[1, 0], [0, 1], [0.45, 0.35], [1.9, -0.7], [0.3, 2.3], [4.2, 0.9]])
+"""Where each dimension of a hypercube points: a cube in perspective, and then copies of it side by side."""
+
+
+def _is_clear(places: NDArray[np.float64], edges: NDArray[np.int64]) -> bool:
+    """Whether every edge keeps away from the demes that it does not join, and so cannot be misread."""
+    nodes = places @ [1, 1j]
+    starts, ends = nodes[edges.T, None]
+    along = np.clip(((nodes - starts) * (ends - starts).conj()).real / (np.abs(ends - starts) ** 2 + 1e-12), 0, 1)
+    near = np.abs(starts + along * (ends - starts) - nodes) < _CLEARANCE / np.sqrt(len(nodes))
+    return bool(np.all(near.sum(axis=1) == 2))
 
 
 def _places(graph: "nx.DiGraph[int]", topology: str | None) -> dict[int, NDArray[np.float64]]:
     count = len(graph)
-    if topology == "hypercube" and count > 2:
-        # Each dimension is a direction in the plane. Unequal lengths keep the corners apart.
+    if topology == "hypercube":
         dimensions = np.arange(count.bit_length() - 1)
-        angles = np.pi * np.array([0, 1 / 2, 1 / 5, 4 / 5, 1 / 12, 5 / 12])[dimensions]
-        lengths = np.array([1, 1, 0.55, 0.6, 2.6, 2.6])[dimensions]
-        steps = lengths[:, None] * np.column_stack([np.cos(angles), np.sin(angles)])
-        return {deme: (deme >> dimensions & 1) @ steps for deme in graph}
+        return {deme: (deme >> dimensions & 1) @ _CUBE_STEPS[dimensions] for deme in graph}
     if topology in (None, "torus", "star") and count > 3 and nx.is_weakly_connected(graph):
         places = nx.kamada_kawai_layout(graph.to_undirected())
-        if np.ptp(np.linalg.svd(np.array(list(places.values())))[1]) < 2:  # On a line, edges would hide each other.
+        if _is_clear(np.array([places[deme] for deme in graph]), np.array(graph.edges)):
             return dict(places)
     return dict(nx.circular_layout(graph))
 
@@ -58,7 +66,7 @@ def topology_chart(point: Point) -> Chart:
     """Nodes and edges while they can be told apart, and the adjacency matrix beyond that."""
     migration, count = point.migration, len(point.demes)
     edges = migration.usable_edges
-    figure, (axes,) = panels(height=4.2)
+    figure, (axes,) = panels(height=4.2 if count > 2 else 1.2)
     caption = f"The migration graph. Demes: {count:,}; directed edges: {len(edges):,}"
     caption += f"; migrants along each: {migration.migrants:,}." if len(edges) else "."
     if np.any(migration.edge_probability < 1):

@@ -1,0 +1,29 @@
+"""skerry reproduce"""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from skerry.cli.common import AsJson, Overwrite, emit
+from skerry.cli.pictures import FigureFormat, Format
+
+
+def command(
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="FOLDER", help="Where the figures, their page and table go.")
+    ] = Path("reproduction"),
+    replicates: Annotated[int, typer.Option(help="Runs of each setting.")] = 100,
+    seed: Annotated[int, typer.Option(help="Another seed gives independent runs.")] = 1,
+    format: FigureFormat = Format.PNG,
+    overwrite: Overwrite = False,
+    as_json: AsJson = False,
+) -> None:
+    """Redraw figures 2 to 11 of Cantú-Paz's paper from fresh runs, alone or under mpirun, and test its claims."""
+    from skerry.report.paper.reproduction import reproduce
+
+    found = reproduce(output, replicates=replicates, seed=seed, format=format, overwrite=overwrite, progress=True)
+    if found is not None:
+        emit(found, as_json)
+        print(f"The figures are in {output}; open {output / 'index.html'} to see them all.", file=sys.stderr)

@@ -1,0 +1,197 @@
+"""The paper's conclusions, each turned into comparisons that the runs can bear out or contradict."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import special
+
+from skerry.report.paper import cases
+from skerry.report.paper.cases import DEGREES, Case
+from skerry.report.paper.measures import Runs, standard_error
+
+CLOSE = 0.05
+"""The difference in quality that "close" and "the same" are taken to allow: one block in twenty."""
+FEW_EPOCHS = 5
+MODERATE_RATE = 0.1
+_ALPHA = 0.001
+
+Samples = NDArray[np.float64]
+"""A value for each replicate. Different cases have independent streams, so pairing their replicates is harmless."""
+
+
+@dataclass(frozen=True)
+class Claim:
+    statement: str
+    figures: str
+    evidence: str
+    supporting: int
+    """Comparisons that come out as claimed, by more than chance allows."""
+    contradicting: int
+    undecided: int
+
+    @property
+    def outcome(self) -> Literal["holds", "holds in part", "fails", "undecided"]:
+        if self.contradicting:
+            return "holds in part" if self.supporting else "fails"
+        return "holds" if self.supporting else "undecided"
+
+
+def judged(statement: str, figures: str, margins: Iterable[Samples], evidence: str) -> Claim:
+    """The claim is that each margin's mean is positive. Each has a one-sided t-test in both directions."""
+    samples = np.array(list(margins))
+    reach = -special.stdtrit(samples.shape[1] - 1, _ALPHA) * standard_error(samples) + 1e-12
+    mean = samples.mean(axis=1)
+    above, below = int(np.sum(mean > reach)), int(np.sum(mean < -reach))
+    return Claim(statement, figures, evidence, above, below, len(samples) - above - below)
+
+
+def _close(gap: Samples) -> Samples:
+    return np.asarray(CLOSE - np.copysign(1, gap.mean()) * gap)
+
+
+def _listed(values: Iterable[float], form: str = ".3f") -> str:
+    return ", ".join(format(value, form) for value in values)
+
+
+def _accuracy(runs: Runs, statement: str, figures: str, places: Sequence[tuple[Case, int]]) -> Claim:
+    gaps = [runs[case].samples[epoch] - runs[case].predicted[epoch] for case, epoch in places]
+    means = np.mean(gaps, axis=1)
+    case, epoch = places[worst := int(np.abs(means).argmax())]
+    evidence = f"The runs are {np.abs(means).mean():.3f} from the theory on average, and {means[worst]:+.3f} at worst"
+    return judged(
+        statement, figures, map(_close, gaps), f"{evidence} ({case}{f', epoch {epoch + 1}' * (case.demes > 1)})."
+    )
+
+
+def _early_cases() -> list[Case]:
+    series = [cases.FOUR_DEMES, cases.FOUR_BY_RATE, *cases.BY_SIZE.values(), *cases.BY_MIGRANTS.values()]
+    return [case for one in [*series, cases.BY_TOPOLOGY] for case in one if case.migrants]
+
+
+def _second_epoch(runs: Runs) -> Claim:
+    gains = np.array([np.diff(runs[case].samples[:4], axis=0) for case in _early_cases()])
+    margins = [gain[0] - gain[1 + gain[1:].mean(axis=1).argmax()] for gain in gains]
+    evidence = f"Epochs 2, 3 and 4 gain {_listed(gains.mean(axis=(0, 2)))} on average."
+    return judged("The greatest gain comes in the second epoch", "4, 8, 9, 11", margins, evidence)
+
+
+def _long_run_gaps(runs: Runs, series: Sequence[Case]) -> list[Samples]:
+    return [runs[case].samples[-1] - runs[case.aggregate].samples[0] for case in series]
+
+
+def _long_run(runs: Runs) -> Claim:
+    series = [*cases.FOUR_DEMES, *cases.BY_TOPOLOGY]
+    gaps = _long_run_gaps(runs, series)
+    means = np.mean(gaps, axis=1)
+    worst = int(np.abs(means).argmax())
+    theory = max(abs(runs[case].long_run() - runs[case.aggregate].predicted[0]) for case in series)
+    evidence = (
+        f"The demes differ from one population by {means.mean():+.3f} on average, and by {means[worst]:+.3f} at "
+        f"worst ({series[worst]}). In theory they differ by at most {theory:.0e}."
+    )
+    return judged(
+        "In the long run, demes do as well as one population of them all", "5, 9", map(_close, gaps), evidence
+    )
+
+
+def _moderate_rate(runs: Runs) -> Claim:
+    series = [case for case in cases.FOUR_BY_RATE if case.rate >= MODERATE_RATE]
+    gaps, least = _long_run_gaps(runs, series), cases.FOUR_BY_RATE[1]
+    evidence = (
+        f"At {MODERATE_RATE:.0%} and above, the demes end within {np.abs(np.mean(gaps, axis=1)).max():.3f} of one "
+        f"population. At {least.rate:.0%} they reach {runs[least].quality[-1]:.3f}, where section IV's chain has "
+        f"{runs[least].long_run(printed=True):.3f} and the exact chain {runs[least].long_run():.3f}."
+    )
+    return judged("A moderate migration rate is enough for that", "7", map(_close, gaps), evidence)
+
+
+def _few_epochs(runs: Runs) -> Claim:
+    margins, waits = [], []
+    for case in cases.BY_TOPOLOGY:
+        margin = runs[case].samples - runs[case.aggregate].samples[0] + CLOSE
+        margins.append(margin[FEW_EPOCHS - 1])
+        reached = np.flatnonzero(margin.mean(axis=1) >= 0)
+        waits.append(f"{case.topology} {reached[0] + 1 if len(reached) else f'over {case.epochs}'}")
+    evidence = f"Epochs to come within {CLOSE} of one population: {', '.join(waits)}."
+    return judged(f"A few epochs ({FEW_EPOCHS}) are enough for that", "9", margins, evidence)
+
+
+def _steps(runs: Runs, series: Sequence[Case], epoch: int) -> list[Samples]:
+    return [runs[b].samples[epoch - 1] - runs[a].samples[epoch - 1] for a, b in pairwise(series)]
+
+
+def _rate(runs: Runs) -> Claim:
+    steps = [
+        step for series in cases.BY_MIGRANTS.values() for epoch in (2, 3, 4) for step in _steps(runs, series, epoch)
+    ]
+    rises = [
+        f"{name} {runs[series[0]].quality[1]:.3f} to {runs[series[-1]].quality[1]:.3f}"
+        for name, series in cases.BY_MIGRANTS.items()
+    ]
+    evidence = f"From no migration to the maximal rate, after two epochs: {', '.join(rises)}."
+    return judged(
+        "In the first epochs, quality rises with the migration rate",
+        "6, 11",
+        steps + _steps(runs, cases.FOUR_BY_RATE, 2),
+        evidence,
+    )
+
+
+def _rate_in_the_end(runs: Runs) -> Claim:
+    _, *lower, highest = cases.FOUR_BY_RATE
+    margins = [runs[highest].samples[-1] - runs[case].samples[-1] for case in lower]
+    ends = [f"{runs[case].quality[-1]:.3f} at {case.rate:.0%}" for case in (lower[0], highest)]
+    evidence = f"Four demes end with a quality of {' and of '.join(ends)}."
+    return judged("In the long run too, the highest rate does best", "7", margins, evidence)
+
+
+def _densest(runs: Runs) -> Claim:
+    *sparser, complete = (runs[case] for case in cases.BY_TOPOLOGY)
+    margins = [margin for other in sparser for margin in (complete.samples - other.samples)[1:]]
+    ends = ", ".join(f"{case.topology} {runs[case].quality[-1]:.3f}" for case in cases.BY_TOPOLOGY)
+    evidence = f"After {len(complete.quality)} epochs: {ends}."
+    return judged("The complete graph does best in every epoch", "9", margins, evidence)
+
+
+def _degree(runs: Runs) -> Claim:
+    everything = {**cases.BY_DEGREE, "At the maximal rate": cases.BY_TOPOLOGY}
+    steps = [step for series in everything.values() for step in _steps(runs, series, 2)]
+    found = [f"{name}: {_listed(runs[case].quality[1] for case in series)}." for name, series in everything.items()]
+    evidence = " ".join([f"At degrees {_listed(DEGREES.values(), 'd')}.", *found])
+    return judged("After two epochs, quality rises with the graph's degree", "9, 10", steps, evidence)
+
+
+def _returns(runs: Runs) -> Claim:
+    added = np.diff(list(DEGREES.values()))[:, None]
+    slopes = {name: _steps(runs, series, 2) / added for name, series in cases.BY_DEGREE.items()}
+    margins = [earlier - later for slope in slopes.values() for earlier, later in pairwise(slope)]
+    found = [f"{name}: {_listed(slope.mean(axis=1), '+.3f')}." for name, slope in slopes.items()]
+    evidence = " ".join(["The gain for each neighbour added.", *found])
+    return judged("Each added neighbour gains less than the last", "10", margins, evidence)
+
+
+def claims(runs: Runs) -> tuple[Claim, ...]:
+    single = [
+        _accuracy(
+            runs, f"Equation 2 is close to one population, with tournaments {name}", "3", [(c, 0) for c in series]
+        )
+        for name, series in cases.ONE_POPULATION.items()
+    ]
+    places = [(case, epoch) for case in _early_cases() for epoch in range(4)]
+    chains = _accuracy(runs, "The chains are close to the demes in the first four epochs", "4, 6, 8, 9, 11", places)
+    others = (
+        _second_epoch,
+        _long_run,
+        _moderate_rate,
+        _few_epochs,
+        _rate,
+        _rate_in_the_end,
+        _degree,
+        _returns,
+        _densest,
+    )
+    return (*single, chains, *(claim(runs) for claim in others))
