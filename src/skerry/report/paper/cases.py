@@ -14,7 +14,7 @@ DEGREES = {"ring": 1, "bi-ring": 2, "hypercube": 3, "complete": 7}
 """Of the graphs of 8 demes."""
 SPARSE = ("ring", "bi-ring", "hypercube")
 LONG_RUN = 100
-"""The epochs that stand for the long run. Nearly every replicate ends well before, when its demes agree."""
+"""The epochs that stand for the long run. A replicate ends far sooner, when its demes agree."""
 
 
 @dataclass(frozen=True)
