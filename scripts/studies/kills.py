@@ -26,9 +26,9 @@ from support.ranks import assert_identical, datasets
 TRAP = {"seed": 1, "problem.kind": "trap", "problem.blocks": 20, "problem.order": 4}
 SEARCH = {"preset": "search", "ga.generations": 2, "ga.restart": 0, "migration.edge_probability": 0.7}
 CASES = {
-    "many short batches": {**TRAP, "replicates": 6000, "epochs": 4, "sweep.demes.count": [2, 8]},
+    "many short batches": {**TRAP, "replicates": 15_000, "epochs": 4, "sweep.demes.count": [2, 8]},
     "a growing file": {**TRAP, **SEARCH, "replicates": 200, "stop.stagnation": 300},
-    "one long epoch": {**TRAP, **SEARCH, "replicates": 2, "epochs": 1, "ga.generations": 100_000},
+    "one long epoch": {**TRAP, **SEARCH, "replicates": 2, "epochs": 1, "ga.generations": 2_000_000},
 }
 RANKS = (1, 2, 3)
 LATEST_KILL = 1.3

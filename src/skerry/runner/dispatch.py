@@ -107,14 +107,20 @@ class Dispatch:
 
     def crash(self, error: BaseException) -> NoReturn:
         """End the job with one message: the root's, unless it is too busy to take it."""
+        from mpi4py import MPI
+
+        if isinstance(error, MPI.Exception):
+            cause = str(error).strip().splitlines()[-1]
+            error = SkerryError(f"MPI failed, as it does when a rank has died ({cause}). Go on with --resume.")
         if self._clerk:
             with suppress(SkerryError):
                 self._clerk.writer.commit()
         elif self._post:
-            self.send(0, Crash(explain(error, self._world.rank)))
             # Several ranks may fail alike, and then the lowest should be the one that speaks.
             deadline = time.monotonic() + _GRACE_SECONDS + 0.5 * math.log2(self._world.rank)
-            while time.monotonic() < deadline:
-                self._post.all_sent()
-                time.sleep(0.01)
+            with suppress(MPI.Exception):  # The root may be the one that died.
+                self.send(0, Crash(explain(error, self._world.rank)))
+                while time.monotonic() < deadline:
+                    self._post.all_sent()
+                    time.sleep(0.01)
         self._world.abort(error)

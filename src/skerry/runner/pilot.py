@@ -58,8 +58,8 @@ class _Pilot:
         self._problem.evaluate(genomes, keys, fitness, deadline)
         self._calls += int(np.count_nonzero(~np.isnan(fitness)))
 
-    def _run(self, count: int, deadline: float) -> tuple[Cost, bool]:
-        """Run a batch until the deadline, and tell also whether it ended."""
+    def _run(self, count: int, deadline: float, overtime: float = 0) -> tuple[Cost, bool]:
+        """Run a batch until the deadline, or its first epoch for some overtime, and tell also whether it ended."""
         point, islands, self._calls = self._point, self._islands, 0
         start, start_cpu, closed, evaluations = time.monotonic(), time.process_time(), 0.0, 0
 
@@ -76,7 +76,7 @@ class _Pilot:
                 if islands.epoch:
                     closed, evaluations = spent(), evaluations + int(self._log["evaluations"][:count, 0].sum())
                 islands.next_epoch(0)
-            if time.monotonic() > deadline and (closed or self._begun()):
+            if time.monotonic() > deadline + (0 if closed else overtime) and (closed or self._begun()):
                 break
         settles = any(deme.generations is None or not deme.mutation_rate for deme in point.designs)
         cached = isinstance(self._problem, UserFunction) and self._problem.deterministic
@@ -92,12 +92,14 @@ class _Pilot:
         """The evaluations so far, in a batch that has not closed its first epoch."""
         return self._calls or int(self._islands.snapshot()[0]["states"][:, :, _EVALUATIONS].sum())
 
-    def measure(self, seconds: float) -> Cost:
+    def measure(self, seconds: float, overtime: float) -> Cost:
         """Batches grow towards their real size, since a lone replicate of tiny demes is mostly overhead."""
         deadline, count = time.monotonic() + seconds, 1
-        cost, ended = self._run(1, deadline - seconds / 3)
+        # Until a deme has been seen to converge, all that is known is the cap on its generations.
+        converges = any(deme.generations is None for deme in self._point.designs)
+        cost, ended = self._run(1, deadline - seconds / 3, overtime * converges)
         if not ended and (many := min(self._size.replicates, self._islands.epoch // 8)) > 1:
-            return self._run(many, deadline)[0]
+            return self._run(many, deadline, overtime)[0]
         while ended:
             affordable = int((deadline - time.monotonic()) / max(2 * cost.seconds, 1e-9))
             if count >= (count := min(8 * count, affordable, self._size.replicates)):
@@ -115,7 +117,7 @@ def _fly(trials: Mapping[int, tuple[Point, Problem]], seconds: float, pipe: Conn
         for done, (point, problem) in enumerate(trials.values()):
             pilot, start = _Pilot(point, problem), time.monotonic()
             pipe.send(None)
-            pipe.send(pilot.measure(seconds / (len(trials) - done)))
+            pipe.send(pilot.measure(seconds / (len(trials) - done), overtime=seconds / 2))
             if (seconds := seconds - (time.monotonic() - start)) < 0:
                 break
     except SkerryError as error:

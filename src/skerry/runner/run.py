@@ -56,11 +56,13 @@ def _carry_out(
     def begin() -> Agenda | None:
         nonlocal opened
         opened = open_output(experiment, output, everyone.size, everyone.library, stack)
-        return opened and Agenda.draw_up(opened.points, experiment.problems, opened.fresh, [*opened.saved], everyone.size)
+        if opened is None:
+            return None
+        return Agenda.draw_up(opened.points, experiment.problems, opened.fresh, [*opened.saved], everyone.size)
 
     if (agenda := everyone.on_root(begin)) is None:
         return
-    clerk = opened and Clerk(opened, Progress(opened.finished, opened.total, progress, stack))
+    clerk = Clerk(opened, Progress(opened.finished, opened.total, progress, stack)) if opened else None
     dispatch = Dispatch(everyone, request, clerk)
     try:
         saved = deal_checkpoints(everyone, agenda, opened.checkpoints if opened else None)

@@ -1,0 +1,79 @@
+"""The manual describes the format that is written, and a file of format 1 stays readable."""
+
+import json
+import re
+from hashlib import sha256
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pytest
+from support.ranks import assert_identical
+
+import skerry
+from skerry.records.layout import COLUMNS
+
+MANUAL = (Path(__file__).parents[2] / "docs" / "format.md").read_text()
+FIXTURE = Path(__file__).parents[1] / "fixtures" / "format-1.h5"
+
+
+def rows(heading):
+    """The cells of the manual's tables that have this first heading."""
+    tables = re.findall(rf"^\| {heading} \|.*\n\|[-|]+\n((?:\|.*\n)+)", MANUAL, re.MULTILINE)
+    return [[cell.strip() for cell in line.split("|")[1:-1]] for table in tables for line in table.splitlines()]
+
+
+def named(heading):
+    return {name for first, *_ in rows(heading) for name in re.findall(r"`(\w+)`", first)}
+
+
+def test_the_manual_has_each_dataset_as_it_is_laid_out():
+    def row(name, column):
+        kind = np.dtype(column.dtype)
+        type_name = f"{kind.itemsize} bytes of text" if kind.kind == "S" else kind.name
+        after = ("repeats" if column.is_state else "0") if column.per_epoch else "-"
+        return [f"`{name}`", ", ".join(["replicate", *column.dimensions]), type_name, after, column.description]
+
+    assert rows("dataset") == [row(*item) for item in COLUMNS.items()]
+
+
+def test_the_manual_names_all_that_a_file_holds(tmp_path):
+    skerry.run(FIXTURE.with_suffix(".toml"), tmp_path / "r.h5", overrides={"replicates": 1})
+    with h5py.File(tmp_path / "r.h5") as file:
+        assert set(file.attrs) == named("attribute")
+        members = set(file).union(*file["points"].values())
+    assert members == named("member") | named("dataset") | named("dimension")
+
+
+def test_every_dataset_of_format_1_reads_as_it_was_written():
+    expected = json.loads(FIXTURE.with_suffix(".json").read_text())
+    with skerry.open_results(FIXTURE) as results:
+        assert (results.complete, results.provenance["format_version"]) == (True, 1)
+        assert results.experiment == FIXTURE.with_suffix(".toml").read_text()
+        for record, point in zip(results.points, expected, strict=True):
+            assert point["settings"].items() <= record.point.settings.items()
+            for name, (shape, digest) in point["datasets"].items():
+                assert (list(record[name].shape), sha256(record[name].tobytes()).hexdigest()[:16]) == (shape, digest)
+
+
+def test_show_and_compare_understand_format_1():
+    shown = skerry.show(FIXTURE).to_json()
+    with h5py.File(FIXTURE) as file:
+        for point, group in zip(shown["points"], file["points"].values(), strict=True):
+            assert point["quality"] == pytest.approx(group["correct"][:].mean(axis=(0, 2, 3)))
+            assert point["evaluations"] == group["evaluations"][:].sum()
+            assert point["best_fitness"] == group["best_ever_fitness"][:].max()
+    points = skerry.compare(FIXTURE).to_json()["points"]
+    assert [(point["verdict"], point["basis"]) for point in points[:2]] == [("agrees", "exact")] * 2
+    assert points[2]["verdict"] == "no-model"
+
+
+def test_a_compressed_copy_can_be_given_more_replicates(tmp_path):
+    source, path = FIXTURE.with_suffix(".toml"), tmp_path / "r.h5"
+    skerry.run(source, path, overrides={"replicates": 2})
+    with h5py.File(path, "r+") as file:
+        point = file["points/0"]
+        point.create_dataset("best_fitness", data=point.pop("best_fitness")[:], compression="gzip")
+    for name, options in {"r.h5": {"resume": True}, "whole.h5": {}}.items():
+        skerry.run(source, tmp_path / name, overrides={"replicates": 3}, **options)
+    assert_identical(path, tmp_path / "whole.h5")
