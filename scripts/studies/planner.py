@@ -15,7 +15,7 @@ import numpy as np
 
 import skerry
 
-TRAPS = ("3x10", "3x40", "4x20", "5x10", "5x30")
+TRAPS = ("3x10", "3x40", "4x20", "5x10")
 CORES = (1, 4, 6, 16, 64)
 TARGETS = (0.8, 0.9, 0.95, 0.99)
 COUNTS = (1, 2, 3, 4, 6, 8, 12, 16, 32, 64, 128)
@@ -36,6 +36,11 @@ def measure(source, overrides: dict) -> dict:
     return {"quality": quality, "costs": costs}
 
 
+def run_design(trap: dict, count: int, topology: str, size: int, seed: int, blocks: int) -> dict:
+    design = {"demes.count": count, "demes.size": size, "migration.topology": topology, "epochs": EPOCHS}
+    return measure(trap, design | {"seed": seed, "replicates": blocks // trap["problem.blocks"]})
+
+
 def sweep(trap: dict) -> dict:
     """Every design from half to 24 times the individuals that the paper's one population needs for a quality of 0.8."""
     p = skerry.load(trap).points[0].p
@@ -45,21 +50,30 @@ def sweep(trap: dict) -> dict:
         repeats_another = topology != "complete" and count <= (2 if topology == "ring" else 3)
         if repeats_another or not enough / 2 <= count * size <= enough * min(24, 5 + count / 2):
             continue
-        design = {"demes.count": count, "demes.size": size, "migration.topology": topology, "epochs": EPOCHS}
         try:
-            replicates = BLOCKS_SAMPLED // trap["problem.blocks"]
-            found[count, topology, size] = measure(trap, design | {"seed": 1, "replicates": replicates})
+            found[count, topology, size] = run_design(trap, count, topology, size, 1, BLOCKS_SAMPLED)
         except skerry.InputError:  # The count does not fit the graph, or the demes are too small for it.
             continue
     return found
 
 
-def cheapest(found: dict, cores: int, target: float) -> tuple:
-    return min(
+def candidates(found: dict, cores: int, target: float) -> list[tuple]:
+    """(cost, count, topology, size, epochs) of each design that reached the target, the cheapest first."""
+    return sorted(
         (run["costs"][cores][epoch], *design, int(epoch) + 1)
         for design, run in found.items()
         for epoch in np.flatnonzero(run["quality"] >= target)[:1]
     )
+
+
+def confirmed_best(trap: dict, found: dict, cores: int, target: float) -> tuple:
+    """The sweep's leaders are partly lucky, so they are run again, longer, until none that is left could win."""
+    again = {}
+    for cost, count, topology, size, _ in candidates(found, cores, target):
+        if (leaders := candidates(again, cores, target)) and leaders[0][0] <= cost:
+            break
+        again[count, topology, size] = run_design(trap, count, topology, size, 4, 5 * BLOCKS_SAMPLED)
+    return candidates(again, cores, target)[0]
 
 
 def compare(trap: dict, found: dict, cases) -> None:
@@ -69,10 +83,12 @@ def compare(trap: dict, found: dict, cases) -> None:
             plan = skerry.plan(trap | {"seed": 2}, path, quality=target, cores=cores, evaluation_time=1)
             seconds = time.process_time() - start
             run = measure(path, {"seed": 3, "replicates": 10 * BLOCKS_SAMPLED // trap["problem.blocks"]})
-        cost, (best, *design) = run["costs"][cores][-1], cheapest(found, cores, target)
+        cost, (best, *design) = run["costs"][cores][-1], confirmed_best(trap, found, cores, target)
+        luckiest = candidates(found, cores, target)[0][0]
         print(
             f"{trap['problem.order']}x{trap['problem.blocks']:<3} {cores:3} cores, target {target:.2f}: "
-            f"quality {run['quality'][-1]:.3f}, cost {cost / best:.2f} of the best, {seconds:4.1f} s of CPU;",
+            f"quality {run['quality'][-1]:.3f}, cost {cost / best:.2f} of the best "
+            f"({cost / luckiest:.2f} of the luckiest), {seconds:4.1f} s of CPU;",
             *plan.recommended.design.settings.values(),
             "against",
             *design,

@@ -6,11 +6,14 @@ from typing import Any
 
 from skerry.errors import SettingError
 from skerry.experiment.keys import layered
-from skerry.experiment.point import Facts, Point
+from skerry.experiment.point import Blocks, Facts, Point
 from skerry.experiment.resolution import assemble, resolved
 from skerry.experiment.rules import check_point
 from skerry.experiment.source import Settings
 from skerry.experiment.topology import named_edges
+
+MOST_DEMES = 1024
+_MOST_IN_A_COMPLETE_GRAPH = 128
 
 
 @dataclass(frozen=True)
@@ -50,6 +53,15 @@ class Template:
     pinned: Settings
     """The deme count or the topology, if the user has fixed them."""
 
+    @property
+    def blocks(self) -> Blocks:
+        assert self.facts.blocks is not None
+        return self.facts.blocks
+
+    def least_size(self, design: Design) -> int:
+        """Room for a tournament, and for the residents and each sender to have one place at least."""
+        return max(2, design.degree + 1, int(self.given.get("ga.tournament_size", 2)))
+
     def with_settings(self, changes: Mapping[str, Any]) -> "Template":
         return replace(self, given=layered(self.given, changes))
 
@@ -74,15 +86,19 @@ class Template:
         found: dict[tuple[int, bytes], tuple[int, str]] = {}
         for count in (*counts, 1):
             for topology in topologies if count > 1 else ["none"]:
+                if topology == "complete" and count > _MOST_IN_A_COMPLETE_GRAPH and len(topologies) > 1:
+                    continue
                 try:
                     edges = named_edges(topology, count)
                 except SettingError:
                     continue
                 found.setdefault((count, edges.tobytes()), (count, topology))
+        if len(found) == 1 and self.pinned.get("demes.count", 1) > 1:
+            named_edges(topologies[0], counts[0])  # It says why the pinned count and topology do not fit.
         return list(found.values())
 
     def may_recommend(self, design: Design) -> bool:
         """A single population is always tried for comparison, even if the user has ruled it out."""
-        return all(design.settings[key] == value for key, value in self.pinned.items()) or (
-            design.count == 1 == self.pinned.get("demes.count")
-        )
+        if design.count == 1:
+            return self.pinned.get("demes.count") == 1 or not self.pinned
+        return all(design.settings[key] == value for key, value in self.pinned.items())

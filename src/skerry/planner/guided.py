@@ -1,33 +1,33 @@
 """Planning where the gambler's ruin applies: the chains propose, and real runs correct and confirm."""
 
 import math
+import statistics
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 
-from skerry.errors import InputError, NoModelError
+from skerry.errors import NoModelError
 from skerry.experiment.coverage import ruin_objection
 from skerry.jit.packing import words_for
 from skerry.planner.designs import Design, Template
 from skerry.planner.machine import Machine, rounded_time
-from skerry.planner.pilots import UNRECORDED, Pilot, pilot_seeds
+from skerry.planner.pilots import UNRECORDED, OutOfCallsError, Pilot, Ration, pilot_seeds
 from skerry.planner.racing import Race, Trial, trials
 from skerry.planner.result import ConfirmedOption, Plan, duration
 from skerry.planner.shortlist import chain_quality, shortlist
 from skerry.planner.surrogate import Sampled, sample_function
 from skerry.problems.problem import Problem, UserFunction
 
-_WORK = 1.0e9
+_WORK = 2.7e9
 """What the pilots may take, in passes over one word of one individual."""
-_CHECK_SECONDS, _CHECK_CALLS, _CHECK_RUNS = 3.0, 500_000, (3, 200)
-"""What a check with a user's own function may take unasked, and the fewest and most runs of one."""
-_ANY_DESIGN = Design(1, 512, "none", 1)
+_CHECK_SECONDS, _CHECK_CALLS = 3.0, 500_000
+"""What a check with a user's own function may take unasked."""
+_FEWEST_CHECKS, _MOST_CHECKS = 3, 200
 
 
 def _check_covered(template: Template) -> None:
     """Before anything is spent on measuring p."""
     blocks, instead = template.facts.blocks, "To plan without the theory, give --target and --budget."
-    if template.given.get("ga.kind") == "walk":
-        raise InputError('ga.kind = "walk" makes no evaluations, so there is no time to plan. Use "genetic".')
     facts = replace(template.facts, blocks=blocks and replace(blocks, signal=1.0, variance=1.0))
     if objection := ruin_objection(replace(template, facts=facts).point(Design(2, 10**6, "ring"), {"seed": 0})):
         if blocks is None and facts.kind == "python":
@@ -37,20 +37,19 @@ def _check_covered(template: Template) -> None:
 
 def _timed(template: Template, problem: Problem) -> float:
     """A built-in's evaluation, with its share of the breeding."""
-    design = replace(_ANY_DESIGN, size=_ANY_DESIGN.size + template.given.get("ga.elites", 0))
+    design = Design(1, max(256, template.least_size(Design(1, 2, "none"))), "none", 1)
     point, paces = template.point(design, {"seed": 0, "ga.max_generations": 10, **UNRECORDED}), []
-    for _ in range(5):
-        pilot = Pilot(point, problem, 4)
-        evaluations = sum(int(epoch.evaluations.sum()) for epoch in pilot)
-        paces.append(pilot.seconds / evaluations)
+    for _ in range(3):
+        pilot = Pilot(point, problem, max(1, 4096 // template.facts.bits))
+        next(iter(pilot))
+        paces.append(pilot.seconds / pilot.evaluations)
     return min(paces)
 
 
 def _allowance(template: Template, sampled: Sampled | None) -> float:
-    assert template.facts.blocks is not None
-    passes = words_for(template.facts.bits) + 1.0
+    passes = words_for(template.facts.bits) + 4.0  # Selection takes about four, however long the genome.
     if sampled:
-        passes = passes * (3 if isinstance(sampled.surrogate, UserFunction) else 1) + template.facts.blocks.count / 3
+        passes = passes * (4 if isinstance(sampled.surrogate, UserFunction) else 1) + template.blocks.count / 2
     return _WORK / passes
 
 
@@ -61,35 +60,25 @@ def _sampling_note(sampled: Sampled, count: int) -> str:
 
 
 def _check_with_function(
-    template: Template, function: Problem, machine: Machine, best: Trial, calls: float, seeds: Iterator[int]
-) -> tuple[int, str]:
-    """Run the function itself, for as long as `calls` covers a run twice as dear as the surrogate's. Gives those made."""
-    runs, spent = list[Trial](), 0
-    while len(runs) < _CHECK_RUNS[1] and calls - spent >= best.evaluations * max(2, _CHECK_RUNS[0] + 1 - len(runs)):
-        # Even a deme that never converges then stays within the calls that are left.
-        assert best.design.epochs is not None
-        longest = int((calls - spent) / best.design.individuals - 1) // best.design.epochs
-        limit = min(longest, template.point(best.design, {"seed": 0}).demes[0].max_generations)
-        capped = template.with_settings({"ga.max_generations": max(1, limit)})
-        *_, (run, _) = trials(capped, function, machine, best.design, 1, next(seeds))
-        runs, spent = [*runs, run], spent + round(run.evaluations)
-    if not runs:
-        needed = math.ceil(best.evaluations * (_CHECK_RUNS[0] + 1))
-        cost = duration(needed * machine.evaluation_time)
-        return (
-            0,
-            f"The function itself was not run: a check takes about {needed:,} more calls ({cost}). --budget allows it.",
-        )
-    mean, error = sum(run.quality for run in runs) / len(runs), best.error * math.sqrt(best.replicates / len(runs))
-    outcome = (
-        "which agrees"
-        if mean >= best.quality - 3 * math.hypot(error, best.error)
-        else "WHICH IS LOWER: do not rely on this plan"
-    )
-    return (
-        spent,
-        f"{len(runs)} runs of the function itself reached {mean:.3f} with a standard error of {error:.3f}, {outcome}.",
-    )
+    template: Template, ration: Ration, machine: Machine, best: Trial, seeds: Iterator[int]
+) -> str:
+    """Run the function itself, as often as its ration allows, and say how that went."""
+    if ration.calls < (needed := math.ceil(best.evaluations * _FEWEST_CHECKS)):
+        cost = f"about {needed:,} more calls ({duration(needed * machine.evaluation_time)})"
+        return f"The function itself was not run: a check takes {cost}, which --budget can allow."
+    reached = list[float]()
+    with suppress(OutOfCallsError):
+        while len(reached) < _MOST_CHECKS and ration.calls - ration.spent >= best.evaluations:
+            point = template.point(best.design, {"seed": next(seeds), **UNRECORDED})
+            *_, run = trials(Pilot(point, ration.function, ration=ration), best.design, machine)
+            reached.append(run.quality)
+    if not reached:
+        return f"Do not rely on this plan: a run of the function itself did not end in {ration.spent:,} calls."
+    mean, error = statistics.fmean(reached), best.error * math.sqrt(best.replicates / len(reached))
+    # A few runs near a quality of 1 are far from normal, so one wrong block more is allowed for.
+    least = best.quality - 3 * math.hypot(error, best.error) - 1 / (len(reached) * template.blocks.count)
+    outcome = "which agrees" if mean >= least else "which is lower, so do not rely on this plan"
+    return f"{len(reached)} run(s) of the function itself reached {mean:.3f} (standard error {error:.3f}), {outcome}."
 
 
 def plan_by_theory(
@@ -127,12 +116,11 @@ def plan_by_theory(
     place = next(i for i, trial in enumerate(confirmed) if template.may_recommend(trial.design))
     best = options[place]
     if sampled:
-        assert template.facts.blocks is not None
         unasked = min(_CHECK_CALLS, _CHECK_SECONDS / max(measured, machine.evaluation_time))
-        left = budget - sampled.calls if budget else unasked
-        calls, finding = _check_with_function(template, problem, machine, confirmed[place], left, seeds)
-        calls += sampled.calls
-        notes.append(f"{_sampling_note(sampled, template.facts.blocks.count)} {finding}")
+        ration = Ration(sampled.function, budget - sampled.calls if budget else unasked)
+        finding = _check_with_function(template, ration, machine, confirmed[place], seeds)
+        notes.append(f"{_sampling_note(sampled, template.blocks.count)} {finding}")
+        calls = sampled.calls + ration.spent
     verdict = (
         f"For a mean quality of {quality:g}, run {best.design}, on {best.cores_used:,} of {machine.cores:,} core(s). "
         f"In {best.runs:,} fresh run(s) it reached {best.quality:.3f}, in about {duration(best.seconds)} each."

@@ -28,8 +28,11 @@ def rounded_time(seconds: float, bits: int) -> float:
 class Load(NamedTuple):
     """What the busiest core does."""
 
-    evaluations: float
-    messages: float
+    evaluations: float = 0.0
+    messages: float = 0.0
+
+    def plus(self, other: "Load", weight: float = 1.0) -> "Load":
+        return Load(self.evaluations + weight * other.evaluations, self.messages + weight * other.messages)
 
 
 @dataclass(frozen=True)

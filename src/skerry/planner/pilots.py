@@ -1,5 +1,6 @@
 """Pilot runs: the real engine, in this process and with no file, one epoch at a time so that they can be cut short."""
 
+import math
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,11 +9,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from skerry.errors import FitnessError
 from skerry.experiment.point import Point
 from skerry.islands.archipelago import Archipelago
 from skerry.islands.crew import Crew
 from skerry.islands.steering import Steering
-from skerry.problems.problem import Problem
+from skerry.problems.problem import Problem, UserFunction
 from skerry.runner.sizing import BatchSize, new_log
 from skerry.runner.voyage import SLICE_SECONDS
 
@@ -35,14 +37,34 @@ class Epoch:
     """Generations, and first populations."""
 
 
+class OutOfCallsError(FitnessError):
+    """A pilot has ended part of the way through, since its next evaluations would have been too many."""
+
+
+class Ration:
+    """Stands in for a function's `evaluate`, for so many calls."""
+
+    def __init__(self, function: UserFunction, calls: float) -> None:
+        self.function, self.calls, self.spent = function, calls, 0
+
+    def __call__(
+        self, genomes: NDArray[np.uint8], keys: NDArray[np.uint64], fitness: NDArray[np.float64], deadline: float
+    ) -> None:
+        if self.spent + len(genomes) > self.calls:
+            raise OutOfCallsError
+        self.function.evaluate(genomes, keys, fitness, math.inf)
+        self.spent += len(genomes)
+
+
 class Pilot:
     """The replicates of a point, in step with each other."""
 
-    def __init__(self, point: Point, problem: Problem, replicates: int = 1) -> None:
+    def __init__(self, point: Point, problem: Problem, replicates: int = 1, ration: Ration | None = None) -> None:
+        self.point, self.replicates = point, replicates
         self.log = new_log(point, BatchSize(replicates, 1, 0), len(point.demes))
-        self._islands = Archipelago(point, problem, Crew(), self.log, Steering())
+        self._islands = Archipelago(point, problem, Crew(), self.log, Steering(), ration)
         self._islands.start(range(replicates))
-        self.seconds = 0.0
+        self.seconds, self.evaluations, self.lots = 0.0, 0, 0
 
     def _finish_epoch(self) -> bool:
         start = time.monotonic()
@@ -58,7 +80,10 @@ class Pilot:
             islands.next_epoch(0)
             going_on = self._finish_epoch()
             ran = islands.outcome()["epochs_run"] == islands.epoch
-            yield Epoch(self.log["evaluations"][ran, 0], self.log["generations"][ran, 0] + (islands.epoch == 1))
+            epoch = Epoch(self.log["evaluations"][ran, 0], self.log["generations"][ran, 0] + (islands.epoch == 1))
+            self.evaluations += int(epoch.evaluations.sum())
+            self.lots += int(epoch.lots.sum())
+            yield epoch
 
     def outcome(self) -> dict[str, NDArray[Any]]:
         return self._islands.outcome()

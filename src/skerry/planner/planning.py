@@ -12,7 +12,7 @@ from skerry.experiment.source import Draft, Overrides, storable
 from skerry.islands.world import world
 from skerry.outputs import PathLike, check_outputs, write_outputs
 from skerry.planner.blackbox import plan_by_pilots
-from skerry.planner.designs import Template
+from skerry.planner.designs import MOST_DEMES, Template
 from skerry.planner.machine import MESSAGE_TIME, Machine
 from skerry.planner.result import Plan
 from skerry.planner.saving import planned_file, portable_settings
@@ -29,7 +29,7 @@ _CHOSEN_BY_THEORY = ("epochs", "migration.migrants", "migration.rate")
 
 def _whole(value: float, option: str, most: float) -> int:
     if not (isinstance(value, Real) and 1 <= value <= most and value == int(value)):
-        raise InputError(f"{option} {value}: expected a whole number from 1 to {most:,.0f}.".replace(".0:", ":"))
+        raise InputError(f"{option} {str(value).removesuffix('.0')}: expected a whole number from 1 to {most:,.0f}.")
     return int(value)
 
 
@@ -63,10 +63,14 @@ def _check_plannable(draft: Draft, by_theory: bool) -> None:
         raise InputError(
             f"a plan is for one experiment, and this one sweeps {swept}. Remove [sweep], or --set each key."
         )
+    if draft.base.get("ga.kind") == "walk":
+        raise SettingError("ga.kind", "walk", 'it makes no evaluations, so there is no time to plan. Use "genetic".')
     for key in _CHOSEN + _CHOSEN_BY_THEORY * by_theory:
         if key in draft.overrides:
             remedy = f"the planner chooses this. Of its choices, --set can fix {' and '.join(_PINNABLE)}."
             raise SettingError(key, draft.overrides[key], remedy)
+    if "demes.count" in draft.overrides and draft.base.get("demes.count", 1) > MOST_DEMES:
+        raise SettingError("demes.count", draft.base["demes.count"], f"a plan has at most {MOST_DEMES:,} demes.")
     for key, value in draft.base.items():
         if isinstance(value, list) and key not in _CHOSEN and (KEYS[key].per_deme or key.endswith("edge_probability")):
             raise SettingError(key, value, "the planner chooses the demes and edges. Give one value for all.")
@@ -76,7 +80,7 @@ def _plan(
     experiment: Experiment, machine: Machine, quality: float | None, target: float | None, budget: int | None
 ) -> Plan:
     draft, [point], [problem] = experiment.draft, experiment.points, experiment.problems
-    pinned = {key: draft.overrides[key] for key in _PINNABLE if key in draft.overrides}
+    pinned = {key: draft.base[key] for key in _PINNABLE if key in draft.overrides.keys() & draft.base.keys()}
     template = Template(draft.base | storable(problem.settings), problem.facts, pinned)
     machine = replace(machine, can_share=isinstance(problem, UserFunction) and not problem.vectorized)
     if quality is not None:
@@ -112,9 +116,9 @@ def plan(
 ) -> Plan:
     """Recommend the demes that reach a goal soonest on so many cores, and write the planned experiment to `output`.
 
-    For a sum over blocks the goal is a `quality`. For a black box it is a `target` fitness, and the pilots stay within a
-    `budget` of evaluations. `evaluation_time` is measured unless it is given. Under an MPI launcher the root plans, and
-    every rank gets the plan.
+    For a sum over blocks the goal is a `quality`. For a black box it is a `target` fitness, and the pilots stay within
+    a `budget` of evaluations. `evaluation_time` is measured unless it is given. Under an MPI launcher the root plans,
+    and every rank gets the plan.
     """
 
     def on_root() -> Plan:

@@ -22,10 +22,8 @@ def _moved_function(reference: str, origin: Path, folder: Path) -> str:
     if not place.endswith(".py"):
         # A module is looked for beside the experiment file too, so elsewhere it needs its path.
         beside = PathFinder.find_spec(place.partition(".")[0], [str(origin)])
-        if (
-            beside is None
-            or (beside.origin is None
-            and not (origin / place.replace(".", "/")).with_suffix(".py").exists())
+        if beside is None or (
+            beside.origin is None and not (origin / place.replace(".", "/")).with_suffix(".py").exists()
         ):
             return reference
         if beside.submodule_search_locations is not None:

@@ -5,40 +5,43 @@ from dataclasses import replace
 
 import numpy as np
 
-from skerry.planner.designs import Design, Template
+from skerry.planner.designs import MOST_DEMES, Design, Template
 from skerry.planner.machine import Machine
 from skerry.theory.ruin import first_success, quality
 
 MOST_EPOCHS = 40
-MOST_DEMES = 1024
 _TOPOLOGIES = ["complete", "hypercube", "torus", "bi-ring", "ring"]
 _DEMES_PER_CORE = (1, 2, 3, 4, 8)
 _STRETCHES = (1.1, 1.4, 2, 3, 5, 8)
 """Sizes to try, as multiples of the least that would do in the long run."""
 _SMALLEST = 4
+TINY = 12
+"""Demes up to this size do better than the chains say, and one individual more or less matters to them."""
 _SAMPLED_DEMES = 2048
 
 
-def typical_generations(bits: int, size: int) -> float:
+def typical_generations(bits: int, size: float) -> float:
     """Roughly how long a deme takes to converge: by selection if it is large, and by drift if it is small."""
     return 1 / (1 / (6 * math.sqrt(bits)) + 1 / (8 * size))
 
 
 def _pooled_size(template: Template, target: float) -> int:
     """The single population that would do. By the martingale, demes need as many individuals between them."""
-    blocks = template.facts.blocks
-    assert blocks is not None
+    blocks = template.blocks
+    p = template.given.get("theory.p", blocks.p or 0.5)
     sizes = np.unique(np.geomspace(_SMALLEST, 1e12, 600).round())
-    enough = first_success(sizes, blocks.order, template.given.get("theory.p", blocks.p)) >= target
+    enough = first_success(sizes, blocks.order, p) >= target
     return int(sizes[enough.argmax() if enough.any() else -1])
 
 
 def _counts(cores: int, pooled: int) -> list[int]:
-    """Those that load the cores evenly, and powers of two for the hypercube. Tiny demes may pay, even several a core."""
-    most = min(MOST_DEMES, max(2, pooled))
-    even = {cores * each for each in _DEMES_PER_CORE} | {cores // part for part in (2, 3, 4)}
-    powers = {2**k for k in range(1, most.bit_length()) if cores / 8 <= 2**k <= 32 * cores or 2 ** (k + 2) > most}
-    return sorted(count for count in even | powers if 1 < count <= min(most, 32 * cores))
+    """Tiny demes may pay, even many to a core. Beyond the cores, a count must load them evenly or suit a hypercube."""
+    most = min(MOST_DEMES, 32 * cores, max(2, pooled))
+    fewest = min(cores, most / 4) / 4
+    powers = {2**k for k in range(most.bit_length())}
+    between = {odd * power for odd in (3, 5) for power in powers if odd * power < cores}
+    even = {cores * each for each in _DEMES_PER_CORE}
+    return sorted(count for count in powers | between | even if max(2, fewest) <= count <= most)
 
 
 def chain_quality(template: Template, design: Design, sampled_demes: int = 32 * _SAMPLED_DEMES) -> np.ndarray:
@@ -51,25 +54,26 @@ def _rough_seconds(template: Template, design: Design, machine: Machine) -> floa
     return machine.seconds(machine.load(template.point(design, {"seed": 0}), lots * design.size, lots))
 
 
-def _quickest(template: Template, least: Design, target: float, machine: Machine) -> tuple[float, Design] | None:
-    best = None
-    for size in sorted({math.ceil(least.size * stretch) for stretch in _STRETCHES}):
-        design = replace(least, size=max(size, least.degree + 1, _SMALLEST), epochs=MOST_EPOCHS)
-        if not template.allows(design):
-            continue
+def _proposals(template: Template, pooled: Design, target: float, machine: Machine) -> tuple[float, list[Design]]:
+    """The quickest size for the graph of `pooled`, and its time. If tiny demes might do, they come too."""
+    smallest, quickest, designs = max(_SMALLEST, template.least_size(pooled)), math.inf, []
+    sizes = sorted({max(smallest, math.ceil(pooled.size * stretch)) for stretch in _STRETCHES})
+    for size in sizes:
+        design = replace(pooled, size=size, epochs=MOST_EPOCHS)
         if len(reached := np.flatnonzero(chain_quality(template, design, _SAMPLED_DEMES) >= target)):
             design = replace(design, epochs=int(reached[0]) + 1)
-            seconds = _rough_seconds(template, design, machine)
-            if best and seconds >= best[0]:
+            if (seconds := _rough_seconds(template, design, machine)) >= quickest:
                 break
-            best = seconds, design
-    return best
+            quickest, designs = seconds, [design]
+    if designs and sizes[0] <= min(TINY, designs[0].size - 1):
+        designs.append(replace(designs[0], size=sizes[0]))
+    return quickest, designs
 
 
 def shortlist(template: Template, target: float, machine: Machine) -> list[Design]:
-    """A design for each graph on which the chain reaches the target, the quickest first."""
+    """Designs for each graph on which the chain reaches the target, the quickest first."""
     pooled = _pooled_size(template, target)
     graphs = template.graphs(_counts(machine.cores, pooled), _TOPOLOGIES)
     starts = (Design(count, math.ceil(pooled / count), topology) for count, topology in graphs)
-    found = filter(None, (_quickest(template, start, target, machine) for start in starts))
-    return [design for _, design in sorted(found, key=lambda pair: pair[0])]
+    found = sorted((_proposals(template, start, target, machine) for start in starts), key=lambda pair: pair[0])
+    return [design for _, designs in found for design in designs]

@@ -65,6 +65,7 @@ class Surrogate(BuiltIn):
             tables=tables,
             noise=noise * special.ndtri((np.arange(_QUANTILES) + 0.5) / _QUANTILES),
             key=seed,
+            calls=0,
         )
 
     def kernel(self) -> tuple[int, NDArray[np.uint64]]:
@@ -87,6 +88,7 @@ class Cached(Surrogate, UserFunction):
 
 @dataclass(frozen=True)
 class Sampled:
+    function: UserFunction
     surrogate: Surrogate
     calls: int
     evaluation_time: float
@@ -148,7 +150,7 @@ def sample_function(function: UserFunction, budget: int | None, seed: int) -> Sa
         losses[place] = max(best - statistics.mean(values), noise / math.sqrt(len(values)))
     sampled = np.unique([block for block, _ in scores])
     losses = losses[sampled[np.searchsorted(sampled, np.arange(blocks.count), "right") - 1]]
-    flips = np.arange(2**blocks.order) ^ (notebook.optimum @ notebook.worth)[:, None]
+    flips = np.arange(2**blocks.order) ^ (notebook.optimum @ notebook.worth).astype(np.int64)[:, None]
     tables = -notebook.sign * np.take_along_axis(losses, flips, axis=1)
     surrogate = (Cached if function.deterministic else Surrogate)(facts, tables, noise, seed)
-    return Sampled(surrogate, notebook.calls, statistics.median(notebook.paces), len(sampled), noise)
+    return Sampled(function, surrogate, notebook.calls, statistics.median(notebook.paces), len(sampled), noise)

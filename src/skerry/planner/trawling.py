@@ -8,7 +8,7 @@ import numpy as np
 from scipy import special
 
 from skerry.errors import InputError
-from skerry.planner.designs import Design, Template
+from skerry.planner.designs import MOST_DEMES, Design, Template
 from skerry.planner.machine import Load, Machine, rounded_time
 from skerry.planner.pilots import UNRECORDED, Pilot
 from skerry.problems.problem import Problem
@@ -30,7 +30,7 @@ class Tally:
     best_fitness: list[float] = field(default_factory=list)
     evaluations: int = 0
     """On all cores. Like the load, it is summed over the runs, failed ones too."""
-    load: Load = Load(0, 0)
+    load: Load = field(default_factory=Load)
 
     def per_success(self, total: float) -> float:
         return total / self.successes if self.successes else math.inf
@@ -77,7 +77,7 @@ class Trawl:
         tally.successes += int(outcome["stop_reason"][0] == b"target")
         tally.best_fitness.append(float(best.max() if point.problem.goal == "max" else best.min()))
         tally.evaluations += int(evaluations.sum())
-        tally.load = Load(*map(sum, zip(tally.load, load, strict=True)))
+        tally.load = tally.load.plus(load)
 
     def _spend(self, tally: Tally, share: float, most_runs: int) -> None:
         until = self.left - min(int(share), self.left)
@@ -90,7 +90,8 @@ class Trawl:
 
     def _rivals(self, own: Design) -> list[Design]:
         """Designs around the experiment's own, with one deme for each core and a single population first."""
-        cores, topologies = self.machine.cores, [own.topology if own.count > 1 else "ring", "torus", "complete"]
+        cores = min(self.machine.cores, MOST_DEMES // 2)
+        topologies = [own.topology if own.count > 1 else "ring", "torus", "complete"]
         graphs = self._template.graphs([cores, max(2, cores // 4), own.count, 2 * cores], topologies)
         counts = list(dict.fromkeys(count for count, _ in graphs))
         ranked = []

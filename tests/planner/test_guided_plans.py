@@ -1,0 +1,155 @@
+"""Plans for sums over blocks, held against runs that the planner had no part in."""
+
+import itertools
+
+import numpy as np
+import pytest
+
+import skerry
+from skerry.planner.designs import Design, Template
+from skerry.planner.machine import Machine
+from skerry.planner.surrogate import sample_function
+
+TRAP = {"seed": 1, "problem.kind": "trap", "problem.blocks": 10, "problem.order": 3}
+CORES = 4
+
+
+def outcome(source, overrides):
+    """By epoch, the quality and the evaluations that the busiest of four cores has made."""
+    with skerry.run(source, overrides=overrides) as results:
+        spent = results.points[0]["evaluations"]
+        loads = [part.sum(axis=2) for part in np.array_split(spent, CORES, axis=2)]
+        return skerry.show(results).points[0].quality, np.max(loads, axis=0).mean(axis=0).cumsum()
+
+
+@pytest.fixture(scope="module")
+def planned(tmp_path_factory):
+    path = tmp_path_factory.mktemp("plan") / "planned.toml"
+    return path, skerry.plan(TRAP, path, quality=0.9, cores=CORES, evaluation_time=1)
+
+
+def test_the_planned_file_reaches_the_quality_at_the_stated_cost(planned):
+    path, plan = planned
+    quality, cost = outcome(path, {"seed": 2, "replicates": 3000})
+    assert quality[-1] >= 0.89
+    assert quality[-1] == pytest.approx(plan.recommended.quality, abs=0.015)
+    assert cost[-1] == pytest.approx(plan.recommended.busiest_evaluations, rel=0.05)
+
+
+def test_a_sweep_finds_nothing_much_cheaper(planned):
+    costs = []
+    for count, topology, size in itertools.product((4, 8), ("complete", "hypercube", "ring"), (8, 10, 12, 16, 20)):
+        design = {"demes.count": count, "demes.size": size, "migration.topology": topology}
+        quality, cost = outcome(TRAP, design | {"seed": 3, "replicates": 200, "epochs": 12})
+        costs += list(cost[quality >= 0.9])
+    assert planned[1].recommended.busiest_evaluations <= 1.25 * min(costs)
+
+
+def test_the_table_has_a_single_population_and_only_confirmed_rows(planned):
+    plan = planned[1]
+    [single] = [option for option in plan.options if option.design.count == 1]
+    assert single.seconds > 1.5 * plan.recommended.seconds
+    assert all(option.quality - 1.6 * option.quality_error >= 0.9 for option in plan.options)
+    assert plan.settings == skerry.load(planned[0]).points[0].settings
+
+
+def test_a_seed_gives_the_same_plan():
+    first, second = (skerry.plan(TRAP, quality=0.8, cores=2).to_json() for _ in range(2))
+    assert first == second
+
+
+def test_dear_messages_make_a_single_population_the_quickest():
+    plan = skerry.plan(TRAP, quality=0.8, cores=CORES, evaluation_time=1e-6, message_time=1)
+    assert plan.recommended.design.count == 1
+
+
+def test_set_fixes_the_count_and_the_topology():
+    fixed = {"demes.count": 5, "migration.topology": "ring"}
+    plan = skerry.plan(TRAP, quality=0.8, cores=1, overrides=fixed)
+    assert fixed.items() <= plan.overrides.items()
+    assert any(option.design.count == 1 for option in plan.options)
+
+
+def test_the_busiest_core_follows_the_placement_and_waits_at_each_epoch():
+    template = Template(TRAP, skerry.load(TRAP).points[0].problem, {})
+    point = template.point(Design(3, 10, "ring"), {})
+    evaluations = np.array([[10, 20, 40], [30, 30, 10]])
+    lots = evaluations // 10
+    # Two cores have demes 0 and 1, and deme 2. In each epoch one message crosses, and the meeting takes another.
+    assert Machine(2, 1, 0, False).load(point, evaluations, lots) == (40 + 60, 4)
+    assert Machine(7, 1, 0, False).load(point, evaluations, lots).evaluations == 40 + 30
+    # Seven cores give the demes three, two and two hands, which take 4, 5 and 5 of each generation.
+    assert Machine(7, 1, 0, True).load(point, evaluations, lots).evaluations == 20 + 15
+
+
+class Counted:
+    """A minimised trap whose optimum is not all ones, and whose blocks differ in weight."""
+
+    def __init__(self, blocks):
+        self.calls, self.optimum = 0, np.arange(3 * blocks) % 5 % 2
+        self.weights = 1 + np.arange(blocks) % 3 / 4
+        optimum = "".join(map(str, self.optimum))
+        self.experiment = {
+            "seed": 1,
+            "problem": {"function": self, "blocks": blocks, "order": 3, "optimum": optimum, "goal": "min"},
+            "problem.vectorized": True,
+        }
+
+    def __call__(self, genomes):
+        self.calls += len(genomes)
+        right = (genomes == self.optimum).reshape(len(genomes), -1, 3).sum(axis=2)
+        return 7 - np.where(right == 3, 3, 2 - right) @ self.weights
+
+
+def test_the_surrogate_is_the_function_less_its_optimum():
+    function = Counted(50)
+    sampled = sample_function(skerry.load(function.experiment, study=False).problems[0], None, 0)
+    assert sampled.calls == function.calls
+    genomes = np.random.default_rng(0).integers(0, 2, (100, 150), np.uint8)
+    assert sampled.surrogate.fitness(genomes) == pytest.approx(function(genomes) - function(function.optimum[None]))
+
+
+def test_the_surrogate_has_the_noise_of_the_function():
+    def noisy(genome, rng):
+        return genome.sum() + rng.normal(0, 0.5)
+
+    experiment = skerry.load({"problem": {"function": noisy, "blocks": 4, "order": 2}}, study=False)
+    surrogate = sample_function(experiment.problems[0], None, 0).surrogate
+    assert surrogate.fitness(np.ones((4000, 8), np.uint8)).std() == pytest.approx(0.5, rel=0.05)
+
+
+def test_a_dear_function_is_only_sampled_and_its_plan_holds():
+    function = Counted(6)
+    plan = skerry.plan(function.experiment, quality=0.85, evaluation_time="1m")
+    assert plan.function_calls == function.calls < 100
+    assert "surrogate" in str(plan)
+    assert "was not run" in str(plan)
+    quality, _ = outcome(function.experiment, {**plan.overrides, "seed": 2, "replicates": 400})
+    assert quality[-1] >= 0.83
+
+
+def test_a_budget_limits_the_check_with_the_function_itself():
+    function = Counted(6)
+    plan = skerry.plan(function.experiment, quality=0.85, budget=20_000)
+    assert 15_000 < plan.function_calls == function.calls <= 20_000
+    assert "which agrees" in str(plan)
+
+
+def test_the_check_exposes_a_function_that_is_not_what_was_sampled():
+    rows = []
+
+    def function(genomes):
+        rows.extend(genomes)
+        return genomes.sum(axis=1) * (1.0 if len(rows) <= 8 + 6 * 4 + 8 else -1.0)
+
+    experiment = {"seed": 1, "problem": {"function": function, "blocks": 6, "order": 2, "vectorized": True}}
+    assert "do not rely on this plan" in str(skerry.plan(experiment, quality=0.9, budget=5_000))
+
+
+def test_spare_cores_share_the_calls_of_a_cached_function():
+    experiment = {"seed": 1, "problem": {"function": np.sum, "blocks": 6, "order": 2, "deterministic": True}}
+    plan = skerry.plan(experiment, quality=0.9, cores=4, evaluation_time=1, overrides={"demes.count": 1})
+    assert plan.recommended.cores_used == 4
+    assert plan.recommended.busiest_evaluations < plan.recommended.evaluations / 2
+    with skerry.run(experiment, overrides={**plan.overrides, "replicates": 200}) as results:
+        assert results.points[0]["evaluations"].sum() / 200 == pytest.approx(plan.recommended.evaluations, rel=0.1)
