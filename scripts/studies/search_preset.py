@@ -35,13 +35,13 @@ RIVALS = {
     "two-point crossover": {"ga.crossover": "two-point"},
     "no elite": {"ga.elites": 0},
     "no migration": {"migration.migrants": 0},
-    "4 demes": {"demes.count": 4},
-    "16 demes": {"demes.count": 16},
+    "2 demes": {"demes.count": 2},
+    "8 demes": {"demes.count": 8},
     "demes of 16": {"demes.size": 16},
     "demes of 64": {"demes.size": 64},
 }
 SMALL_RIVALS = {"the preset": {}} | {
-    f"{count} demes of {size}": {"demes.count": count, "demes.size": size} for count, size in [(4, 4), (4, 16), (8, 32)]
+    f"{count} demes of {size}": {"demes.count": count, "demes.size": size} for count, size in [(4, 4), (4, 16), (4, 32)]
 }
 
 

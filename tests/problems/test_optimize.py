@@ -112,7 +112,7 @@ def test_a_search_ends_without_a_target_and_with_one_that_is_out_of_reach():
     problem = {"kind": "onemax", "bits": 8}
     assert skerry.show(skerry.run({"problem": problem})).points[0].stop_reasons == {"stagnation": 1}
     point = skerry.load({"problem": problem | {"target": 9}}).points[0]
-    assert point.epochs <= 5_000
+    assert point.epochs <= 10_000
     vast = skerry.load({"problem": problem, "stop.evaluations": 10**10}).points[0]
     assert vast.epochs * vast.demes[0].generations * (vast.sizes - 1).sum() >= 10**10
 

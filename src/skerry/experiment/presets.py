@@ -52,7 +52,8 @@ PRESETS: dict[str, dict[str, Any]] = {
     },
     "search": _ONE_MIGRANT
     | {
-        "epochs": 5_000,
+        "epochs": 10_000,
+        "demes.count": 4,
         "ga.selection": "tournament-with-replacement",
         "ga.tournament_size": 3,
         "ga.crossover": "uniform",
@@ -66,7 +67,7 @@ PRESETS: dict[str, dict[str, Any]] = {
 _PATIENCE = 300
 """The generations without gain after which a search restarts."""
 _NEED_ROOM = ("ga.elites", "ga.tournament_size", "migration.")
-"""Settings that a smaller deme, or another number of them, might contradict."""
+"""Settings that a smaller deme might contradict."""
 
 
 def _listed(value: Any) -> list[Any]:
@@ -80,15 +81,13 @@ def _population(settings: Mapping[str, Any]) -> int:
 
 def _within(budget: int, given: Mapping[str, Any], defaults: Mapping[str, Any]) -> dict[str, Any]:
     """A budget is judged between epochs, so a small one gets short epochs, and a population that it can evolve."""
-    count, size = defaults["demes.count"], defaults["demes.size"]
+    size = defaults["demes.size"]
     if not any(key.startswith(_NEED_ROOM) for key in given):
-        affordable = math.isqrt(budget) * 4 // 5
-        count = given.get("demes.count", count if affordable > 128 else 4)
+        affordable = math.isqrt(budget) * 4 // 5 // given.get("demes.count", defaults["demes.count"])
         starting = [len(table.get("genomes", ())) for table in _listed(given.get("demes.initial", {}))]
-        size = max(4, *starting, min(size, affordable // count))
-    demes = {"demes.count": count, "demes.size": size}
-    generations = max(1, min(defaults["ga.generations"], budget // (20 * _population({**demes, **given}))))
-    return demes | {"ga.generations": generations}
+        size = max(4, *starting, min(size, affordable))
+    population = _population({**defaults, "demes.size": size, **given})
+    return {"demes.size": size, "ga.generations": max(1, min(defaults["ga.generations"], budget // (20 * population)))}
 
 
 def defaults_of(preset: str, given: Mapping[str, Any]) -> dict[str, Any]:
