@@ -42,7 +42,7 @@ class NewerFormatError(ResultsFileError):
 
 
 class FitnessError(SkerryError):
-    """A user's fitness function raised, or returned something unusable. The message has its traceback and the genome."""
+    """A user's fitness function raised or returned something unusable. The message has the traceback and genome."""
 
 
 class StorageError(SkerryError):

@@ -135,6 +135,7 @@ def test_extremes(changes):
 
 
 def test_the_twin_notices_a_changed_rule(monkeypatch):
-    monkeypatch.setattr(twin, "leaders", lambda candidates, wanted, keys: sorted(candidates, key=keys[0])[:wanted])
+    leaders = twin.leaders
+    monkeypatch.setattr(twin, "leaders", lambda scores, wanted, tie_break: leaders(scores, wanted, None))
     with pytest.raises(AssertionError):
         assert_matches_twin({"seed": 1, "problem": {"kind": "trap", "blocks": 9, "order": 4}, "ga.generations": 2})

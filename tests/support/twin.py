@@ -93,12 +93,12 @@ def mutated(children, key, rate, bits):
     return children
 
 
-def leaders(candidates, wanted, keys):
-    """The first few by the keys: all who lead outright on the first, then the same among those tied for the rest."""
-    cutoff = sorted(map(keys[0], candidates))[wanted - 1]
-    ahead, tied = [i for i in candidates if keys[0](i) < cutoff], [i for i in candidates if keys[0](i) == cutoff]
-    room = wanted - len(ahead)
-    return ahead + (leaders(tied, room, keys[1:]) if keys[1:] and len(tied) > room else tied[:room])
+def leaders(scores, wanted, tie_break):
+    """All who are above the cutoff score, in their order, and then as many at it as there is room for."""
+    cutoff = sorted(scores, reverse=True)[wanted - 1]
+    ahead = [i for i, score in enumerate(scores) if score > cutoff]
+    tied = [i for i, score in enumerate(scores) if score == cutoff]
+    return (ahead + (sorted(tied, key=tie_break) if len(ahead + tied) > wanted else tied))[:wanted]
 
 
 @dataclass
@@ -117,11 +117,9 @@ class Island:
         return word(self.key, 16 * self.generation + purpose)
 
     def extremes(self, wanted, sign, by_genotype=True):
-        """The best (sign 1) or worst individuals. Ties go to the lowest genotype, a word at a time from the top."""
-        keys = [lambda i: -sign * self.score(self.genomes[i])]
-        for shift in range(0, self.bits, 64)[::-1] if by_genotype else ():
-            keys.append(lambda i, shift=shift: self.genomes[i] >> shift)
-        return leaders(list(range(len(self.genomes))), wanted, keys) if wanted else []
+        """The best (sign 1) or the worst individuals."""
+        scores = [sign * self.score(genome) for genome in self.genomes]
+        return leaders(scores, wanted, self.genomes.__getitem__ if by_genotype else None) if wanted else []
 
     def take(self, genomes, evaluations):
         self.genomes, self.evaluations = genomes, self.evaluations + evaluations

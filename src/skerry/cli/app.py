@@ -8,9 +8,9 @@ from typing import Annotated
 
 import typer
 
-from skerry import __version__
 from skerry.errors import SkerryError
 from skerry.launcher import launcher_rank
+from skerry.version import __version__
 
 COMMANDS = [
     "init",

@@ -38,7 +38,7 @@ KEYS: dict[str, Key] = {
     "ga.elites": Key(whole(0, _SIZE), "The best individuals, kept unchanged in each generation.", True),
     "ga.succession": Key(
         choice(*get_args(point.Succession)),
-        "`pairs` keeps both children of each pair; `vose` keeps one; `standard` keeps one and mates within a drawn pool.",
+        "`pairs` keeps both children of each pair; `vose` keeps one; `standard` does so from a drawn pool.",
         True,
     ),
     "ga.generations": Key(whole(1, _MANY) | choice("converge"), "Generations in an epoch.", True),

@@ -28,7 +28,8 @@ class Kind:
         return TypeAdapter(self.annotation)
 
     def __or__(self, other: Kind) -> Kind:
-        either = Annotated[self.annotation | other.annotation, Field(union_mode="left_to_right")]
+        union = self.annotation | other.annotation
+        either = Annotated[union, Field(union_mode="left_to_right")]  # type: ignore[valid-type]
         return Kind(either, f"{self.expected}, or {other.expected}", self.words + other.words)
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from skerry.ga.ranking import BEST, choose, first_with, top_score
+from skerry.ga.ranking import BEST, BY_PLACE, first_with, top_score
 from skerry.ga.state import (
     DONE,
     MATING,
@@ -56,7 +56,7 @@ def _breed(shop: Workshop, breeder: Breeder, deme: DemeState, source: Words, tar
     if breeder.elites == 1:
         shop.chosen[0] = first_with(scores(shop, source), top_score(scores(shop, source), deme.pool))
     elif breeder.elites:
-        choose(shop, source, deme.pool, breeder.elites, BEST, False)
+        call(shop.choose, shop, source, deme.pool, breeder.elites, BEST, BY_PLACE)
     for i in range(breeder.elites):
         copy_strided(source + shop.chosen[i], shop.stride, target + (children + i), shop.stride, shop.words + 1)
     deme.stage, deme.generation, deme.pool = UNSCORED, deme.generation + 1, breeder.size

@@ -9,7 +9,7 @@ import numpy as np
 
 from skerry.ga.state import DemeState, Workshop, copy_strided, scores
 from skerry.jit.compiler import inline, routine
-from skerry.jit.machine import as_reals, as_words
+from skerry.jit.machine import as_reals, as_words, signed
 from skerry.jit.streams import word
 from skerry.jit.structs import Reals, Words
 
@@ -33,7 +33,7 @@ def _find(shop: Workshop, deme: DemeState, side: int, genome: Words) -> int:
     words, digest = shop.words, np.uint64(0)
     for w in range(words):
         digest = word(digest ^ genome[w * shop.stride], 0)
-    slot = np.int64(digest >> np.uint64(1))
+    slot = signed(digest >> np.uint64(1))
     while True:
         slot = (slot + 1) & (shop.memo_slots - 1)
         entry, w = _entry(shop, deme, side, slot), 0

@@ -1,18 +1,19 @@
 """Choosing the best or the worst few of a population, without sorting it."""
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from skerry.ga.state import Workshop, scores
-from skerry.jit.compiler import inline, routine
+from skerry.jit.compiler import inline
 from skerry.jit.lanes import (
     LANES,
-    bit_patterns,
-    gather,
     inside,
-    lane_numbers,
     larger,
     largest,
     load,
+    popcount,
     smaller,
     smallest,
     splat,
@@ -21,19 +22,19 @@ from skerry.jit.lanes import (
     total,
     where,
 )
-from skerry.jit.machine import as_counts, lowest_bit
-from skerry.jit.structs import Counts, Reals, Words
+from skerry.jit.machine import as_reals, lowest_bit, pick
+from skerry.jit.structs import Indices, Reals, Words
 
-BEST, WORST = 0, -1
-_MOST, _LEAST = 2**63 - 1, -(2**63)
+BEST, WORST = 1, -1
+BY_PLACE, BY_GENOTYPE = 0, 1
 
 
 @inline
 def top_score(score: Reals, count: int) -> float:
-    top = splat(-np.inf)
-    for i in range(0, count, LANES):
-        top = larger(top, where(inside(i, count), load(score, i), -np.inf))
-    return float(largest(top))
+    top, whole = splat(-np.inf), count & -LANES
+    for i in range(0, whole, LANES):
+        top = larger(top, load(score, i))
+    return float(largest(larger(top, where(inside(whole, count), load(score, whole), -np.inf))))
 
 
 @inline
@@ -45,54 +46,94 @@ def first_with(score: Reals, value: float) -> int:
     return int(i + lowest_bit(top_bits(load(score, i) == value)))
 
 
+def lane_lists() -> NDArray[np.uint32]:
+    """For each pattern of four bits, the lanes whose bit is set, so that a list can be filtered without a branch."""
+    patterns = np.arange(1 << LANES)[:, None] >> np.arange(LANES) & 1
+    return np.argsort(1 - patterns, axis=1, kind="stable").astype(np.uint32)
+
+
 @inline
-def _cutoff(keys: Counts, count: int, wanted: int) -> int:
+def _append(shop: Workshop, listed: Indices, length: int, first: int, mask: Any) -> int:
+    """Add to a list the numbers of those of four individuals that the mask picks, and give its new length."""
+    pattern = top_bits(mask)
+    store(listed, length, load(shop.lane_lists, np.int64(pattern) * LANES) + first)
+    return int(length + popcount(pattern))
+
+
+@inline
+def _cutoff(keys: Reals, count: int, wanted: int, low: float, high: float) -> float:
     """The `wanted`-th highest key, by bisection. Each pass also moves the new bound on to a key that is present."""
-    highs, lows = splat(_LEAST), splat(_MOST)
-    for i in range(0, count, LANES):
-        lanes = where(inside(i, count), load(keys, i), keys[0])
-        highs, lows = larger(highs, lanes), smaller(lows, lanes)
-    high, low = largest(highs), smallest(lows)
-    while wanted > 1 and low < high:
-        middle = (low >> 1) + (high >> 1) + (low & high & 1)
+    share = 0.25 if 4 * wanted <= count else 0.5  # The cutoff for a few is nearer the top.
+    while low < high:
+        middle = share * low + (1 - share) * high
+        middle = middle if low <= middle < high else low  # Rounding, or a penalty of infinity.
         above, highs, lows = splat(0), splat(low), splat(high)
         for i in range(0, count, LANES):
-            lanes = where(inside(i, count), load(keys, i), low)
+            lanes = load(keys, i)
             higher = lanes > middle
             above -= higher
-            highs, lows = larger(highs, where(higher, low, lanes)), smaller(lows, where(higher, lanes, high))
-        if total(above) >= wanted:
-            low = smallest(lows)
-        else:
-            high = largest(highs)
-    return int(high)
+            highs, lows = larger(where(higher, low, lanes), highs), smaller(where(higher, lanes, high), lows)
+        found, least_above = total(above), smallest(lows)
+        low = pick(found >= wanted, least_above, low)
+        high = pick(found > wanted, high, pick(found == wanted, least_above, largest(highs)))
+    return high
 
 
-@routine
-def choose(shop: Workshop, table: Words, count: int, wanted: int, end: int, by_genotype: bool) -> None:
-    """Put the `wanted` BEST or WORST individuals in `shop.chosen`.
+@inline
+def _precedes(shop: Workshop, table: Words, first: int, second: int) -> bool:
+    """Whether the first has the lower genotype, or the same one in an earlier place."""
+    row = table + (shop.words - 1) * shop.stride
+    for _ in range(shop.words):
+        if row[first] != row[second]:
+            return bool(row[first] < row[second])
+        row += -shop.stride
+    return first < second
 
-    Those that tie at the cutoff go by the lowest genotype, if asked, and then by their place in the table.
-    """
-    keys, chosen, tied, score = as_counts(shop.scratch), shop.chosen, shop.tied, scores(shop, table)
-    for i in range(0, count, LANES):
-        # Whole numbers in the order of the reals; adding zero makes both zeros the same.
-        pattern = bit_patterns(load(score, i) + 0.0)
-        store(keys, i, pattern ^ ((pattern < 0) & _MOST) ^ end)
-        store(tied, i, lane_numbers() + i)
-    found, w = 0, shop.words if by_genotype else 0
-    while True:
-        cutoff, still = _cutoff(keys, count, wanted - found), 0
-        for i in range(count):
-            individual, key = tied[i], keys[i]
-            chosen[found] = tied[still] = individual
-            found += key > cutoff
-            still += key == cutoff
-        count = still
-        if w == 0 or found + count == wanted:
+
+@inline
+def _sink(shop: Workshop, table: Words, heap: Indices, size: int, place: int, individual: int) -> None:
+    """Put an individual at or below a place of a heap whose top has the highest genotype."""
+    while 2 * place + 1 < size:
+        child = 2 * place + 1
+        child += child + 1 < size and _precedes(shop, table, heap[child], heap[child + 1])
+        if _precedes(shop, table, heap[child], individual):
             break
-        w -= 1
-        for i in range(0, count, LANES):
-            store(keys, i, gather(table + w * shop.stride, tied + i, 1) ^ _MOST)
-    for i in range(wanted - found):
-        chosen[found + i] = tied[i]
+        heap[place], place = heap[child], child
+    heap[place] = individual
+
+
+@inline
+def _sort_lowest(shop: Workshop, table: Words, tied: Indices, count: int, wanted: int) -> None:
+    """Bring the `wanted` lowest genotypes to the front, in order."""
+    for place in range((wanted >> 1) - 1, -1, -1):
+        _sink(shop, table, tied, wanted, place, tied[place])
+    for i in range(wanted, count):
+        if _precedes(shop, table, tied[i], tied[0]):
+            _sink(shop, table, tied, wanted, 0, tied[i])
+    for size in range(wanted - 1, 0, -1):
+        individual, tied[size] = tied[size], tied[0]
+        _sink(shop, table, tied, size, 0, individual)
+
+
+def choose(shop: Workshop, table: Words, count: int, wanted: int, end: int, ties: int) -> None:
+    """Put the `wanted` BEST or WORST individuals in `shop.chosen`: those beyond the cutoff, and then some at it.
+
+    If not all at the cutoff are wanted, `ties` says which go first.
+    """
+    keys, chosen, tied, score = as_reals(shop.scratch), shop.chosen, shop.tied, scores(shop, table)
+    sign, highs, lows = float(end), splat(-np.inf), splat(np.inf)
+    for i in range(0, count, LANES):
+        lanes = load(score, i) * sign
+        if i + LANES > count:
+            lanes = where(inside(i, count), lanes, np.nan)  # No comparison will pick the padding.
+        store(keys, i, lanes)
+        highs, lows = larger(lanes, highs), smaller(lanes, lows)
+    cutoff = largest(highs) if wanted == 1 else _cutoff(keys, count, wanted, smallest(lows), largest(highs))
+    ahead = level = 0
+    for i in range(0, count, LANES):
+        ahead = _append(shop, chosen, ahead, i, load(keys, i) > cutoff)
+        level = _append(shop, tied, level, i, load(keys, i) == cutoff)
+    if ties == BY_GENOTYPE and ahead + level > wanted:
+        _sort_lowest(shop, table, tied, level, wanted - ahead)
+    for i in range(0, wanted - ahead, LANES):
+        store(chosen, ahead + i, load(tied, i))

@@ -10,6 +10,7 @@ from skerry.ga.crossover import CROSSOVERS
 from skerry.ga.inquiry import inquire
 from skerry.ga.memo import memo_shape, remember_parents
 from skerry.ga.mutation import mutation_fields
+from skerry.ga.ranking import choose, lane_lists
 from skerry.ga.selection import SELECTIONS
 from skerry.ga.state import HEADER, UNTIL_CONVERGED, Breeder, Workshop
 from skerry.ga.walk import walk
@@ -122,6 +123,8 @@ def make_workshop(point: Point, problem: Problem, shape: Shape, in_kernel: bool 
         memo_slots=shape.memo_slots,
         sign=sign,
         goal=np.nan if target is None else sign * target - TARGET_TOLERANCE * abs(target),
+        choose=address(choose),
+        lane_lists=lane_lists(),
         spare=aligned_zeros((shape.words + 1) * stride, np.uint64),
         parents=aligned_zeros(2 * stride, np.uint32),
         draws=aligned_zeros(draw_room + PADDING, np.uint32),

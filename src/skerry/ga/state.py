@@ -98,6 +98,9 @@ class Workshop(Struct):
     block_masks: Words
     optimum: Words
 
+    choose: int
+    """The kernel `ranking.choose`, which is large and has several callers."""
+    lane_lists: Indices
     spare: Words
     parents: Indices
     draws: Indices

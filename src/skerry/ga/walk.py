@@ -1,4 +1,4 @@
-"""The gambler's-ruin walk in place of breeding: each block wins or loses one copy at a time, until it has all or none."""
+"""The gambler's-ruin walk in place of breeding: each block gains or loses a copy a step, until it has all or none."""
 
 import numpy as np
 

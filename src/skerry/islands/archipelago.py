@@ -46,8 +46,8 @@ def _discord_weights(point: Point) -> NDArray[np.uint64]:
 class Archipelago:
     """Made once for a point, and used for batch after batch.
 
-    `log` has the per-epoch arrays to fill, named and shaped as in the results file, for a window of epochs and the hosted
-    demes. An `answerer` takes the place of a user's function's own `evaluate`.
+    `log` has the per-epoch arrays to fill, named and shaped as in the results file, for a window of epochs and the
+    hosted demes. An `answerer` takes the place of a user's function's own `evaluate`.
     """
 
     def __init__(
@@ -61,8 +61,8 @@ class Archipelago:
     ) -> None:
         self._point, self._problem, self._crew, self._log, self._steering = point, problem, crew, log, steering
         self._answerer = answerer or getattr(problem, "evaluate", None)
-        self._send_off, self._open_epoch, self._breed = map(kernel, (steps.send_off, steps.open_epoch, steps.breed))
-        self._close_epoch, self._judge = kernel(close_epoch), kernel(judge)
+        self._send_off, self._open_epoch = kernel(steps.send_off), kernel(steps.open_epoch)
+        self._breed, self._close_epoch, self._judge = kernel(steps.breed), kernel(close_epoch), kernel(judge)
         self.hosted = hosted = Placement(len(point.demes), crew.size).hosted(crew.member)
         shape, migration, (room, window) = Shape.of(point, problem), point.migration, log["migrated"].shape
         demes = point.demes[hosted.start : hosted.stop]
@@ -128,7 +128,7 @@ class Archipelago:
     def snapshot(self) -> tuple[Arrays, Arrays]:
         """All that `start` needs: arrays that have the hosted demes on axis 1, and, from member 0, the shared ones."""
         shared = self._state(self._batch.row) | {"epoch": np.array(self.epoch)}
-        by_deme = {name: shared.pop(name) for name in ("states", "emigrants") if name in shared}
+        by_deme: Arrays = {name: shared.pop(name) for name in ("states", "emigrants") if name in shared}
         return by_deme, shared if self._crew.member == 0 else {}
 
     def next_epoch(self, row: int) -> None:

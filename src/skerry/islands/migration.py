@@ -5,12 +5,12 @@ from typing import get_args
 import numpy as np
 
 from skerry.experiment.point import Emigrants, Immigration
-from skerry.ga.ranking import BEST, WORST, choose
+from skerry.ga.ranking import BEST, BY_GENOTYPE, WORST
 from skerry.ga.selection import shuffle
 from skerry.ga.state import EMIGRATION, IMMIGRATION, DemeState, copy_strided, population, stream
 from skerry.islands.batch import Batch
 from skerry.jit.compiler import inline
-from skerry.jit.machine import present
+from skerry.jit.machine import call, present, signed
 from skerry.jit.streams import below, word
 from skerry.jit.structs import Words
 
@@ -38,12 +38,12 @@ def emigrate(batch: Batch, replicate: int, place: int, deme: DemeState) -> int:
     alike = all_alike(batch, deme)
     rows = 1 if alike or breeder.emigrants == _CHAMPION else batch.migrants
     if not alike and breeder.emigrants != _RANDOM:
-        choose(shop, table, breeder.size, rows, BEST, True)
+        call(shop.choose, shop, table, breeder.size, rows, BEST, BY_GENOTYPE)
     for row in range(rows):
         if alike:
             emigrant = 0
         elif breeder.emigrants == _RANDOM:
-            emigrant = np.int64(below(word(stream(deme, EMIGRATION), row), np.uint64(breeder.size)))
+            emigrant = signed(below(word(stream(deme, EMIGRATION), row), np.uint64(breeder.size)))
         else:
             emigrant = shop.chosen[row]
         copy_strided(table + emigrant, shop.stride, letter + (1 + row * length), 1, length)
@@ -75,7 +75,7 @@ def immigrate(batch: Batch, replicate: int, place: int, deme: DemeState) -> None
         for i in range(arrivals):
             berths[i] = first + i
     else:
-        choose(shop, table, size, arrivals, WORST, True)
+        call(shop.choose, shop, table, size, arrivals, WORST, BY_GENOTYPE)
     for edge in range(mail.first_edge[place], mail.first_edge[place + 1]):
         if _is_live(batch, replicate, edge):
             letter = letter_at(batch, mail.sender_ranks[edge], mail.sender_places[edge], replicate)

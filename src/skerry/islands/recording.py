@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from skerry.ga.ranking import BEST, choose
+from skerry.ga.ranking import BEST, BY_GENOTYPE
 from skerry.ga.state import DemeState, Workshop, identical, population, scores
 from skerry.islands.batch import RUNNING, Batch, deme_at, ledger_at, tally_at
 from skerry.islands.migration import all_alike, letter_at
 from skerry.jit.blocks import full_blocks
 from skerry.jit.compiler import inline, routine
 from skerry.jit.lanes import LANES, inside, load, splat, total, where
-from skerry.jit.machine import as_bytes, lowest_bit, present
+from skerry.jit.machine import as_bytes, call, lowest_bit, present
 from skerry.jit.streams import word
 from skerry.jit.structs import Bytes, Words
 
@@ -46,7 +46,7 @@ def _record_deme(batch: Batch, deme: DemeState, size: int, entry: int) -> None:
     table, length, best = population(shop, deme), (shop.bits + 7) >> 3, 0
     deme.converged = identical(shop, table, size)
     if not all_alike(batch, deme):
-        choose(shop, table, size, 1, BEST, True)
+        call(shop.choose, shop, table, size, 1, BEST, BY_GENOTYPE)
         best = shop.chosen[0]
     top = scores(shop, table)[best]
     mean = min(top, _mean_score(shop, table, size))  # Rounding must not lift it above the best.

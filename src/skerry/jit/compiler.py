@@ -4,6 +4,7 @@ There is no fastmath anywhere: results must not depend on the CPU.
 """
 
 import hashlib
+import logging
 import os
 import tempfile
 from collections.abc import Callable, Iterator
@@ -26,6 +27,7 @@ _OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 _PACKAGE = Path(__file__).parent.parent
 # The folders whose code a kernel may contain, besides this one and its own.
 _CALLEES = {"islands": ["ga"]}
+_log = logging.getLogger(__name__)
 
 
 @cache
@@ -91,10 +93,12 @@ def _compiled(function: Callable[..., Any], for_python: bool) -> Any:
             finally:
                 numba.config.CACHE_DIR = users_choice
             # Ranks take turns only to compile: a thousand of them must be able to load at once.
-            if cached := dispatcher._cache.load_overload(wanted, dispatcher.targetctx):
+            # numba's public way in would first import all of its compiler and SciPy, which takes half a second.
+            if cached := dispatcher._cache._load_overload(wanted, dispatcher.targetctx):
                 return cached
     # A full disk only means that the kernel is not saved.
     with _one_compiler() if ours else nullcontext(), suppress(OSError):
+        _log.debug("compiling %s.%s", function.__module__, function.__qualname__)
         dispatcher.compile(wanted)
     return dispatcher.overloads[wanted.args]
 

@@ -136,15 +136,54 @@ def top_bits(mask: Any) -> Any:
 
 
 @instruction
-def interleave(first: Any, second: Any) -> Any:
-    """(a0, b0, a1, b1) and (a2, b2, a3, b3)."""
-    kind = types.UniTuple(first, 2)
+def swap_middle(lanes: Any) -> Any:
+    """Lanes 0, 2, 1, 3. It costs nothing on lanes that were just gathered."""
+    return lanes, lambda b, x: b.shuffle_vector(x, x, _vector(I32)([0, 2, 1, 3]))
 
-    def emit(builder: Builder, x: Any, y: Any) -> Any:
-        halves = [builder.shuffle_vector(x, y, _vector(I32)(order)) for order in ([0, 4, 1, 5], [2, 6, 3, 7])]
-        return builder.context.make_tuple(builder, kind, halves)
 
-    return kind, emit
+def _shuffle_of_two(*orders: list[int]) -> Any:
+    def shuffle(first: Any, second: Any) -> Any:
+        kind = types.UniTuple(first, 2)
+
+        def emit(builder: Builder, x: Any, y: Any) -> Any:
+            halves = [builder.shuffle_vector(x, y, _vector(I32)(order)) for order in orders]
+            return builder.context.make_tuple(builder, kind, halves)
+
+        return kind, emit
+
+    return instruction(shuffle)
+
+
+interleave = _shuffle_of_two([0, 4, 1, 5], [2, 6, 3, 7])
+"""(a0, b0, a1, b1) and (a2, b2, a3, b3)."""
+evens_and_odds = _shuffle_of_two([0, 4, 2, 6], [1, 5, 3, 7])
+"""(a0, b0, a2, b2) and (a1, b1, a3, b3), which is cheaper since no lane crosses the middle of a register."""
+
+
+@instruction
+def halves_less(words: Any, amount: Any) -> Any:
+    """Take an amount from both 32-bit halves of each lane, stopping at zero."""
+
+    def emit(builder: Builder, x: Any, n: Any) -> Any:
+        narrow = ir.VectorType(I32, 2 * LANES)
+        amounts = _spread(builder, builder.or_(n, builder.shl(n, I64(32))))
+        less = llvm(
+            builder, "llvm.usub.sat.v8i32", narrow, builder.bitcast(x, narrow), builder.bitcast(amounts, narrow)
+        )
+        return builder.bitcast(less, _WORD_VECTOR)
+
+    return _WORDS, emit
+
+
+@instruction
+def ones_from(places: Any) -> Any:
+    """In each lane, the mask of the bits from a place on. It is empty for a place of 64 or more."""
+
+    def emit(builder: Builder, n: Any) -> Any:
+        fits = builder.icmp_unsigned("<", n, _WORD_VECTOR([64] * LANES))
+        return builder.select(fits, builder.shl(_WORD_VECTOR([-1] * LANES), n), _WORD_VECTOR(None))
+
+    return _WORDS, emit
 
 
 @instruction
@@ -174,12 +213,6 @@ def to_reals(words: Any) -> Any:
     return _REALS, emit
 
 
-@instruction
-def bit_patterns(reals: Any) -> Any:
-    """The words that hold four reals."""
-    return _WORDS, lambda b, x: b.bitcast(x, _WORD_VECTOR)
-
-
 def _extreme(symbol: str) -> tuple[Any, Any]:
     def choose(builder: Builder, real: bool, x: Any, y: Any) -> Any:
         return builder.select((builder.fcmp_ordered if real else builder.icmp_signed)(symbol, x, y), x, y)
@@ -198,7 +231,7 @@ def _extreme(symbol: str) -> tuple[Any, Any]:
     return instruction(of_two), instruction(of_lanes)
 
 
-# Lane by lane, and over the four lanes.
+# Lane by lane, where a NaN in the first operand gives the second; and over the four lanes.
 larger, largest = _extreme(">")
 smaller, smallest = _extreme("<")
 

@@ -85,6 +85,12 @@ as_words, as_counts, as_reals, as_indices, as_bytes = map(viewed_as, (Words, Cou
 
 
 @instruction
+def signed(word: Any) -> Any:
+    """A word as an int64. Mixed with a signed number, it would otherwise change type, or even turn into a real."""
+    return types.int64, lambda b, x: x
+
+
+@instruction
 def present(pointer: Any) -> Any:
     """Whether a struct's pointer field was given."""
     return types.boolean, cgutils.is_not_null

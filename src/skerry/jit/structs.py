@@ -5,7 +5,7 @@ no reference counts or wrap-around to pay for.
 """
 
 from functools import cache
-from typing import Annotated, Any, TypeAlias, dataclass_transform, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, TypeAlias, get_args, get_origin, get_type_hints
 
 import numpy as np
 from llvmlite import ir
@@ -25,7 +25,6 @@ Ints: TypeAlias = Annotated[Any, types.CPointer(types.int32)]
 Bytes: TypeAlias = Annotated[Any, types.CPointer(types.uint8)]
 
 
-@dataclass_transform(kw_only_default=True)
 class Struct:
     """Annotated fields of eight bytes each. A field that is not given is zero, which for a pointer means absent.
 

@@ -5,8 +5,8 @@ from numpy.typing import NDArray
 
 from skerry.jit.blocks import block_masks, full_blocks
 from skerry.jit.lanes import LANES, load, popcount, splat, store, to_reals
-from skerry.jit.structs import Reals, Words
 from skerry.jit.streams import LOW_HALF
+from skerry.jit.structs import Reals, Words
 
 
 def trap_data(blocks: int, order: int) -> NDArray[np.uint64]:

@@ -15,8 +15,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from skerry import __version__
 from skerry.records.storage import beside, put_in_place, writing
+from skerry.version import __version__
 
 Arrays = Mapping[str, NDArray[Any]]
 BatchName = tuple[int, range]

@@ -17,11 +17,11 @@ from typing import Any
 import h5py
 import numpy as np
 
-from skerry import __version__
 from skerry.experiment.point import Point
 from skerry.jit.streams import STREAM_VERSION
 from skerry.records.layout import FORMAT, FORMAT_VERSION, columns, extents
 from skerry.records.storage import hdf5_file
+from skerry.version import __version__
 
 Offsets = dict[str, int]
 """Where each dataset of a point begins in the file."""

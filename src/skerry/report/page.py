@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from skerry import __version__
 from skerry.display import Table
 from skerry.report.chart import Chart
+from skerry.version import __version__
 
 
 @dataclass(frozen=True)

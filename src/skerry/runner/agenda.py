@@ -100,7 +100,7 @@ class Agenda:
             yield from ((index, run[i : i + step], False) for run in runs for i in range(0, len(run), step))
 
     def tasks(self) -> Iterator[Task]:
-        """All ranks take their tasks in this order, so crews of different sizes cannot wait for each other in a circle."""
+        """All ranks go in this order, so that crews of different sizes cannot wait for each other in a circle."""
         free = 0
         for index, replicates, saved in self._batches():
             size = self.crew_sizes[index]

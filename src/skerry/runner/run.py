@@ -99,7 +99,7 @@ def run(
     edge_probability: Callable[[IslandStatistics], ArrayLike] | None = None,
     stop: Callable[[IslandStatistics], bool] | None = None,
 ) -> Results | None:
-    """Run an experiment and give its results. Under an MPI launcher every rank calls this, and only the root gets them.
+    """Run an experiment and give its results. Under mpirun every rank calls this, and only the root gets them.
 
     With no `output` the results last as long as the object does. After the time limit or a USR1 they are not `complete`,
     and `resume` goes on from there. The last three arguments let functions of the islands' statistics take the master

@@ -50,7 +50,7 @@ class SharedEvaluation:
             self._dispatch.send(helper, questions)
         start = time.monotonic()
         replies = [_answer(self._function, own)]
-        self._pace = (time.monotonic() - start) / max(1, np.count_nonzero(~np.isnan(replies[0].fitness)))
+        self._pace = (time.monotonic() - start) / max(1, int(np.sum(~np.isnan(replies[0].fitness))))
         replies += [self._dispatch.take(helper) for helper in helpers]
         for hand, reply in zip(hands, replies, strict=True):
             fitness[hand] = reply.fitness
