@@ -84,6 +84,12 @@ def edit(change):
     return spoil
 
 
+def zero_the_text(path):
+    data = path.read_bytes()
+    start = data.index(b"GCOL") + 16
+    path.write_bytes(data[:start] + bytes(512) + data[start + 512 :])
+
+
 def shrink(file):
     del file["points/0/best_fitness"]
     file["points/0/best_fitness"] = [1.0]
@@ -97,6 +103,7 @@ def shrink(file):
         (edit(lambda file: file.attrs.pop("format")), ResultsFileError, "not a skerry results file"),
         (edit(lambda file: file.attrs.pop("run_id")), ResultsFileError, "damaged"),
         (edit(lambda file: file.pop("points/0/correct")), ResultsFileError, "damaged"),
+        (zero_the_text, ResultsFileError, "damaged"),
         (edit(shrink), ResultsFileError, "damaged: /points/0/best_fitness"),
         (lambda path: os.truncate(path, path.stat().st_size // 2), ResultsFileError, "damaged"),
         (lambda path: path.write_text("my thesis"), ResultsFileError, "not a skerry results file"),

@@ -21,7 +21,7 @@ def test_the_file_decides_whether_a_run_is_complete(tmp_path, monkeypatch):
     monkeypatch.setenv("SLURM_JOB_ID", "7")
     skerry.run(REFERENCE / "ring.toml", path := tmp_path / "r.h5", overrides={"replicates": 1})
     assert [requeue(path, status) for status in (0, 137, 2)] == [0, 0, 2]
-    (tmp_path / "lost.h5.skerry-kills-7").write_text("xx")
+    (tmp_path / "lost.h5.skerry-kills-7").write_text("2")
     with pytest.raises(skerry.SkerryError, match="3 times in a row"):
         requeue(tmp_path / "lost.h5", 0)
     assert list(tmp_path.iterdir()) == [path]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import json
 import os
 import weakref
@@ -19,6 +20,7 @@ from skerry.errors import InputError, NewerFormatError, ResultsFileError
 from skerry.experiment.point import Facts, Point
 from skerry.experiment.resolution import assemble
 from skerry.records.layout import FORMAT, FORMAT_VERSION
+from skerry.records.storage import WaryReader
 
 if TYPE_CHECKING:
     import pandas
@@ -121,7 +123,7 @@ class _Handle:
 
     def __init__(self, path: Path) -> None:
         try:
-            stream = path.open("rb")
+            stream = WaryReader(io.FileIO(path))
         except OSError as error:
             raise ResultsFileError(f"cannot read {path}: {error.strerror}") from error
         opened: list[Any] = [stream]

@@ -3,6 +3,7 @@
 import fcntl
 import io
 import os
+import struct
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -15,6 +16,7 @@ from skerry.errors import InputError, StorageError
 from skerry.outputs import PathLike, check_outputs
 
 _LOCK_PATIENCE = 3.0
+_HEAP = b"GCOL\1\0\0\0"
 _claims: dict[Path, object] = {}
 
 
@@ -109,6 +111,22 @@ def put_in_place(draft: Path, path: Path) -> None:
     """Replace a file with a whole new one, so that even a power cut leaves one or the other."""
     synchronise(draft)
     draft.replace(path)
+
+
+class WaryReader(io.BufferedReader):
+    """HDF5 loops for ever over a heap of strings in which an entry has no length, as where a block was zeroed."""
+
+    def readinto(self, buffer: Any) -> int:
+        start, count = self.tell(), super().readinto(buffer)
+        if (head := bytes(memoryview(buffer)[:16])).startswith(_HEAP):
+            place, end = start + 16, start + int.from_bytes(head[8:], "little")
+            while place + 16 <= end and len(entry := os.pread(self.fileno(), 16, place)) == 16:
+                number, length = struct.unpack("<H6xQ", entry)
+                # Entry 0 is the free space, and counts its own header.
+                if not 0 < (step := 16 + length + -length % 8 if number else length) <= end - place:
+                    raise OSError("its text is garbled")
+                place += step
+        return count
 
 
 class _Unfailing(io.FileIO):

@@ -51,8 +51,10 @@ def requeue(path: Path, status: int) -> int:
         raise InputError("requeue belongs at the end of a Slurm batch script. `skerry slurm` writes such scripts.")
     tally = beside(path, f"skerry-kills-{job}")
     with writing(tally):
-        kills = 1 + (tally.stat().st_size if tally.exists() else 0)
-        tally.unlink(missing_ok=True)
+        kills = 1
+        if tally.exists():
+            kills += int(tally.read_text() or 0)
+            tally.unlink()
         # A complete file that the run refused is some other experiment's.
         if status in (InputError.exit_code, SkerryError.exit_code):
             print(f"The run failed with exit code {status}, so job {job} is not requeued.", file=sys.stderr)
@@ -62,7 +64,7 @@ def requeue(path: Path, status: int) -> int:
         if status != STOPPED:
             if kills > MOST_RETRIES:
                 raise SkerryError(f"the run was cut short {kills} times in a row, so job {job} is not requeued again.")
-            tally.write_text("x" * kills)
+            tally.write_text(str(kills))
     print(f"{path} is not complete (exit code {status}), so job {job} is requeued.", file=sys.stderr, flush=True)
     # In an array, the bare number of the last task would stand for all of them.
     task = os.environ.get("SLURM_ARRAY_TASK_ID")
