@@ -32,7 +32,7 @@ class Table:
         if value is None:
             return "-"
         if isinstance(value, float | np.floating):
-            tiny = 0 < abs(value) < 10.0**-self.digits
+            tiny = 0 < abs(float(value)) < 10.0**-self.digits
             return f"{value:.1e}" if tiny else f"{value:.{self.digits}f}"
         is_count = isinstance(value, int | np.integer) and not isinstance(value, bool)
         return f"{value:,}" if is_count else str(value)

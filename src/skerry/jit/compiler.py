@@ -25,8 +25,6 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # Kernels work on pointers to memory that Python owns, so they need no runtime and can allocate nothing.
 _OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 _PACKAGE = Path(__file__).parent.parent
-# The folders whose code a kernel may contain, besides this one and its own.
-_CALLEES = {"islands": ["ga"]}
 _log = logging.getLogger(__name__)
 
 
@@ -44,14 +42,17 @@ def _cache_root() -> Path:
     return Path(tempfile.mkdtemp(prefix="skerry-"))
 
 
-@cache
-def _cache_folder(package: str) -> Path:
-    """numba misses edits to a callee in another file, so the folder is named after all sources that could be one."""
+def _digest(*packages: str) -> str:
     digest = hashlib.sha256(numba.__version__.encode())
-    for name in ("jit", package, *_CALLEES.get(package, ())):
+    for name in ("jit", *packages):
         for source in sorted((_PACKAGE / name).rglob("*.py")):
             digest.update(source.read_bytes())
-    return _cache_root() / f"{package}-{digest.hexdigest()[:16]}"
+    return digest.hexdigest()[:16]
+
+
+# numba misses edits to a callee in another file, so a package's cache is named after all sources that could be one.
+# They are read now, not on first use: after an upgrade in between, old code would be saved under the new name.
+_DIGESTS = {names[0]: _digest(*names) for names in (["problems"], ["ga"], ["islands", "ga"], ["planner"])}
 
 
 @contextmanager
@@ -81,13 +82,14 @@ def signature(function: Callable[..., Any]) -> Any:
 
 @cache
 def _compiled(function: Callable[..., Any], for_python: bool) -> Any:
-    ours = function.__module__.startswith("skerry.") and function.__closure__ is None
+    package = function.__module__.removeprefix("skerry.").partition(".")[0]
+    ours = function.__module__.startswith("skerry.") and package in _DIGESTS and function.__closure__ is None
     dispatcher = numba.njit(function, no_cpython_wrapper=not for_python, nogil=for_python, **_OPTIONS)
     wanted = signature(function)
     if ours:
         with global_compiler_lock:
             users_choice = numba.config.CACHE_DIR
-            numba.config.CACHE_DIR = str(_cache_folder(function.__module__.split(".")[1]))
+            numba.config.CACHE_DIR = str(_cache_root() / f"{package}-{_DIGESTS[package]}")
             try:
                 dispatcher.enable_caching()
             finally:

@@ -32,13 +32,14 @@ class Struct:
     """
 
     def __init__(self, **values: Any) -> None:
-        memory = np.zeros(len(_fields(type(self))), np.uint64)
-        vars(self).update(_memory=memory, _address=memory.ctypes.data)
+        layout: type = type(self)
+        memory = np.zeros(len(_fields(layout)), np.uint64)
+        vars(self).update(_layout=_fields(layout), _memory=memory, _address=memory.ctypes.data)
         for name, value in values.items():
             setattr(self, name, value)
 
     def __setattr__(self, name: str, value: Any) -> None:
-        index, kind = _fields(type(self))[name]
+        index, kind = self._layout[name]
         if isinstance(kind, types.Number):
             self._memory.view(kind.name)[index] = value
             return
@@ -53,19 +54,19 @@ class Struct:
         return int(self._address)
 
     def __getattr__(self, name: str) -> Any:
-        if name not in _fields(type(self)):
+        if name not in vars(self).get("_layout", ()):
             raise AttributeError(name)
-        index, kind = _fields(type(self))[name]
+        index, kind = self._layout[name]
         return self._memory.view(kind.name)[index].item() if isinstance(kind, types.Number) else None
 
 
-def field_names(layout: type[Struct]) -> list[str]:
+def field_names(layout: type) -> list[str]:
     """The fields in order, for structs that lie inside an array of words."""
     return list(_fields(layout))
 
 
 class _StructPointer(types.Type):
-    def __init__(self, layout: type[Struct]) -> None:
+    def __init__(self, layout: type) -> None:
         self.layout = layout
         super().__init__(f"{layout.__module__}.{layout.__name__}")
 
@@ -80,7 +81,7 @@ def numba_type(annotation: Any) -> Any:
 
 
 @cache
-def _fields(layout: type[Struct]) -> dict[str, tuple[int, Any]]:
+def _fields(layout: type) -> dict[str, tuple[int, Any]]:
     hints = get_type_hints(layout, include_extras=True)
     return {name: (index, numba_type(hint)) for index, (name, hint) in enumerate(hints.items())}
 

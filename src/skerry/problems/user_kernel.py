@@ -165,7 +165,7 @@ def compile_function(
     """None if numba cannot compile it to give a number. Called from Python, it then works or fails like any other."""
     if variables:
         argument = variables.decode(np.zeros((1, bits), np.uint8))
-        job = Call(  # type: ignore[call-arg]
+        job = Call(
             prepare=address(decode_variables),
             argument=argument.view(np.uint64),
             length=len(variables.widths),
@@ -180,7 +180,7 @@ def compile_function(
         words = np.zeros(8 * words_for(bits), np.uint64)
         argument = words.view(np.uint8)[:bits].reshape(1, bits)
         spread = all_genomes(8).view(np.uint64)
-        job = Call(prepare=address(spread_bits), argument=words, length=words_for(bits), spread=spread)  # type: ignore[call-arg]
+        job = Call(prepare=address(spread_bits), argument=words, length=words_for(bits), spread=spread)
     job.too_good = too_good
     with suppress(NumbaError):
         return CompiledFunction(function, job, (argument, *data.values()))

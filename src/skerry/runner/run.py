@@ -101,9 +101,9 @@ def run(
 ) -> Results | None:
     """Run an experiment and give its results. Under mpirun every rank calls this, and only the root gets them.
 
-    With no `output` the results last as long as the object does. After the time limit or a USR1 they are not `complete`,
-    and `resume` goes on from there. The last three arguments let functions of the islands' statistics take the master
-    agent's decisions; they are called on the root, between epochs.
+    With no `output` the results last as long as the object does. After the time limit or a USR1 they are not
+    `complete`, and `resume` goes on from there. The last three arguments let functions of the islands' statistics take
+    the master agent's decisions; they are called on the root, between epochs.
     """
     everyone, steering = world(), Steering(migration_probability, edge_probability, stop)
     if resume and output is None:
