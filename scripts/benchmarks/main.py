@@ -1,0 +1,58 @@
+"""Time skerry beside its rivals, and print each target with its measured ratio. Run it on an otherwise idle machine."""
+
+import argparse
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+# One core means one thread, and BLAS reads this when it is loaded.
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
+
+import engine
+import solving
+import waiting
+
+SECTIONS = {
+    section.__name__.replace("_", "-"): section
+    for section in (
+        engine.breeding,
+        engine.cliffs,
+        engine.problems,
+        engine.functions,
+        engine.ranks,
+        engine.growth,
+        engine.portability,
+        waiting.chain,
+        waiting.million,
+        waiting.start_up,
+        solving.solving,
+    )
+}
+
+
+def main() -> None:
+    listed = "\n".join(f"  {name:12} {section.__doc__}" for name, section in SECTIONS.items())
+    parser = argparse.ArgumentParser(
+        "scripts/benchmark", description=__doc__, epilog=listed, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("sections", nargs="*", metavar="SECTION", help="by default, all of those below")
+    parser.add_argument("--jax", type=Path, default=Path("../shared/bench/jax_ga.py"), help="the JAX rival's script")
+    parser.add_argument("--instances", type=Path, default=Path("../shared/instances"), help="the public instance files")
+    parser.add_argument("--rival-seeds", type=int, default=3, help="seeds for DEAP and pygmo in `solving`")
+    options = parser.parse_args()
+    if unknown := set(options.sections) - set(SECTIONS):
+        parser.error(f"no section {unknown.pop()}; there are {', '.join(SECTIONS)}")
+    for path, option in ((options.jax, "--jax"), (options.instances, "--instances")):
+        if not path.exists():
+            print(f"{path} is missing, so the rows that need it are left out. See {option}.", file=sys.stderr)
+
+    print("| work | measured | figure | target | |\n|---|---|---|---|---|")
+    with tempfile.TemporaryDirectory() as folder:
+        for name in options.sections or SECTIONS:
+            for finding in SECTIONS[name](Path(folder), options):
+                print("|", " | ".join(finding.row()), "|", flush=True)
+
+
+if __name__ == "__main__":
+    main()
