@@ -35,7 +35,6 @@ RIVALS = {
     "two-point crossover": {"ga.crossover": "two-point"},
     "no elite": {"ga.elites": 0},
     "no migration": {"migration.migrants": 0},
-    "2 demes": {"demes.count": 2},
     "8 demes": {"demes.count": 8},
     "demes of 16": {"demes.size": 16},
     "demes of 64": {"demes.size": 64},
