@@ -18,7 +18,7 @@ from skerry.planner.shortlist import chain_quality, shortlist
 from skerry.planner.surrogate import Sampled, sample_function
 from skerry.problems.problem import Problem, UserFunction
 
-_WORK = 2.7e9
+_WORK = 3.3e9
 """What the pilots may take, in passes over one word of one individual."""
 _CHECK_SECONDS, _CHECK_CALLS = 3.0, 500_000
 """What a check with a user's own function may take unasked."""
@@ -115,6 +115,8 @@ def plan_by_theory(
     ]
     place = next(i for i, trial in enumerate(confirmed) if template.may_recommend(trial.design))
     best = options[place]
+    if all(trial.design.count > 1 for trial in confirmed):
+        notes.append("No single population was found to reach this quality, so the table has none to compare with.")
     if sampled:
         unasked = min(_CHECK_CALLS, _CHECK_SECONDS / max(measured, machine.evaluation_time))
         ration = Ration(sampled.function, budget - sampled.calls if budget else unasked)

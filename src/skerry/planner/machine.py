@@ -14,7 +14,7 @@ from skerry.jit.packing import words_for
 MESSAGE_TIME = 10e-6
 _WORTH_SHARING = 0.5e-3
 """The runner keeps a generation that takes less than this to itself."""
-_LEAST_TIME_PER_WORD = 30e-9
+_LEAST_TIME_PER_WORD = 50e-9
 
 
 def rounded_time(seconds: float, bits: int) -> float:

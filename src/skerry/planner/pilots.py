@@ -64,13 +64,15 @@ class Pilot:
         self.log = new_log(point, BatchSize(replicates, 1, 0), len(point.demes))
         self._islands = Archipelago(point, problem, Crew(), self.log, Steering(), ration)
         self._islands.start(range(replicates))
+        # A user's function may wait for another process, whereas a built-in waits only if the machine is busy.
+        self._clock = time.monotonic if isinstance(problem, UserFunction) else time.thread_time
         self.seconds, self.evaluations, self.lots = 0.0, 0, 0
 
     def _finish_epoch(self) -> bool:
-        start = time.monotonic()
+        start = self._clock()
         while not self._islands.work(time.monotonic() + SLICE_SECONDS):
             pass
-        self.seconds += time.monotonic() - start
+        self.seconds += self._clock() - start
         return self._islands.judge()
 
     def __iter__(self) -> Iterator[Epoch]:

@@ -17,13 +17,15 @@ from skerry.planner.pilots import UNRECORDED, Pilot
 from skerry.planner.shortlist import MOST_EPOCHS, TINY, typical_generations
 from skerry.problems.problem import Problem
 
-Z = 1.645
-"""A design is confirmed if its mean quality is this many standard errors above the target: one-sided 95%."""
+_Z, _SLACK = 1.645, 0.004
+"""A design is confirmed if its mean quality reaches the target, and its one-sided 95% limit is within the slack."""
 _ROUNDS = ((64, 0.012), (32, 0.03), (20, 0.06), (10, 0.2))
 """The contenders in each round, and their replicates as a share of a confirmation's."""
 _ROUND_SHARE, _CONFIRMATION_SHARE = 0.14, 0.09
 """Of the allowance."""
-_FINALISTS, _ATTEMPTS = 4, 12
+_FINALISTS = 4
+_ATTEMPTS, _LATER_ATTEMPTS = 12, 5
+"""Confirmations of one contender, before and after another has passed."""
 _REACH = 1.5
 """The factor by which a size may be extrapolated."""
 _OVERHEAD = 8
@@ -81,6 +83,11 @@ def trials(pilot: Pilot, design: Design, machine: Machine) -> Iterator[Trial]:
         yield Trial(reached, replicates, float(each.mean()), error, total, machine.seconds(total), evaluations)
 
 
+def _is_stalled(earlier: Trial, later: Trial) -> bool:
+    """With very few blocks, crossover breaks them faster than selection spreads them, at any size."""
+    return later.design.size >= 2 * earlier.design.size and later.quality < earlier.quality + later.error
+
+
 class Race:
     """`allowance` is about how many individuals the pilots may breed in all."""
 
@@ -99,10 +106,18 @@ class Race:
         """The replicates of a confirmation, if they can be afforded."""
         self._bred = self.evaluations = 0
 
+    def _most_replicates(self, contender: _Contender, work: float) -> int:
+        """As many as fit in this work, and in memory."""
+        if contender.work > work:
+            return 0
+        words = Shape.of(self._template.point(contender.design, {"seed": 0}), self._problem).length
+        return int(min(work / contender.work, _MOST_BYTES / (contender.design.count * (8 * words + self._blocks))))
+
     def _replicates(self, contender: _Contender, wanted: float, work: float) -> int:
-        point = self._template.point(contender.design, {"seed": 0})
-        room = _MOST_BYTES / (contender.design.count * (8 * Shape.of(point, self._problem).length + self._blocks))
-        return max(1, int(min(math.ceil(wanted), work / contender.work, room)))
+        return max(1, min(math.ceil(wanted), self._most_replicates(contender, work)))
+
+    def _margin(self, error: float) -> float:
+        return max(0, _Z * error - min(_SLACK, (1 - self._target) / 4))
 
     def _confirming(self, contender: _Contender) -> int:
         return self._replicates(contender, self._enough, _CONFIRMATION_SHARE * self._allowance)
@@ -111,22 +126,24 @@ class Race:
         point = self._template.point(design, {"seed": next(self._seeds), **UNRECORDED})
         pilot, bred, evaluations = Pilot(point, self._problem, replicates), self._bred, self.evaluations
         for trial in trials(pilot, design, self._machine):
-            self._bred, self.evaluations = (
-                bred + pilot.lots * (design.size + _OVERHEAD),
-                evaluations + pilot.evaluations,
-            )
+            self._bred = bred + pilot.lots * (design.size + _OVERHEAD)
+            self.evaluations = evaluations + pilot.evaluations
             yield trial
 
     def _growth(self, trial: Trial, confirming: int) -> float:
-        """The factor on the size at which a confirmation would probably pass.
+        """The factor on the size at which a confirmation of so many replicates would probably pass.
 
         By equation 2, -log(1 - quality) is about proportional to the size. Migration makes it a little steeper.
         """
-        target, floor = self._target, 0.5 / (trial.replicates * self._blocks)
-        margin = (Z + 0.5) * math.sqrt(target * (1 - target) / (confirming * self._blocks))
-        aim = math.log(max(1 - target - margin, (1 - target) / 4))
-        reached = math.log(min(max(1 - trial.quality, floor), 0.99))
-        return float((aim / reached) ** (1.1 if trial.design.epochs == 1 else 0.7))
+        target = self._target
+        error = math.sqrt(target * (1 - target) / (confirming * self._blocks))
+        aim = max(1 - target - self._margin(error) - error / 2, (1 - target) / 4)
+        wrong = max(1 - trial.quality, 0.5 / (trial.replicates * self._blocks))
+        if trial.replicates < confirming:
+            # A miss that chance explains is no reason to move, or sizes would wander off with the noise.
+            doubt = 0.7 * math.sqrt(wrong * (1 - wrong) / (trial.replicates * self._blocks))
+            wrong = min(max(aim, wrong - doubt), wrong + doubt / 2)
+        return float((math.log(aim) / math.log(min(wrong, 0.999))) ** (1.1 if trial.design.epochs == 1 else 0.7))
 
     def _resized(self, design: Design, growth: float) -> Design:
         # Tournaments and matings are in pairs, so an odd one out is worth about half.
@@ -170,7 +187,7 @@ class Race:
         until = self._bred + work
         for place, contender in enumerate(field):
             runs = place < places and (self._bred < until or place < 2)
-            if (runs or contender.design.count == 1) and contender.work <= self._allowance:
+            if (runs or contender.design.count == 1) and self._most_replicates(contender, self._allowance):
                 replicates = self._replicates(contender, share * self._enough, work / min(places, len(field)))
                 ceiling = min((1.5 * each.seconds for each in found if self._counts(each)), default=math.inf)
                 found += self._explore(contender, replicates, ceiling)[1]
@@ -179,17 +196,19 @@ class Race:
     def _counts(self, contender: _Contender) -> bool:
         return self._template.may_recommend(contender.design)
 
-    def _confirmed(self, contender: _Contender) -> Trial | None:
+    def _confirmed(self, contender: _Contender, attempts: int) -> Trial | None:
         """Run it afresh, and go where the run points if it fell short, or if that looks much quicker."""
-        passed = None
-        for _ in range(_ATTEMPTS):
-            if contender.work > self._allowance:
+        passed, short = None, None
+        for _ in range(attempts):
+            if not self._most_replicates(contender, self._allowance):
                 break
             trial, moves = self._explore(contender, self._confirming(contender), math.inf)
-            if trial.quality - Z * trial.error >= self._target:
+            if trial.quality >= self._target + self._margin(trial.error):
                 passed = min(passed or trial, trial, key=lambda each: each.seconds)
-            elif passed:
+            elif passed or (short and _is_stalled(short, trial)):
                 break
+            else:
+                short = short or trial
             if passed and (moves[0].seconds > 0.93 * passed.seconds or self._bred > self._allowance):
                 break
             contender = moves[0]
@@ -203,9 +222,11 @@ class Race:
         for places, share in _ROUNDS:
             field = self._round(field, places, share)
         confirmed: list[Trial] = []
-        for contender in field:
-            wanted = not confirmed or (len(confirmed) < _FINALISTS and self._bred < 0.9 * self._allowance)
-            if (wanted or contender.design.count == 1) and (trial := self._confirmed(contender)):
+        for place, contender in enumerate(field):
+            # One design is wanted at any price, and the others only while the allowance lasts.
+            wanted = place < _FINALISTS and (not confirmed or self._bred < 0.9 * self._allowance)
+            attempts = _LATER_ATTEMPTS if confirmed else _ATTEMPTS
+            if (wanted or contender.design.count == 1) and (trial := self._confirmed(contender, attempts)):
                 confirmed.append(trial)
         confirmed = list({trial.design: trial for trial in confirmed}.values())
         if not any(self._template.may_recommend(trial.design) for trial in confirmed):

@@ -22,7 +22,7 @@ _SAMPLED_DEMES = 2048
 
 def typical_generations(bits: int, size: float) -> float:
     """Roughly how long a deme takes to converge: by selection if it is large, and by drift if it is small."""
-    return 1 / (1 / (6 * math.sqrt(bits)) + 1 / (8 * size))
+    return 1 / (1 / (7 * math.sqrt(bits)) + 1 / (4 * size))
 
 
 def _pooled_size(template: Template, target: float) -> int:
@@ -57,16 +57,16 @@ def _rough_seconds(template: Template, design: Design, machine: Machine) -> floa
 def _proposals(template: Template, pooled: Design, target: float, machine: Machine) -> tuple[float, list[Design]]:
     """The quickest size for the graph of `pooled`, and its time. If tiny demes might do, they come too."""
     smallest, quickest, designs = max(_SMALLEST, template.least_size(pooled)), math.inf, []
-    sizes = sorted({max(smallest, math.ceil(pooled.size * stretch)) for stretch in _STRETCHES})
-    for size in sizes:
+    for size in sorted({max(smallest, math.ceil(pooled.size * stretch)) for stretch in _STRETCHES}):
         design = replace(pooled, size=size, epochs=MOST_EPOCHS)
         if len(reached := np.flatnonzero(chain_quality(template, design, _SAMPLED_DEMES) >= target)):
             design = replace(design, epochs=int(reached[0]) + 1)
             if (seconds := _rough_seconds(template, design, machine)) >= quickest:
                 break
             quickest, designs = seconds, [design]
-    if designs and sizes[0] <= min(TINY, designs[0].size - 1):
-        designs.append(replace(designs[0], size=sizes[0]))
+    tiny = max(smallest, pooled.size - pooled.size % 2)
+    if designs and tiny <= min(TINY, designs[0].size - 1):
+        designs.append(replace(designs[0], size=tiny))
     return quickest, designs
 
 

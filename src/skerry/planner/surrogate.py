@@ -29,8 +29,8 @@ class BlockTables(Struct):
     order: int
     tables: Reals
     """A row for each block, indexed by its bits."""
-    noise: Reals
-    """Equally likely values."""
+    base: Reals
+    """Equally likely values of the optimum's fitness."""
     key: Word
     calls: int
 
@@ -38,7 +38,7 @@ class BlockTables(Struct):
 def sum_of_blocks(data: BlockTables, genomes: Words, stride: int, count: int, fitness: Reals) -> None:
     order, mask = data.order, np.uint64((1 << data.order) - 1)
     for i in range(count):
-        fitness[i] = data.noise[scale(word(data.key, data.calls + i), _QUANTILES)[0]]
+        fitness[i] = data.base[scale(word(data.key, data.calls + i), _QUANTILES)[0]]
     data.calls += count
     for block in range(data.blocks):
         first, last = block * order, block * order + order - 1
@@ -54,16 +54,16 @@ def sum_of_blocks(data: BlockTables, genomes: Words, stride: int, count: int, fi
 
 
 class Surrogate(BuiltIn):
-    """Each block's sampled table, plus normal noise. Its values are the function's, less that of the optimum."""
+    """Each block's sampled table, which says what it loses, added to the optimum's fitness and to normal noise."""
 
-    def __init__(self, facts: Facts, tables: NDArray[np.float64], noise: float, seed: int) -> None:
+    def __init__(self, facts: Facts, tables: NDArray[np.float64], best: float, noise: float, seed: int) -> None:
         assert facts.blocks is not None
         self.facts, self.settings = facts, {}
         self._data = BlockTables(
             blocks=facts.blocks.count,
             order=facts.blocks.order,
             tables=tables,
-            noise=noise * special.ndtri((np.arange(_QUANTILES) + 0.5) / _QUANTILES),
+            base=best + noise * special.ndtri((np.arange(_QUANTILES) + 0.5) / _QUANTILES),
             key=seed,
             calls=0,
         )
@@ -152,5 +152,5 @@ def sample_function(function: UserFunction, budget: int | None, seed: int) -> Sa
     losses = losses[sampled[np.searchsorted(sampled, np.arange(blocks.count), "right") - 1]]
     flips = np.arange(2**blocks.order) ^ (notebook.optimum @ notebook.worth).astype(np.int64)[:, None]
     tables = -notebook.sign * np.take_along_axis(losses, flips, axis=1)
-    surrogate = (Cached if function.deterministic else Surrogate)(facts, tables, noise, seed)
+    surrogate = (Cached if function.deterministic else Surrogate)(facts, tables, notebook.sign * best, noise, seed)
     return Sampled(function, surrogate, notebook.calls, statistics.median(notebook.paces), len(sampled), noise)
