@@ -4,9 +4,9 @@ import numpy as np
 
 from skerry.ga.state import Breeder, Workshop
 from skerry.jit.compiler import inline
-from skerry.jit.lanes import LANES, lane_numbers, store, where
-from skerry.jit.machine import as_reals, as_words, pick
-from skerry.jit.streams import below, counters, fill_below, next_words, position, two_below, word
+from skerry.jit.lanes import LANES, lane_numbers, splat, store, to_reals, where
+from skerry.jit.machine import as_indices, as_reals, as_words, pick
+from skerry.jit.streams import below, counters, fill_below, next_words, two_below
 from skerry.jit.structs import Indices, Reals, Word
 
 
@@ -74,18 +74,46 @@ def rank(shop: Workshop, breeder: Breeder, key: Word, score: Reals, pool: int, w
     _compete(score, shop.draws, 2, shop.parents, wanted)
 
 
+@inline
+def _sector(angle: float, sectors_per_unit: float, sectors: int) -> int:
+    sector = angle * sectors_per_unit
+    return int(sector if sector < sectors else sectors)
+
+
 def proportional(shop: Workshop, breeder: Breeder, key: Word, score: Reals, pool: int, wanted: int) -> None:
-    """The roulette wheel. If all fitness is zero it is uniform."""
-    wheel, parents, total = as_reals(shop.scratch), shop.parents, 0.0
+    """The roulette wheel. If all fitness is zero it is uniform.
+
+    The wheel is cut into equal sectors, and a guide tells how many individuals end before each (Chen and Asau 1974).
+    """
+    wheel, guide, spins = as_reals(shop.scratch), as_indices(shop.scratch + shop.stride), as_reals(shop.draws)
+    parents, total = shop.parents, 0.0
     for i in range(pool):
         total += score[i]
         wheel[i] = total
     if total == 0:
         fill_below(key, 0, pool, parents, wanted)
         return
+    state, per_unit = counters(key, 0), pool / total
+    for i in range(0, wanted, LANES):
+        random, state = next_words(state)
+        # With 52 bits a spin stays under the total, so a last individual of no fitness is never drawn.
+        store(spins, i, (to_reals((random >> 12) - 2**51) + 2.0**51) * 2.0**-52 * total)
+    for i in range(0, pool + 2, LANES):
+        store(guide, i, splat(0))
+    for i in range(pool - 1):
+        guide[_sector(wheel[i], per_unit, pool) + 1] = i + 1
+    before = guide[0]
+    for i in range(pool + 1):
+        before = guide[i] = max(before, guide[i])
+    wheel[pool - 1] = np.nan  # No spin passes this.
     for i in range(wanted):
-        # With 52 bits the product stays under the total, so a last individual of no fitness is never drawn.
-        parents[i] = position(wheel, pool, np.int64(word(key, i) >> np.uint64(12)) * 2.0**-52 * total)
+        spin = spins[i]
+        parent = np.int64(guide[_sector(spin, per_unit, pool)])
+        parent += wheel[parent] <= spin
+        parent += wheel[parent] <= spin  # Two steps are nearly always enough, and need no branch.
+        while wheel[parent] <= spin:
+            parent += 1
+        parents[i] = parent
 
 
 SELECTIONS = {
