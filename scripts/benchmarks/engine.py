@@ -83,11 +83,13 @@ def functions(folder: Path, options: Namespace) -> Findings:
     kinds = {
         "a numba function": ({"function": numba.njit(lambda genome: genome[3])}, 50),
         "a plain Python function": ({"function": lambda genome: genome[3]}, 1000),
+        "a plain Python function of 5 decoded reals": ({"function": lambda x: x[3], "variables": [[0, 1]] * 5}, 1000),
         "a vectorized function": ({"function": lambda genomes: genomes[:, 3], "vectorized": True}, None),
     }
     with one_core():
         for name, (problem, target) in kinds.items():
-            rate = python_rate(folder, {"seed": 1, "epochs": 10, "problem": problem | {"bits": 80}})
+            length = {} if "variables" in problem else {"bits": 80}
+            rate = python_rate(folder, {"seed": 1, "epochs": 10, "problem": problem | length})
             yield Finding(name, millions(rate), 1e9 / rate, "ns", target, at_most=True)
 
 

@@ -7,51 +7,64 @@ returns, and finds the answers waiting when it is called again. A deme can be sa
 import numpy as np
 
 from skerry.ga.memo import note, remembered
-from skerry.ga.state import NOISE, SCORED, Breeder, DemeState, Workshop, copy_strided, population, scores, stream
+from skerry.ga.state import NOISE, SCORED, Breeder, DemeState, Workshop, population, scores, stream
 from skerry.jit.compiler import inline
+from skerry.jit.lanes import LANES, gather, splat, store
 from skerry.jit.machine import call, clock
 from skerry.jit.streams import word
+from skerry.jit.structs import Reals, Words
 
 _LOT_SECONDS = 0.01
 
 
 @inline
+def _is_new(shop: Workshop, deme: DemeState, genome: Words, score: Reals, asked: int) -> bool:
+    """Whether the memo lacks a genome's score. The twin of a genome in this lot finds it there next time round."""
+    slot = note(shop, deme, genome)
+    score[0] = remembered(shop, deme, slot)[0]
+    if shop.claimed[slot] or not np.isnan(score[0]):
+        return False
+    shop.claimed[slot], shop.asked_slots[asked] = 1, slot
+    return True
+
+
+@inline
 def _ask(shop: Workshop, deme: DemeState, size: int) -> None:
-    table, key, asked = population(shop, deme), stream(deme, NOISE), 0
+    table, askers, limit, cached, asked = population(shop, deme), shop.askers, shop.limit, shop.memo_slots > 0, 0
     score = scores(shop, table)
     for i in range(size):
-        if asked == shop.limit:
-            break
-        if not np.isnan(score[i]):
-            continue
-        if shop.memo_slots:
-            slot = note(shop, deme, table + i)
-            score[i] = remembered(shop, deme, slot)[0]
-            # The twin of a genome in this lot finds its score in the memo next time round.
-            if shop.claimed[slot] or not np.isnan(score[i]):
-                continue
-            shop.claimed[slot], shop.asked_slots[asked] = 1, slot
-        copy_strided(table + i, shop.stride, shop.questions + asked, shop.stride, shop.words)
-        shop.askers[asked], shop.noise_keys[asked], shop.answers[asked] = i, word(key, i), np.nan
-        asked += 1
+        if np.isnan(score[i]) and (not cached or _is_new(shop, deme, table + i, score + i, asked)):
+            askers[asked] = i
+            asked += 1
+            if asked == limit:
+                break
     shop.asked = asked
+    for w in range(shop.words if asked else 0):
+        row, questions = table + w * shop.stride, shop.questions + w * shop.stride
+        for j in range(0, asked, LANES):
+            store(questions, j, gather(row, askers + j, 1))
+    for j in range(0, asked, LANES):
+        store(shop.answers, j, splat(np.nan))
+    for j in range(0 if shop.evaluate else asked):  # A function that takes `rng` is always called from Python.
+        shop.noise_keys[j] = word(stream(deme, NOISE), np.int64(askers[j]))
 
 
 @inline
 def _take_answers(shop: Workshop, deme: DemeState) -> None:
-    score = scores(shop, population(shop, deme))
+    score, answers, askers, sign = scores(shop, population(shop, deme)), shop.answers, shop.askers, shop.sign
+    least, taken = 0.0 if shop.needs_positive else -np.inf, 0
     for j in range(shop.asked):
-        value = shop.sign * shop.answers[j]
-        if shop.memo_slots:
-            shop.claimed[shop.asked_slots[j]] = 0
-        if value < np.inf and not (shop.needs_positive and value < 0):
-            score[shop.askers[j]] = value
-            deme.evaluations += 1
-            if shop.memo_slots:
-                remembered(shop, deme, shop.asked_slots[j])[0] = value
+        value = sign * answers[j]
+        if least <= value < np.inf:
+            score[askers[j]] = value
+            taken += 1
         # From Python, NaN only means that there was no time for it.
         elif shop.fault < 0 and (shop.evaluate or not np.isnan(value)):
             shop.fault = j
+    for j in range(shop.asked if shop.memo_slots else 0):
+        shop.claimed[shop.asked_slots[j]] = 0
+        remembered(shop, deme, shop.asked_slots[j])[0] = score[askers[j]]
+    deme.evaluations += taken
     shop.asked = 0
 
 

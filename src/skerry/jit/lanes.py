@@ -105,17 +105,6 @@ def gather(pointer: Any, indices: Any, step: Any) -> Any:
 
 
 @instruction
-def lookup(pointer: Any, lanes: Any) -> Any:
-    """pointer[lane] for each lane."""
-
-    def emit(builder: Builder, p: Any, places: Any) -> Any:
-        each = (builder.extract_element(places, I32(lane)) for lane in range(LANES))
-        return _assembled(builder, [builder.load(advanced(builder, p, place)) for place in each])
-
-    return _lanes_of(pointer.dtype), emit
-
-
-@instruction
 def where(mask: Any, first: Any, second: Any) -> Any:
     """In each lane `first` if the mask's top bit is set, otherwise `second`."""
 
@@ -184,13 +173,6 @@ def ones_from(places: Any) -> Any:
         return builder.select(fits, builder.shl(_WORD_VECTOR([-1] * LANES), n), _WORD_VECTOR(None))
 
     return _WORDS, emit
-
-
-@instruction
-def unpack(lanes: Any) -> Any:
-    """The four lanes as a tuple."""
-    kind = types.UniTuple(types.float64 if lanes.real else types.uint64, LANES)
-    return kind, lambda b, x: b.context.make_tuple(b, kind, [b.extract_element(x, I32(i)) for i in range(LANES)])
 
 
 @instruction

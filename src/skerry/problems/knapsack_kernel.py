@@ -1,6 +1,6 @@
 """The kernel of the knapsack, which adds up a genome a byte at a time and repairs it if it is overfull.
 
-The items are ranked from the least valuable per unit of weight, and the ranks are cut into 64 tiers. The tables also
+The items are ranked from the least valuable per unit of weight, and the ranks are cut into 128 tiers. The tables also
 tell which tiers a genome has items in, so a repair goes straight to its worst items.
 """
 
@@ -8,11 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skerry.jit.compiler import inline
-from skerry.jit.lanes import LANES, load, splat, unpack
-from skerry.jit.machine import lowest_bit
-from skerry.jit.structs import Reals, Struct, Word, Words
+from skerry.jit.lanes import LANES, lane_numbers, load, splat, store, where
+from skerry.jit.machine import lowest_bit, pick
+from skerry.jit.structs import Counts, Reals, Struct, Word, Words
 
-_ONE, _BYTE = np.uint64(1), np.uint64(255)
+_ONE, _TWO, _BYTE, _TOP = map(np.uint64, (1, 2, 255, 2**63))
+_AT_ONCE = 256
 
 
 class Items(Struct):
@@ -20,57 +21,83 @@ class Items(Struct):
     capacity: Word
     scale: float
     tables: Words
-    """For each byte of the genome and each of its values, lanes of weight, value and the bits of the tiers."""
+    """For each byte of the genome and each of its values: weight, value, and two words with a bit for each tier."""
     tier_size: int
     ranked: Words
     """Lanes of weight, value, word and bit, for each item in order of rank."""
+    totals: Words
+    overfull: Counts
 
 
 def items_of(values: NDArray[np.uint64], weights: NDArray[np.uint64], capacity: int, scale: float) -> Items:
-    count, tier_size = len(values), -(-len(values) // 64)
+    count, tier_size = len(values), -(-len(values) // 128)
     density = np.divide(values, weights, out=np.full(count, np.inf), where=weights > 0)
     order = np.argsort(np.where(weights > capacity, -1, density), kind="stable").astype(np.uint64)
-    single = np.zeros((-(-count // 8) * 8, LANES), np.uint64)
+    single = np.zeros((-(-count // 64) * 64, LANES), np.uint64)
     single[:count, 0], single[:count, 1] = weights, values
-    single[order, 2] = _ONE << (np.arange(count) // tier_size).astype(np.uint64)
+    word, bit = np.divmod(np.arange(count, dtype=np.uint64) // tier_size, 64)
+    single[order, 2 + word] = _ONE << bit
     tables = np.zeros((len(single) // 8, 256, LANES), np.uint64)
-    for bit in range(8):
-        without, item = tables[:, : 1 << bit], single[bit::8, None]
-        tables[:, 1 << bit : 2 << bit, :2] = without[..., :2] + item[..., :2]
-        tables[:, 1 << bit : 2 << bit, 2] = without[..., 2] | item[..., 2]
+    for j in range(8):
+        without, item = tables[:, : 1 << j], single[j::8, None]
+        tables[:, 1 << j : 2 << j, :2] = without[..., :2] + item[..., :2]
+        tables[:, 1 << j : 2 << j, 2:] = without[..., 2:] | item[..., 2:]
     ranked = np.stack([weights[order], values[order], order // 64, _ONE << order % 64], axis=1)
-    return Items(count=count, capacity=capacity, scale=scale, tables=tables, tier_size=tier_size, ranked=ranked)
+    return Items(
+        count=count,
+        capacity=capacity,
+        scale=scale,
+        tables=tables,
+        tier_size=tier_size,
+        ranked=ranked,
+        totals=np.zeros((_AT_ONCE, LANES), np.uint64),
+        overfull=np.zeros(_AT_ONCE, np.int64),
+    )
 
 
 @inline
-def _totals(items: Items, genome: Words, stride: int) -> tuple[Word, Word, Word]:
-    sums, tiers, tables, size = splat(0), splat(0), items.tables, (items.count + 7) >> 3
-    for w in range(size >> 3):
-        word = genome[w * stride]
-        for byte in range(8):
-            entry = load(tables + 256 * LANES * (8 * w + byte), ((word >> np.uint64(8 * byte)) & _BYTE) << np.uint64(2))
-            sums, tiers = sums + entry, tiers | entry
-    for byte in range(size & ~7, size):
-        word = genome[(byte >> 3) * stride] >> np.uint64(8 * (byte & 7))
-        entry = load(tables + 256 * LANES * byte, (word & _BYTE) << np.uint64(2))
-        sums, tiers = sums + entry, tiers | entry
-    return unpack(sums)[0], unpack(sums)[1], unpack(tiers)[2]
+def _add_up(items: Items, genomes: Words, stride: int, count: int) -> None:
+    """Each genome's lanes of weight, value and tiers, a word at a time so that its tables stay in the cache."""
+    tables, totals = items.tables, items.totals
+    for i in range(count):
+        store(totals, LANES * i, splat(0))
+    for w in range((items.count + 63) >> 6):
+        for i in range(count):
+            word = genomes[w * stride + i]
+            sums = tiers = load(totals, LANES * i)
+            for byte in range(8):
+                entry = load(tables + 256 * LANES * (8 * w + byte), ((word >> np.uint64(8 * byte)) & _BYTE) << _TWO)
+                sums, tiers = sums + entry, tiers | entry
+            store(totals, LANES * i, where(lane_numbers() < 2, sums, tiers))
+
+
+@inline
+def _repair(items: Items, genome: Words, stride: int, totals: Words) -> None:
+    capacity, tier_size, ranked = items.capacity, items.tier_size, items.ranked
+    weight, value, low, high = totals[0], totals[1], totals[2], totals[3]
+    while weight > capacity:
+        tier = pick(low != 0, lowest_bit(low | _TOP), 64 + lowest_bit(high | _TOP))
+        low, high = low & (low - _ONE), pick(low != 0, high, high & (high - _ONE))
+        for rank in range(tier * tier_size, min((tier + 1) * tier_size, items.count)):
+            item = ranked + LANES * rank
+            place = np.int64(item[2]) * stride
+            if genome[place] & item[3]:
+                genome[place] ^= item[3]
+                weight, value = weight - item[0], value - item[1]
+                if weight <= capacity:
+                    break
+    totals[1] = value
 
 
 def knapsack(items: Items, genomes: Words, stride: int, count: int, fitness: Reals) -> None:
-    capacity, tier_size = items.capacity, items.tier_size
-    for i in range(count):
-        genome = genomes + i
-        weight, value, tiers = _totals(items, genome, stride)
-        while weight > capacity:
-            first = lowest_bit(tiers) * tier_size
-            tiers &= tiers - _ONE
-            for rank in range(first, min(first + tier_size, items.count)):
-                item = items.ranked + LANES * rank
-                place = np.int64(item[2]) * stride
-                if genome[place] & item[3]:
-                    genome[place] ^= item[3]
-                    weight, value = weight - item[0], value - item[1]
-                    if weight <= capacity:
-                        break
-        fitness[i] = np.int64(value) / items.scale
+    totals, overfull = items.totals, items.overfull
+    for first in range(0, count, _AT_ONCE):
+        lot, listed = min(_AT_ONCE, count - first), 0
+        _add_up(items, genomes + first, stride, lot)
+        for i in range(lot):  # Listed first, since a branch on each would be as good as random.
+            overfull[listed] = i
+            listed += totals[LANES * i] > items.capacity
+        for j in range(listed):
+            _repair(items, genomes + (first + overfull[j]), stride, totals + LANES * overfull[j])
+        for i in range(lot):
+            fitness[first + i] = np.int64(totals[LANES * i + 1]) / items.scale

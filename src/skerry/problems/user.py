@@ -31,7 +31,7 @@ from skerry.problems.variables import Variables
 if TYPE_CHECKING:
     from skerry.problems.user_kernel import CompiledFunction
 
-_USUAL_NUMBERS = frozenset({float, int, bool, np.float64, np.float32, np.int64, np.uint64})
+_USUAL_NUMBERS = frozenset({float, int, bool, *(np.dtype(code).type for code in "?bBhHiIlLqQefd")})
 
 
 def _as_real(value: Any) -> float:
