@@ -69,6 +69,7 @@ def test_a_file_as_people_save_it(tmp_path, old, new):
         (CLEAN.replace("[demes]", "[deme]").encode(), "Did you mean demes.size"),
         ((CLEAN + "epochs = 3\n").encode(), "migration.epochs = 3.*Did you mean epochs"),
         (b"", "problem.kind"),
+        pytest.param(b"seed = " + b"1" * 5000, "not valid TOML", id="endless number"),
     ],
 )
 def test_a_file_that_cannot_be_read(tmp_path, content, message):
@@ -102,6 +103,9 @@ def test_a_file_that_cannot_be_read(tmp_path, content, message):
         ({"ga.selection": "proportional", "problem.goal": "min"}, ["proportional", "minimised", "rank"]),
         ({"demes.size": [10, 20], "demes.count": 3}, ["demes.size = [10, 20]", "demes.count = 3", "[sweep]"]),
         ({"demes.size": 10.5}, ["demes.size = 10.5", "whole number"]),
+        ({"migration.migrants": "100%"}, ["whole number", "migration.rate"]),
+        ({"migration.rate": "1/0"}, ["migration.rate", "0 to 1"]),
+        ({"demes": 4}, ["section", "demes.count"]),
         ({"demes.size": True}, ["demes.size = true", "whole number"]),
         ({"demes.size": 10**400}, ["demes.size", "100,000,000"]),
         ({"replicates": "1,000"}, ['replicates = "1,000"', "whole number"]),
@@ -205,3 +209,29 @@ def test_resolved_settings_are_an_experiment_of_the_same_point(tmp_path, preset)
     original = point({"preset": preset, "demes.initial": [0.25, "random"], "migration.migrants": 1})
     (tmp_path / "x.toml").write_text(to_toml(original.settings))
     assert skerry.load(tmp_path / "x.toml").points[0].stream_key == original.stream_key
+
+
+@pytest.mark.parametrize(
+    ("text", "values"),
+    [
+        ("sweep.migration.topology=[ring, Bi Ring,'star']", ["ring", "bi-ring", "star"]),
+        ("sweep.migration.rate=[25%,1/8,.5,max]", [0.25, 0.125, 0.5, "max"]),
+        ("sweep.demes.size=(16, 3.2e1)", [16, 32]),
+        ("migration.edges=[(0, 1), (1, 0)]", [[[0, 1], [1, 0]]]),
+        ("demes.initial=1101", [{"genomes": ["1101"]}]),
+        ("demes.initial=[1101,0011]", [{"genomes": ["1101", "0011"]}]),
+        ("demes.initial=1", [{"ones": 1}]),
+    ],
+)
+def test_overrides_as_the_shell_passes_them(text, values):
+    key = text.partition("=")[0].removeprefix("sweep.")
+    assert [each.settings[key] for each in skerry.load(TRAP, ["problem.blocks=1", text]).points] == values
+
+
+@given(key=st.sampled_from(["demes.size", "migration.rate", "sweep.epochs"]), text=st.text("[](),'\"%/.e 019-a\\#\n"))
+def test_any_override_is_taken_or_refused(key, text):
+    try:
+        message = key * len(skerry.load(TRAP, [f"{key}={text}"]).points)
+    except skerry.InputError as refusal:
+        message = str(refusal)
+    assert key.removeprefix("sweep.") in message or "Sweep point" in message

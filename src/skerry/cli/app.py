@@ -1,10 +1,16 @@
 """The `skerry` command. Each subcommand is the function `command` of its own module, which imports lazily."""
 
+import functools
+import io
+import os
+import signal
 import sys
 import time
 import traceback
+from collections.abc import Callable
 from importlib import import_module
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Any
 
 import typer
 
@@ -26,6 +32,28 @@ COMMANDS = [
     "requeue",
 ]
 
+
+def _ending_quietly_on_a_closed_pipe(command: Callable[..., None]) -> Callable[..., None]:
+    """Exit as other programs do under `| head`. Typer would exit 1, which here means "disagrees"."""
+
+    @functools.wraps(command)
+    def guarded(**options: Any) -> None:
+        try:
+            command(**options)
+            sys.stdout.flush()
+        except BrokenPipeError:
+            _discard_output()
+            raise typer.Exit(128 + signal.SIGPIPE) from None
+
+    return guarded
+
+
+def _discard_output() -> None:
+    """Python flushes on its way out, and would complain again about what could not be written."""
+    with Path(os.devnull).open("w") as nowhere:
+        os.dup2(nowhere.fileno(), sys.stdout.fileno())
+
+
 app = typer.Typer(
     no_args_is_help=True,
     add_completion=False,
@@ -34,7 +62,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for _name in COMMANDS:
-    app.command(_name)(import_module(f"skerry.cli.{_name}").command)
+    app.command(_name)(_ending_quietly_on_a_closed_pipe(import_module(f"skerry.cli.{_name}").command))
 
 
 def _print_version(wanted: bool) -> None:
@@ -55,6 +83,8 @@ def _options(
 
 
 def main(arguments: list[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # Not every locale has the rules of a table.
     # Every rank meets bad input alike, so rank 0 speaks for all.
     speaks = launcher_rank() == 0
     try:
@@ -67,6 +97,12 @@ def main(arguments: list[str] | None = None) -> None:
         sys.exit(error.exit_code)
     except MemoryError:
         print("skerry: out of memory. Ask for less, or give the job more.", file=sys.stderr)
+    except OSError as error:
+        print(f"skerry: {error}", file=sys.stderr)
+        try:
+            sys.stdout.flush()
+        except OSError:
+            _discard_output()
     except Exception:
         traceback.print_exc()
     sys.exit(SkerryError.exit_code)

@@ -20,7 +20,9 @@ EXPECTED = (
 
 
 def _is_genome(value: Any) -> bool:
-    return isinstance(value, str) and set("".join(value.split())) <= {"0", "1"}
+    """A genome that was typed without quotes is a number, but no chance is above 1."""
+    text = str(value) if isinstance(value, int) and value > 1 else value
+    return isinstance(text, str) and set("".join(text.split())) <= {"0", "1"}
 
 
 def _one_deme(value: Any) -> dict[str, Any]:

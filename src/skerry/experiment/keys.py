@@ -31,7 +31,7 @@ KEYS: dict[str, Key] = {
     ),
     "ga.kind": Key(choice("genetic", "walk"), "The real GA, or the gambler's-ruin walk that the theory assumes."),
     "ga.selection": Key(choice(*get_args(point.Selection)), "`tournament` is without replacement.", True),
-    "ga.tournament_size": Key(whole(1, _SIZE), "Contestants in a tournament.", True),
+    "ga.tournament_size": Key(whole(1, 100_000), "Contestants in a tournament.", True),
     "ga.crossover": Key(choice(*get_args(point.Crossover)), "How two parents are recombined.", True),
     "ga.crossover_rate": Key(CHANCE, "The chance that a pair of parents is crossed.", True),
     "ga.mutation_rate": Key(CHANCE | PER_LENGTH, "The chance that a bit flips. A multiple of 1/L stops at 0.5.", True),
@@ -56,7 +56,7 @@ KEYS: dict[str, Key] = {
         "`max` is the least size // (in-degree + 1) of any receiver.",
     ),
     "migration.emigrants": Key(
-        choice(*get_args(point.Emigrants)), "The top ones, clones of the best, or draws with replacement.", True
+        choice(*get_args(point.Emigrants)), "The fittest, clones of the fittest one, or draws with replacement.", True
     ),
     "migration.immigration": Key(
         choice(*get_args(point.Immigration)), "Immigrants replace residents, or join them for one selection."
@@ -78,7 +78,7 @@ KEYS: dict[str, Key] = {
     "theory.supply": Key(
         choice("mean", "binomial"), "Correct copies in a first population: `mean` for the GA, `binomial` for the walk."
     ),
-    "theory.model": Key(choice("auto", "section-iv", "printed"), "The right chain, or one as its paper prints it."),
+    "theory.model": Key(choice("auto", "section-iv", "printed"), "The system's own chain, or one as its paper has it."),
     "record.populations": Key(FLAG, "Store every genome after each epoch. It is on where the exact chain applies."),
     "record.emigrants": Key(FLAG, "Store the genomes that each deme sends. It is on where the exact chain applies."),
 }
@@ -87,11 +87,21 @@ EXCLUSIVE = (("migration.migrants", "migration.rate"), ("migration.topology", "m
 
 
 def unknown_key(key: str, value: Any) -> SettingError:
+    if members := [known for known in KEYS if known.startswith(f"{key}.")]:
+        return SettingError(key, value, f"that is a section. Its settings are {', '.join(members)}.")
     last = key.rpartition(".")[2]
     # The right name in the wrong section is the commonest slip, and is far away as spelling goes.
     namesakes = [known for known in KEYS if known.rpartition(".")[2] == last]
     hint = suggestion(key, namesakes) or (f" Did you mean {namesakes[0]}?" if namesakes else suggestion(key, KEYS))
     return SettingError(key, value, "no such setting." + (hint or " `skerry init` writes a file that shows them."))
+
+
+def _hint(key: str, text: str) -> str:
+    if key == "migration.migrants" and "%" in text:
+        return " A share of the deme is migration.rate."
+    if "," in text:
+        return " Numbers take a decimal point and no commas, a list takes [brackets], and each setting its own --set."
+    return suggestion(text.lower(), KEYS[key].kind.words)
 
 
 def checked(key: str, value: Any) -> Any:
@@ -110,7 +120,7 @@ def checked(key: str, value: Any) -> Any:
             return [validate(item) for item in value]
         return validate(value)
     except ValueError:
-        hint = suggestion(value.lower(), kind.words) if isinstance(value, str) else ""
+        hint = _hint(key, value) if isinstance(value, str) else ""
         listed = "; or a list with one for each deme" if KEYS[key].per_deme and isinstance(value, list) else ""
         raise SettingError(key, value, f"expected {kind.expected}{listed}.{hint}") from None
 

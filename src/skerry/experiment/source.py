@@ -1,25 +1,27 @@
 """From an experiment file or mapping, with overrides, to the checked settings of each point of its sweep."""
 
 import itertools
+import json
 import math
 import os
 import re
 import tomllib
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from operator import length_hint
 from pathlib import Path
 from typing import Any
 
 import tomli_w
 
 from skerry.errors import InputError, SettingError
+from skerry.experiment.extent import check_count, check_extent
 from skerry.experiment.keys import KEYS, checked, layered, unknown_key
 from skerry.experiment.topology import graph_settings
 from skerry.experiment.values import plain
 
 Settings = dict[str, Any]
 Overrides = Mapping[str, Any] | Iterable[str] | None
-MOST_POINTS = 100_000
 MOST_FILE_BYTES = 64 << 20
 _SECTIONS = {key.partition(".")[0] for key in KEYS if "." in key}
 
@@ -42,8 +44,7 @@ class Draft:
 
     def cases(self) -> Iterator[Settings]:
         """The settings of each point, the last axis fastest."""
-        if (count := math.prod(map(len, self.sweep))) > MOST_POINTS:
-            raise InputError(f"[sweep] has {count:,} points, and the limit is {MOST_POINTS:,}. Split it or thin it.")
+        check_count(math.prod(map(len, self.sweep)))
         for steps in itertools.product(*self.sweep):
             yield layered(self.base, _joined(item for step in steps for item in step.items()))
 
@@ -57,7 +58,9 @@ class Draft:
             steps = [{k: v for k, v in step.items() if k not in fixed and k in layered(step, base)} for step in axis]
             if any(steps):
                 kept.append(tuple(steps))
-        return Draft(self.text, self.folder, layered(self.base, base), (*kept, *sweep), self.overrides | given)
+        draft = Draft(self.text, self.folder, layered(self.base, base), (*kept, *sweep), self.overrides | given)
+        check_extent(draft.cases())
+        return draft
 
 
 def _flattened(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -92,6 +95,7 @@ def _split(flat: Settings) -> tuple[Settings, list[tuple[Settings, ...]]]:
     sweep = []
     for key, steps in flat.items():
         if key.startswith("sweep."):
+            check_count(length_hint(steps))
             name, steps = key.removeprefix("sweep."), plain(steps)
             if not isinstance(steps, list) or not steps:
                 raise SettingError(key, steps, "a sweep takes a list of one or more values, such as [10, 20, 30].")
@@ -103,14 +107,32 @@ def _split(flat: Settings) -> tuple[Settings, list[tuple[Settings, ...]]]:
     return _checked({key: value for key, value in flat.items() if not key.startswith("sweep.")}), sweep
 
 
+def _toml_or_text(text: str) -> Any:
+    try:
+        return tomllib.loads(f"value = {text}")["value"]
+    except (ValueError, RecursionError):
+        return text
+
+
+def _typed(text: str) -> Any:
+    """A value from the command line, where the shell has usually taken the quotes off the words of a list."""
+    value = _toml_or_text(text)
+    if value != text or not text.startswith(("[", "(")):
+        return value
+
+    def entry(match: re.Match[str]) -> str:
+        word = match[0].strip()
+        return json.dumps(word, ensure_ascii=False) if _toml_or_text(word) == word else word
+
+    listed = _toml_or_text(re.sub(r"[^][(),\s][^][(),]*", entry, text).replace("(", "[").replace(")", "]"))
+    return listed if isinstance(listed, list) else text
+
+
 def _override(text: str) -> tuple[str, Any]:
     key, equals, value = text.partition("=")
     if not (key.strip() and equals and value.strip()):
         raise InputError(f"--set {text}: expected KEY=VALUE, as in --set demes.size=64.")
-    try:
-        return key, tomllib.loads(f"value = {value.strip()}")["value"]
-    except (ValueError, RecursionError):
-        return key, value.strip()
+    return key, _typed(value.strip())
 
 
 def parse_overrides(overrides: Overrides) -> Settings:
@@ -149,15 +171,17 @@ def to_toml(settings: Mapping[str, Any]) -> str:
 
 def _read(path: Path) -> tuple[str, Settings]:
     try:
-        if path.stat().st_size > MOST_FILE_BYTES:
-            raise InputError(f"{path} is too large for an experiment file: the limit is {MOST_FILE_BYTES >> 20} MB.")
-        text = path.read_text(encoding="utf-8-sig")
-        return text, tomllib.loads(text)
+        with path.open(encoding="utf-8-sig") as file:
+            text = file.read(MOST_FILE_BYTES + 1)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
     except UnicodeDecodeError as error:
         raise InputError(f"{path} is not UTF-8 text. Give an experiment file, saved as UTF-8.") from error
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+    if len(text) > MOST_FILE_BYTES:
+        raise InputError(f"{path} is too large for an experiment file: the limit is {MOST_FILE_BYTES >> 20} MB.")
+    try:
+        return text, tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
         place = re.search(r"at line (\d+)", str(error))
         line = "\n    " + text.split("\n")[int(place[1]) - 1].strip()[:200] if place else ""
         rules = 'Set each key once, and use plain spaces, decimal points, and straight quotes round words and "25%".'
@@ -167,11 +191,12 @@ def _read(path: Path) -> tuple[str, Settings]:
 def read_draft(source: str | os.PathLike[str] | Mapping[str, Any]) -> Draft:
     """Read an experiment file, or a mapping with the same keys, nested or dotted."""
     if isinstance(source, Mapping):
-        flat = _joined(_flattened(source))
-        # A function's data may be huge, and the resolved settings outline it.
-        text, folder = to_toml({key: value for key, value in flat.items() if key != "problem.data"}), Path.cwd()
+        text, table, folder = None, source, Path.cwd()
     else:
-        text, table = _read(Path(source))
-        flat, folder = _joined(_flattened(table)), Path(source).absolute().parent
+        (text, table), folder = _read(Path(source)), Path(source).absolute().parent
+    flat = _joined(_flattened(table))
     base, sweep = _split(flat)
+    if text is None:
+        # A function's data may be huge, and the resolved settings outline it.
+        text = to_toml({key: value for key, value in flat.items() if key != "problem.data"})
     return Draft(text, folder, base, tuple(sweep), {})

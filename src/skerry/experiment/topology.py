@@ -77,6 +77,12 @@ TOPOLOGIES: dict[str, Callable[[int], Edges]] = {
 }
 
 
+def most_edges(name: str, count: int) -> int:
+    """A bound on a named graph's edges, without building it."""
+    degrees = {"none": 0, "ring": 1, "hypercube": count.bit_length() - 1, "complete": count - 1}
+    return count * degrees.get(name, 4)
+
+
 @lru_cache(maxsize=16)
 def named_edges(name: str, count: int) -> Edges:
     """The edges of a named graph, sorted, with no self-loop and none twice."""

@@ -7,7 +7,7 @@ import os
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from decimal import Decimal, InvalidOperation
+from decimal import Decimal
 from functools import cached_property
 from typing import Annotated, Any, Literal
 
@@ -60,12 +60,18 @@ def _number(value: Any) -> Any:
         raise ValueError
     if not isinstance(value, str):
         return value
-    text = value.strip()
+    return int(value) if value.strip().isdigit() else float(value)
+
+
+def _share(value: Any) -> Any:
+    """Only a chance may be "25%" or "1/4": as a count of migrants, "100%" would silently be one."""
+    if not isinstance(value, str):
+        return _number(value)
+    above, slash, below = re.sub(r"%\s*$", "/100", value).partition("/")
     try:
-        number = Decimal(text[:-1]) / 100 if text.endswith("%") else Decimal(text)
-    except (InvalidOperation, ArithmeticError):
+        return float(Decimal(above) / Decimal(below if slash else 1))
+    except ArithmeticError:
         raise ValueError from None
-    return int(text) if text.isdigit() else float(number)
 
 
 def _word(value: Any) -> Any:
@@ -89,7 +95,7 @@ def list_of(kind: Kind, expected: str) -> Kind:
 
 NUMBER = Kind(Annotated[float, Field(allow_inf_nan=False), BeforeValidator(_number)], "a finite number")
 CHANCE = Kind(
-    Annotated[float, Field(ge=0, le=1), BeforeValidator(_number)], 'a number from 0 to 1, such as 0.25 or "25%"'
+    Annotated[float, Field(ge=0, le=1), BeforeValidator(_share)], 'a number from 0 to 1, such as 0.25 or "25%"'
 )
 FLAG = Kind(bool, "true or false")
 PATH = Kind(
@@ -103,6 +109,8 @@ PER_LENGTH = Kind(
 
 
 def _bit_text(value: Any) -> Any:
+    if isinstance(value, int):  # It was typed without quotes.
+        return str(value)
     if isinstance(value, list) and all(bit in (0, 1) for bit in value):
         return "".join(str(int(bit)) for bit in value)
     return "".join(value.split()) if isinstance(value, str) else value
