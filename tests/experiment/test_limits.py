@@ -1,5 +1,6 @@
 """Past a limit the refusal comes before the memory is spent, and a mishap with the output gives no traceback."""
 
+import json
 import os
 import subprocess
 import sys
@@ -7,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from skerry.cli.app import main
 from skerry.experiment.topology import TOPOLOGIES, most_edges, named_edges
 
 PAST_THE_LIMITS = """
@@ -67,3 +69,15 @@ def test_a_full_disk_gets_one_line():
 
 def test_a_terminal_that_lacks_a_letter():
     assert init_into(subprocess.DEVNULL, PYTHONIOENCODING="ascii") == (0, "")
+
+
+def test_a_function_that_prints_spoils_no_json(tmp_path, capsys):
+    (tmp_path / "chatty.py").write_text("def ones(genome):\n    print('called')\n    return genome.sum()\n")
+    (tmp_path / "x.toml").write_text(
+        'preset = "agents"\nproblem = {function = "chatty.py:ones", bits = 1, deterministic = true}'
+    )
+    with pytest.raises(SystemExit):
+        main(["predict", str(tmp_path / "x.toml"), "--json"])
+    printed = capsys.readouterr()
+    assert json.loads(printed.out)["points"][0]["states"] == 25
+    assert "called" in printed.err

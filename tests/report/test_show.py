@@ -105,7 +105,7 @@ def test_a_partial_file_counts_only_what_has_been_run(recorded):
 def test_a_file_with_nothing_in_it_yet(recorded, cli):
     path = recorded({"replicates": 2})
     interrupt(path, [0, 0])
-    assert "No evaluation has been saved yet" in cli("show", path)[1]
+    assert "No epoch has been completed yet" in cli("show", path)[1]
     (point,) = json.loads(cli("show", path, "--json")[1])["points"]
     assert (point["best_fitness"], point["quality"], point["evaluations"]) == (None, [], 0)
     assert cli("show", path, "--csv")[1].count("\n") == 1

@@ -8,12 +8,14 @@ import sys
 import time
 import traceback
 from collections.abc import Callable
+from contextlib import nullcontext
 from importlib import import_module
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from skerry.cli.common import output_reserved
 from skerry.errors import SkerryError
 from skerry.launcher import launcher_rank
 from skerry.version import __version__
@@ -33,13 +35,14 @@ COMMANDS = [
 ]
 
 
-def _ending_quietly_on_a_closed_pipe(command: Callable[..., None]) -> Callable[..., None]:
-    """Exit as other programs do under `| head`. Typer would exit 1, which here means "disagrees"."""
+def _minding_output(command: Callable[..., None]) -> Callable[..., None]:
+    """Keep JSON clean, and exit as other programs do under `| head`: Typer would exit 1, which here is a verdict."""
 
     @functools.wraps(command)
     def guarded(**options: Any) -> None:
         try:
-            command(**options)
+            with output_reserved() if options.get("as_json") else nullcontext():
+                command(**options)
             sys.stdout.flush()
         except BrokenPipeError:
             _discard_output()
@@ -62,7 +65,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for _name in COMMANDS:
-    app.command(_name)(_ending_quietly_on_a_closed_pipe(import_module(f"skerry.cli.{_name}").command))
+    app.command(_name)(_minding_output(import_module(f"skerry.cli.{_name}").command))
 
 
 def _print_version(wanted: bool) -> None:

@@ -3,8 +3,12 @@
 from __future__ import annotations
 
 import json
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
+from contextvars import ContextVar
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, TextIO
 
 import typer
 
@@ -20,8 +24,22 @@ Overrides = Annotated[
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object instead of tables.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace the output if it exists.")]
 
+_reserved: ContextVar[TextIO | None] = ContextVar("reserved", default=None)
+
+
+@contextmanager
+def output_reserved() -> Iterator[None]:
+    """Only `emit` reaches standard output. What a user's function prints goes to standard error, and spoils no JSON."""
+    token = _reserved.set(sys.stdout)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        _reserved.reset(token)
+
 
 def emit(result: Result, as_json: bool) -> None:
     from skerry.display import json_values
 
-    print(json.dumps(json_values(result.to_json()), allow_nan=False) if as_json else result, flush=True)
+    text = json.dumps(json_values(result.to_json()), allow_nan=False) if as_json else result
+    print(text, file=_reserved.get(), flush=True)

@@ -114,7 +114,7 @@ class PointSummary(Result):
         if len(self.generations):
             yield self._epochs()
         if self.solution is None:
-            yield "No evaluation has been saved yet."
+            yield "No epoch has been completed yet. Work within an epoch is in the checkpoints, for --resume."
         else:
             found = {"fitness": self.best_fitness, **self.solution, "genome": self.best_genome}
             lines = [
