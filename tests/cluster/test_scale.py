@@ -11,12 +11,18 @@ from skerry.runner.agenda import Agenda
 
 RING = REFERENCE / "ring.toml"
 CUBE = {"demes.count": 4096, "migration.topology": "hypercube", "migration.rate": "max", "replicates": 2}
+LONE = {"demes.count": 1}
 LARGE_RUNS = f"""
 import resource, sys, skerry
 for replicates in (4_000, 30_000):
     if skerry.run(sys.argv[1], "r.h5", overwrite=True, overrides=dict(replicates=replicates, epochs=8)):
         print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024))
 skerry.run(sys.argv[1], "cube.h5", overrides={CUBE})
+
+import skerry.runner.agenda
+skerry.runner.agenda._MANY = 2  # As in a job of many ranks, the root then only writes.
+for limit in (0, None):
+    skerry.run(sys.argv[1], "spared.h5", overrides={LONE}, resume=True, time_limit=limit)
 """
 COLD_START = """
 import numpy, skerry
@@ -29,13 +35,14 @@ assert problem.fitness(numpy.ones((1, 5), "u1")) == 5
 
 
 @pytest.mark.mpi
-def test_the_roots_memory_is_flat_in_replicates_and_4096_demes_run(tmp_path):
+def test_many_replicates_in_flat_memory_4096_demes_and_a_root_that_only_writes(tmp_path):
     done = launch(2, sys.executable, "-c", LARGE_RUNS, RING, cwd=tmp_path)
     assert done.returncode == 0, done.stderr
     few, many = map(int, done.stdout.split())
     assert many - few < (tmp_path / "r.h5").stat().st_size / 4
-    skerry.run(RING, tmp_path / "alone.h5", overrides=CUBE)
-    assert_identical(tmp_path / "cube.h5", tmp_path / "alone.h5")
+    for name, overrides in {"cube.h5": CUBE, "spared.h5": LONE}.items():
+        skerry.run(RING, tmp_path / "alone.h5", overrides=overrides, overwrite=True)
+        assert_identical(tmp_path / name, tmp_path / "alone.h5")
 
 
 @pytest.mark.mpi

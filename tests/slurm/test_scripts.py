@@ -110,6 +110,16 @@ def test_failures_are_not_requeued_for_ever(folder):
     assert (folder / f"slurm-{raises}.out").read_text().count("ZeroDivisionError") == 1
 
 
+def test_a_cancelled_job_stays_cancelled(folder):
+    experiment = function_experiment(folder)
+    (folder / "slow").write_text("0.5")
+    job = submit(folder, "--ntasks-per-node=1", "run.sbatch", experiment)
+    until(lambda: calls(folder))
+    slurm("scancel", job)
+    assert ending(job, folder) == ("CANCELLED", 0)
+    assert list(folder.glob("X.h5.checkpoints/*.npz"))
+
+
 SRUN = ["srun", "--nodes=2", "--ntasks=2"]
 
 
