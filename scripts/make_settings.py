@@ -18,6 +18,7 @@ LIMITS = {
     "demes, over all points": f"{extent.MOST_DEMES_IN_ALL:,}",
     "edges of named graphs, over all points": f"{extent.MOST_EDGES_IN_ALL:,}",
     "entries in lists (edges, values, settings by deme), over all points": f"{extent.MOST_LISTED_IN_ALL:,}",
+    "table entries, over all NK landscapes": f"{extent.MOST_NK_ENTRIES_IN_ALL:,}",
 }
 
 

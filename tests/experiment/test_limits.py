@@ -25,6 +25,7 @@ for source in [
     sweep | {"migration.edges": [[0, 999_999]]},
     sweep | {"demes.count": 4000, "migration.topology": "complete"},
     sweep | {"demes.size": [32] * 20_000},
+    {"problem": {"kind": "nk", "bits": 1000, "k": 13}, "sweep.problem.seed": range(1000)},
     "/dev/zero",
 ]:
     try:
@@ -36,7 +37,7 @@ for source in [
 
 def test_products_of_limits_are_refused_under_a_cap_on_memory():
     refusals = subprocess.check_output([sys.executable, "-c", PAST_THE_LIMITS], text=True).splitlines()
-    causes = ["points", "demes.count", "demes.count", "edges", "entries in lists", "too large"]
+    causes = ["points", "demes.count", "demes.count", "edges", "entries in lists", "NK tables", "too large"]
     for cause, refusal in zip(causes, refusals, strict=True):
         assert cause in refusal
         assert "limit" in refusal

@@ -5,6 +5,7 @@ from typing import Any
 from skerry.experiment.values import FLAG, GENOME, NUMBER, PATH, Key, Kind, choice, list_of, whole
 
 MOST_BITS = 10_000_000
+MOST_NK_ENTRIES = 1 << 24
 
 PROBLEM_KEYS = {
     "problem.kind": Key(

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skerry.errors import SettingError
+from skerry.experiment.problem_keys import MOST_NK_ENTRIES
 from skerry.problems.terms import SumOfTerms, Terms
 
-MOST_ENTRIES = 1 << 24
 _STEPS = 1 << 28
 """A share is one of this many steps from 0 to 1, so that the sum of all shares is exact."""
 
@@ -36,8 +36,8 @@ def nk(settings: Mapping[str, Any], folder: Path) -> SumOfTerms:
     bits, k = settings["problem.bits"], settings["problem.k"]
     if k >= bits:
         raise SettingError("problem.k", k, f"a bit has only {bits - 1} others. Lower it, or raise problem.bits.")
-    if bits << (k + 1) > MOST_ENTRIES:
-        complaint = f"{bits:,} bits would need {bits << (k + 1):,} table entries, and the limit is {MOST_ENTRIES:,}."
+    if bits << (k + 1) > MOST_NK_ENTRIES:
+        complaint = f"{bits:,} bits would need {bits << (k + 1):,} table entries, and the limit is {MOST_NK_ENTRIES:,}."
         raise SettingError("problem.k", k, f"{complaint} Lower it, or problem.bits.")
     label = f"nk {bits} {k} {settings['problem.seed']}"
     distances = np.tile(np.arange(k + 1), (bits, 1))
