@@ -163,6 +163,16 @@ class Point:
             return float(given)
         return self.problem.blocks.p if self.problem.blocks else None
 
+    @property
+    def can_settle(self) -> bool:
+        """Whether a replicate can reach a state in which nothing changes any more."""
+        return not self.restart and not any(deme.mutation_rate for deme in self.designs)
+
+    @property
+    def may_end_early(self) -> bool:
+        rules = (self.target, self.budget, self.stagnation)
+        return self.can_settle or "stop" in self.steered or any(rule is not None for rule in rules)
+
     @cached_property
     def stream_key(self) -> int:
         """The root of this point's random streams: a hash of the seed, the algorithm and the problem.

@@ -28,7 +28,7 @@ from skerry.problems.problem import Problem, UserFunction
 Arrays = dict[str, NDArray[Any]]
 Answerer = Callable[[NDArray[np.uint8], NDArray[np.uint64], NDArray[np.float64], float], None]
 """As `UserFunction.evaluate`."""
-_VOTES = 4
+_VOTES = 5
 _STOP_REASON, _EPOCHS_RUN = (field_names(Ledger).index(name) for name in ("stop_reason", "epochs_run"))
 _BEST_EVER = field_names(DemeState).index("best_ever")
 
@@ -89,7 +89,7 @@ class Archipelago:
             budget=point.budget or 0,
             stagnation=point.stagnation or 0,
             restart=point.restart or 0,
-            can_settle=not point.restart and not any(deme.mutation_rate for deme in point.designs),
+            can_settle=point.can_settle,
             migrants=migration.migrants,
             immigration=get_args(Immigration).index(migration.immigration),
             random_schedule=migration.schedule == "random",
@@ -100,6 +100,15 @@ class Archipelago:
         self._memo_offset, self._count = shape.memo_offset, 0
         self.epoch = 0
         """The one under way."""
+        self.is_routine = not (
+            isinstance(problem, UserFunction)
+            or point.may_end_early
+            or point.restart
+            or point.steered
+            or migration.schedule == "random"
+            or any(deme.generations is None for deme in point.designs)
+        )
+        """Whether all epochs take the same work, none can fail, and `judge` needs no meeting before it."""
 
     def _set_chances(self, probability: float, edge_probability: NDArray[np.float64]) -> None:
         self._batch.migration_chance = threshold(probability)

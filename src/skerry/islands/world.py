@@ -17,17 +17,18 @@ if TYPE_CHECKING:
     from mpi4py import MPI
 
 T = TypeVar("T")
-_YIELD_SECONDS, _LONGEST_NAP = 0.003, 0.002
+_SPIN_SECONDS, _YIELD_SECONDS, _LONGEST_NAP = 20e-6, 0.003, 0.002
 
 
 def wait_until(ready: Callable[[], Any], meanwhile: Callable[[], None] | None = None) -> None:
     """Poll, giving way to other processes. MPI's own waits spin, which starves ranks that share a core."""
-    start = None
+    start = time.monotonic()
     while not ready():
-        start = start or time.monotonic()
+        if (waited := time.monotonic() - start) < _SPIN_SECONDS:
+            continue
         if meanwhile:
             meanwhile()
-        if (waited := time.monotonic() - start) < _YIELD_SECONDS:
+        if waited < _YIELD_SECONDS:
             os.sched_yield()
         else:
             time.sleep(min(waited / 20, _LONGEST_NAP))

@@ -10,10 +10,9 @@ from numpy.typing import NDArray
 from skerry.experiment.point import Point
 from skerry.islands.placement import Placement
 from skerry.jit.packing import words_for
+from skerry.runner.sharing import WORTH_A_MESSAGE
 
 MESSAGE_TIME = 10e-6
-_WORTH_SHARING = 0.5e-3
-"""The runner keeps a generation that takes less than this to itself."""
 _LEAST_TIME_PER_WORD = 50e-9
 
 
@@ -48,7 +47,7 @@ class Machine:
 
     def ranks(self, count: int, size: int) -> int:
         """The cores that so many demes of this size can use."""
-        shared = self.can_share and size * self.evaluation_time > _WORTH_SHARING
+        shared = self.can_share and size * self.evaluation_time > WORTH_A_MESSAGE
         return min(self.cores, count * size if shared else count)
 
     def load(self, point: Point, evaluations: NDArray[np.int64], lots: NDArray[np.int64]) -> Load:

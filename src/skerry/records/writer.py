@@ -27,14 +27,17 @@ from skerry.records.skeleton import Header, Offsets, Room, lay_out
 from skerry.records.storage import draft_of, hdf5_file, put_in_place, synchronise, write_at, writing
 
 Arrays = Mapping[str, NDArray[Any]]
-_FIRST_EPOCHS = 64
+_FIRST_EPOCHS, _CERTAIN_BYTES = 64, 256 << 20
+_COMMIT_BYTES = 8 << 20
 _COMMIT_SECONDS = 1.0
 _METADATA_BYTES = 19_000
 
 
 def first_room(point: Point, replicates: range) -> Room:
     """A run that a model covers keeps all its epochs; any other file grows with the work done."""
-    return Room(point, replicates, point.epochs if is_modelled(point) else min(point.epochs, _FIRST_EPOCHS))
+    # Growing means copying, so a run that will need all its room gets it at once, unless that is huge.
+    certain = not point.may_end_early and recorded_bytes(point, len(replicates), point.epochs) <= _CERTAIN_BYTES
+    return Room(point, replicates, point.epochs if certain or is_modelled(point) else min(point.epochs, _FIRST_EPOCHS))
 
 
 def file_bytes(rooms: Sequence[Room]) -> int:
@@ -115,7 +118,7 @@ class Writer:
         self._marks: deque[tuple[int, int, NDArray[np.bool_]]] = deque()
         self._errands: deque[Callable[[], None]] = deque()
         self._lock, self._closing = threading.RLock(), False
-        self._wake = threading.Event()
+        self._wake, self._unflushed = threading.Event(), 0
         self._failure: StorageError | None = None
         self._thread = threading.Thread(
             target=self._keep_committing, args=(min(interval, _COMMIT_SECONDS),), daemon=True
@@ -193,6 +196,10 @@ class Writer:
                     self._sheet.put(index, name, replicates.start, 0, arrays[name])
         if finished.any():
             self._marks.append((index, replicates.start, finished))
+        # Flushing little and often leaves little to wait for at the end.
+        self._unflushed += sum(array.nbytes for array in arrays.values())
+        if self._unflushed > _COMMIT_BYTES:
+            self._wake.set()
 
     def when_safe(self, errand: Callable[[], None]) -> None:
         """Call a function, from another thread, once all that has been written is on the disk and marked."""
@@ -219,11 +226,12 @@ class Writer:
         with writing(self.path):
             errands = [self._errands.popleft() for _ in range(len(self._errands))]
             marks = [self._marks.popleft() for _ in range(len(self._marks))]
+            self._unflushed = 0
             self._flush()
             for index, first, finished in marks:
                 for start, stop in runs_of(finished):
                     self._sheet.put(index, "finished", first + start, 0, finished[start:stop])
-            if marks:
+            if errands:
                 self._flush()
             for errand in errands:
                 errand()
@@ -233,7 +241,7 @@ class Writer:
             while not self._closing:
                 self._wake.wait(max(interval, 0.01))
                 self._wake.clear()
-                if self._marks or self._errands:
+                if self._marks or self._errands or self._unflushed:
                     self.commit()
 
     def close(self) -> bool:

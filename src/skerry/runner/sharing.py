@@ -12,7 +12,8 @@ from skerry.problems.problem import Problem, UserFunction
 from skerry.runner.dispatch import Dispatch
 from skerry.runner.parcels import Answers, Questions
 
-_WORTH_A_MESSAGE = 0.5e-3
+WORTH_A_MESSAGE = 0.5e-3
+"""Seconds. A generation that takes less is not shared."""
 
 
 def _answer(function: UserFunction, questions: Questions) -> Answers:
@@ -42,7 +43,7 @@ class SharedEvaluation:
     def __call__(
         self, genomes: NDArray[np.uint8], keys: NDArray[np.uint64], fitness: NDArray[np.float64], deadline: float
     ) -> None:
-        helpers = self._helpers[: len(genomes) - 1] if self._pace * len(genomes) > _WORTH_A_MESSAGE else []
+        helpers = self._helpers[: len(genomes) - 1] if self._pace * len(genomes) > WORTH_A_MESSAGE else []
         start = time.monotonic()
         hands = [slice(i, None, len(helpers) + 1) for i in range(len(helpers) + 1)]
         own, *others = (Questions(self._point, genomes[hand], keys[hand], deadline - start) for hand in hands)

@@ -1,5 +1,6 @@
 """One batch from start to end on one rank: slices of work, meetings of the crew, shipments and checkpoints."""
 
+import math
 import time
 from dataclasses import dataclass
 
@@ -13,6 +14,7 @@ from skerry.runner.parcels import Arrays, Shipment
 
 SLICE_SECONDS = 0.05
 _REPORT_SECONDS = 2.0
+_STRETCH_SECONDS = 0.005
 
 
 @dataclass
@@ -27,6 +29,8 @@ class Voyage:
     def __post_init__(self) -> None:
         self._first_logged = self._shipped = max(0, self.islands.epoch - 1)
         self._serial, self._shipped_at = 0, time.monotonic()
+        # The first epoch counts as slow, since it may be only the seeding or what a checkpoint left.
+        self._stretch, self._next_meeting, self._met_at = 0, 0, -math.inf
 
     def _ship(self, until: int, *, last: bool = False, save: bool = False) -> None:
         """Send the root the epochs up to this one that it has not had yet."""
@@ -49,22 +53,36 @@ class Voyage:
             self.dispatch.fail(failure)
             return False
 
+    def _meet(self, done: bool, save_due: bool) -> tuple[bool, bool, bool, bool]:
+        """Whether any member is still in the epoch, wants to save, has been told to stop, or has news for the root.
+
+        Routine epochs may be shorter than a meeting, so the crew agrees to go through a stretch of them without one.
+        """
+        now = time.monotonic()
+        stale, slow = now > self._shipped_at + _REPORT_SECONDS, now > self._met_at + _STRETCH_SECONDS
+        unfinished, save, stop, report, slow = self.islands.meet(
+            not done, save_due, self.dispatch.stopping, stale, slow
+        )
+        if self.islands.is_routine and not unfinished:
+            self._stretch = self._stretch // 2 if slow else 2 * self._stretch + 1
+            self._met_at, self._next_meeting = time.monotonic(), self.islands.epoch + 1 + self._stretch
+        return unfinished, save, stop, report
+
     def sail(self, checkpoint_interval: float) -> None:
         """Return once the batch has ended, or has been saved because the job is stopping.
 
-        The crew meets at the end of each epoch, and in the middle of one only to save. So all its members are always
-        in the same epoch, and any moments of theirs make one consistent checkpoint.
+        The crew meets at the end of an epoch, and in the middle of one only to save. So at a meeting all its members
+        are in the same epoch, and any moments of theirs make one consistent checkpoint.
         """
         islands, dispatch, window = self.islands, self.dispatch, self.log["migrated"].shape[1]
         next_save = time.monotonic() + checkpoint_interval
         while True:
             done = self._work()
-            dispatch.poll()
-            now = time.monotonic()
-            if not (done or now >= next_save or dispatch.stopping):
-                continue
-            stale = now > self._shipped_at + _REPORT_SECONDS
-            unfinished, save, stop, report = islands.meet(not done, now >= next_save, dispatch.stopping, stale)
+            unfinished, save, stop, report = not done, False, False, False
+            if islands.epoch >= self._next_meeting:
+                dispatch.poll()
+                if (save_due := time.monotonic() >= next_save) or done or dispatch.stopping:
+                    unfinished, save, stop, report = self._meet(done, save_due)
             if not unfinished:
                 if not islands.judge():
                     self._ship(islands.epoch, last=True)
