@@ -46,7 +46,7 @@ def _ask(shop: Workshop, deme: DemeState, size: int) -> None:
     for j in range(0, asked, LANES):
         store(shop.answers, j, splat(np.nan))
     for j in range(0 if shop.evaluate else asked):  # A function that takes `rng` is always called from Python.
-        shop.noise_keys[j] = word(stream(deme, NOISE), np.int64(askers[j]))
+        shop.noise_keys[j] = word(stream(deme, NOISE), askers[j])
 
 
 @inline
