@@ -12,10 +12,13 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from rich import box
 from rich.console import Console
 from rich.table import Table as RichTable
 from rich.text import Text
+
+MOST_EPOCHS_LISTED = 20
 
 
 @dataclass(frozen=True)
@@ -58,6 +61,24 @@ class Table:
         for row in self.rows:
             table.add_row(*(Text(self.cell(value)) for value in row))
         return table
+
+
+def column_table(title: str, columns: Mapping[str, Iterable[Any]]) -> Table:
+    return Table(title, list(columns), list(zip(*columns.values(), strict=True)))
+
+
+def telling(count: int, most: int = 4) -> list[int]:
+    """Which of so many epochs to show: most changes come early, so they thin out towards the last."""
+    if count <= most:
+        return list(range(count))
+    return [max(i, round(place) - 1) for i, place in enumerate(np.geomspace(1, count, most).tolist())]
+
+
+def epoch_table(title: str, columns: Mapping[str, NDArray[Any] | None]) -> Table:
+    """Arrays by epoch, in a table that stays readable with thousands of them. A column that is None is left out."""
+    arrays = {name: column for name, column in columns.items() if column is not None}
+    shown = telling(len(next(iter(arrays.values()))), MOST_EPOCHS_LISTED)
+    return column_table(title, {"epoch": np.add(shown, 1)} | {name: array[shown] for name, array in arrays.items()})
 
 
 def write_csv(stream: Any, rows: Iterable[Sequence[Any]]) -> None:

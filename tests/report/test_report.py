@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 import skerry
-from skerry.report.chart import telling
+from skerry.display import telling
 from skerry.report.topology import topology_chart
 
 AGENTS = tomllib.loads(skerry.init("agents")) | {"replicates": 2000, "epochs": 3}

@@ -6,13 +6,13 @@ from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import Any
 
+from skerry.checker.revision import held_against
 from skerry.checker.verdict import PointComparison, Verdict, worst
 from skerry.display import Result, Table, point_title
-from skerry.errors import InputError, NoModelError, SettingError
+from skerry.errors import InputError, NoModelError
 from skerry.experiment.coverage import cut_short
 from skerry.experiment.point import Point
 from skerry.experiment.source import Overrides, parse_overrides
-from skerry.problems.loading import revise
 from skerry.records.reader import PointRecord, Results, ResultsSource, open_results
 from skerry.theory.prediction import MOST_DETAILED, covering_model, no_model_note
 
@@ -60,32 +60,6 @@ class Comparison(Result):
     def to_json(self) -> dict[str, Any]:
         top = {name: getattr(self, name) for name in ("verdict", "alpha", "tolerance", "complete")}
         return {**top, "points": [compared.to_json() for compared in self.points]}
-
-
-def _held_against(record: PointRecord, overrides: dict[str, Any]) -> Point:
-    """The point as the model is to see it. Overrides may change its workings, but not the shape of its records."""
-    ran = record.point
-    held = revise(ran, overrides) if overrides else ran
-    remedy = "compare changes only the model, and the records have"
-    if held.epochs > ran.epochs:
-        raise SettingError("epochs", held.epochs, f"{remedy} {ran.epochs:,} epochs. Give at most that many.")
-    if held.replicates != ran.replicates:
-        raise SettingError("replicates", held.replicates, f"{remedy} {ran.replicates:,} replicates. Leave it out.")
-    extents = [
-        ("demes", len(held.demes), len(ran.demes)),
-        ("bits", held.problem.bits, ran.problem.bits),
-        ("blocks", *(point.problem.blocks.count if point.problem.blocks else 0 for point in (held, ran))),
-    ]
-    if "population" in record:
-        extents.append(("individuals in each deme", held.sizes.tolist(), ran.sizes.tolist()))
-    for name, wanted, recorded in extents:
-        if wanted != recorded:
-            raise InputError(
-                f"--set {', '.join(overrides)}: that makes {wanted} {name}, but {remedy} {recorded}. "
-                "Leave it out, or run the changed experiment."
-            )
-    # A file that is still being written may not yet have room for every epoch.
-    return replace(held, epochs=record.epochs) if 0 < record.epochs < held.epochs else held
 
 
 def _objection(record: PointRecord, point: Point) -> NoModelError | None:
@@ -138,7 +112,7 @@ def compare(
         raise InputError(f"tolerance = {tolerance}: give a gap in quality from 0 to 1, such as 0.15.")
     changes = parse_overrides(overrides)
     with nullcontext(results) if isinstance(results, Results) else open_results(results) as file:
-        held = [(record, _held_against(record, changes)) for record in file.points]
+        held = [(record, held_against(record, changes)) for record in file.points]
         objections = [_objection(record, point) for record, point in held]
         share = alpha / max(1, objections.count(None))
         points = tuple(

@@ -1,6 +1,8 @@
 """The statistical tools that the checks share."""
 
+import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -40,8 +42,15 @@ class Fit:
     """Zero if the data are too few, or the model too certain, for anything but the impossible to show."""
 
 
+def _g_test(seen: NDArray[Any], expected: NDArray[np.float64], freedom: int, *margins: NDArray[np.float64]) -> Fit:
+    """The G-test, with Williams's correction for the shares along each of the table's `margins`."""
+    statistic = 2 * special.kl_div(seen, expected).sum()
+    correction = 1 + math.prod(np.sum(1 / shares) - 1 for shares in margins) / (6 * seen.sum() * freedom)
+    return Fit(float(special.chdtrc(freedom, max(0.0, statistic / correction))), freedom)
+
+
 def goodness_of_fit(observed: NDArray[np.integer], chances: NDArray[np.float64]) -> Fit:
-    """Test the counts of independent draws against their chances, by the G-test with Williams's correction.
+    """Test the counts of independent draws against their chances.
 
     Adjacent sparse cells are pooled, so put like cells side by side. A count in a cell of chance 0 gives p = 0.
     """
@@ -52,15 +61,7 @@ def goodness_of_fit(observed: NDArray[np.integer], chances: NDArray[np.float64])
     if (freedom := int(labels[-1])) == 0:
         return Fit(1.0, 0)
     seen, shares = np.bincount(labels, observed), np.bincount(labels, chances) / chances.sum()
-    statistic = 2 * special.kl_div(seen, total * shares).sum()
-    correction = 1 + (np.sum(1 / shares) - 1) / (6 * total * freedom)
-    return Fit(float(special.chdtrc(freedom, max(0.0, statistic / correction))), freedom)
-
-
-def combine(p_values: ArrayLike) -> float:
-    """One p-value for several tests, however they depend on each other (Bonferroni). With no tests it is 1."""
-    values = np.asarray(p_values, float)
-    return float(min(1.0, values.min() * values.size)) if values.size else 1.0
+    return _g_test(seen, total * shares, freedom, shares)
 
 
 def homogeneity(first: NDArray[np.integer], second: NDArray[np.integer]) -> Fit:
@@ -71,9 +72,13 @@ def homogeneity(first: NDArray[np.integer], second: NDArray[np.integer]) -> Fit:
         return Fit(1.0, 0)
     seen = np.array([np.bincount(labels, first), np.bincount(labels, second)])
     rows, columns = totals / totals.sum(), seen.sum(axis=0) / totals.sum()
-    statistic = 2 * special.kl_div(seen, np.outer(totals, columns)).sum()
-    correction = 1 + (np.sum(1 / rows) - 1) * (np.sum(1 / columns) - 1) / (6 * totals.sum() * freedom)
-    return Fit(float(special.chdtrc(freedom, max(0.0, statistic / correction))), freedom)
+    return _g_test(seen, np.outer(totals, columns), freedom, rows, columns)
+
+
+def combine(p_values: ArrayLike) -> float:
+    """One p-value for several tests, however they depend on each other (Bonferroni). With no tests it is 1."""
+    values = np.asarray(p_values, float)
+    return float(min(1.0, values.min() * values.size)) if values.size else 1.0
 
 
 @dataclass(frozen=True, eq=False)

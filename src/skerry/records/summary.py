@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from skerry.display import Result, Table, point_title
+from skerry.display import Result, Table, column_table, epoch_table, point_title
 from skerry.experiment.point import Point
 from skerry.jit.packing import from_text, to_text
 from skerry.problems.solutions import describe
@@ -21,7 +21,6 @@ from skerry.records.tiles import Snapshot, selected, spread
 
 _MOST_DETAILED = 4
 _MOST_LISTED = 40
-_MOST_EPOCHS = 20
 _LONGEST_SOLUTION = 1000
 _STOPS = {
     "epochs": "ran all epochs",
@@ -96,6 +95,11 @@ class PointSummary(Result):
         return self.point.settings
 
     @property
+    def calls_before_run(self) -> int:
+        """The calls of a user's function that were spent on estimating p or on tabulating it."""
+        return int(self.point.problem.details.get("calls_before_run", 0))
+
+    @property
     def notes(self) -> list[str]:
         """The reason for each value that is None."""
         reasons = {
@@ -124,34 +128,30 @@ class PointSummary(Result):
 
     def _epochs(self) -> Table:
         columns: dict[str, NDArray[Any] | None] = {
-            "epoch": np.arange(len(self.generations)) + 1,
             "replicates": self.replicates_by_epoch if self.in_progress else None,
             "quality": self.quality,
             "best fitness": self.epoch_best_fitness,
             "mean fitness": self.mean_fitness,
             "generations": self.generations,
         }
-        rows = spread(len(self.generations), _MOST_EPOCHS)
-        shown = {name: column[rows] for name, column in columns.items() if column is not None}
         title = "At the end of each epoch" + ", averaged over replicates" * (self.finished + self.in_progress > 1)
-        return Table(title, list(shown), list(zip(*shown.values(), strict=True)))
+        return epoch_table(title, columns)
 
     def _progress(self) -> str:
         stops = ", ".join(f"{count:,} {_STOPS.get(reason, reason)}" for reason, count in self.stop_reasons.items())
-        before = self.point.problem.details.get("calls_before_run", 0)
         return (
             f"Replicates: {self.finished:,} of {self.replicates:,} finished"
             + f" ({stops})" * bool(stops)
             + f", {self.in_progress:,} in progress" * bool(self.in_progress)
             + f".\nEvaluations: {self.evaluations:,}"
-            + f", and {before:,} calls before the run to study the function" * bool(before)
+            + f", and {self.calls_before_run:,} calls before the run to study the function"
+            * bool(self.calls_before_run)
             + "."
         )
 
     def to_json(self) -> dict[str, Any]:
-        names = ["settings", *(field.name for field in fields(self) if field.name != "point"), "solution", "notes"]
-        before = self.point.problem.details.get("calls_before_run", 0)
-        return {**{name: getattr(self, name) for name in names}, "calls_before_run": before}
+        stored = [field.name for field in fields(self) if field.name != "point"]
+        return {name: getattr(self, name) for name in ["settings", *stored, "solution", "notes", "calls_before_run"]}
 
     __repr__ = Result.__str__
 
@@ -200,7 +200,7 @@ class Summary(Result):
         }
         columns = {name: cells for name, cells in columns.items() if any(cell is not None for cell in cells)}
         title = "Points" + f" ({len(listed)} of {len(self.points):,})" * (len(listed) < len(self.points))
-        return Table(title, list(columns), list(zip(*columns.values(), strict=True)))
+        return column_table(title, columns)
 
     def to_json(self) -> dict[str, Any]:
         top = {name: getattr(self, name) for name in ("complete", "swept", "provenance")}

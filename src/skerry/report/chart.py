@@ -10,7 +10,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from skerry.errors import InputError
 from skerry.outputs import PathLike, write_outputs
@@ -121,6 +121,11 @@ def draw_theory(axes: Axes, x: ArrayLike, y: ArrayLike, colour: Any = PREDICTED,
     axes.plot(x[thinned(len(x))], y[thinned(len(x))], color=colour, label=name, **{"linewidth": 1.8, **dash, **style})
 
 
+def two_errors(value: ArrayLike, error: ArrayLike) -> NDArray[np.float64]:
+    """Rows of values, lows and highs, for bars of two standard errors."""
+    return np.asarray(value + np.outer([0, -2, 2], np.asarray(error)))
+
+
 def draw_runs(
     axes: Axes, x: ArrayLike, bounded: ArrayLike, colour: Any = OBSERVED, name: str = "", **style: Any
 ) -> None:
@@ -144,10 +149,3 @@ def draw_histogram(axes: Axes, x: ArrayLike, observed: ArrayLike | None, predict
     else:
         axes.bar(x, observed, width, color=OBSERVED, alpha=0.55, label="runs")
         axes.hlines(predicted, x - width / 2, x + width / 2, color=PREDICTED, linewidth=2.2, label="theory")
-
-
-def telling(count: int, most: int = 4) -> list[int]:
-    """Which of so many epochs to show in full: most changes come early, so they thin out towards the last."""
-    if count <= most:
-        return list(range(count))
-    return [max(i, round(place) - 1) for i, place in enumerate(np.geomspace(1, count, most).tolist())]

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from skerry.checker.comparison import Comparison, compare
-from skerry.checker.populations_result import ExactComparison
+from skerry.checker.populations.result import ExactComparison
 from skerry.checker.ruin.result import RuinComparison
 from skerry.checker.verdict import PointComparison, Verdict
 from skerry.display import Table, point_title

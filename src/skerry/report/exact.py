@@ -7,8 +7,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
-from skerry.checker.populations_result import ExactComparison
-from skerry.checker.populations_tallies import EpochComparison
+from skerry.checker.populations.result import ExactComparison
+from skerry.checker.populations.tallies import EpochComparison
+from skerry.display import telling
 from skerry.errors import NoModelError
 from skerry.experiment.point import Point
 from skerry.report.chart import (
@@ -22,7 +23,7 @@ from skerry.report.chart import (
     label,
     legend,
     panels,
-    telling,
+    two_errors,
 )
 from skerry.theory.populations import ExactPrediction, growth
 from skerry.theory.populations.theorem_two import Growth
@@ -31,12 +32,8 @@ _MOST_LEVELS = 30
 _MOST_RIVALS = 16
 
 
-def _around(value: NDArray[np.float64], error: NDArray[np.float64]) -> NDArray[np.float64]:
-    return np.array([value, value - 2 * error, value + 2 * error])
-
-
 def mean_fitness_bounds(found: EpochComparison) -> NDArray[np.float64]:
-    return _around(found.observed_mean_fitness, found.mean_fitness_error)
+    return two_errors(found.observed_mean_fitness, found.mean_fitness_error)
 
 
 def _curves(found: EpochComparison) -> Chart:
@@ -49,7 +46,7 @@ def _curves(found: EpochComparison) -> Chart:
     draw_runs(gap, epochs, mean_fitness_bounds(found) - found.predicted_mean_fitness)
     label(gap, "epoch", title="Runs less theory")
     draw_theory(present, epochs, found.predicted_optimum_present)
-    draw_runs(present, epochs, _around(found.observed_optimum_present, found.optimum_present_error))
+    draw_runs(present, epochs, two_errors(found.observed_optimum_present, found.optimum_present_error))
     label(present, "epoch", title="Chance that an optimum is present")
     legend(figure)
     caption = "The runs beside the chain. Bars are two standard errors, so about one in twenty misses by chance."

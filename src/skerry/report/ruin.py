@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from skerry.checker.ruin.response import Response
 from skerry.checker.ruin.result import RuinComparison
 from skerry.checker.statistics import Estimate
+from skerry.display import telling
 from skerry.report.chart import (
     GREY,
     PALETTE,
@@ -20,7 +21,6 @@ from skerry.report.chart import (
     label,
     legend,
     panels,
-    telling,
 )
 from skerry.theory.ruin import RuinPrediction, success
 

@@ -9,10 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skerry.checker.comparison import Comparison
-from skerry.checker.populations_result import ExactComparison
+from skerry.checker.populations.result import ExactComparison
 from skerry.checker.ruin.result import RuinComparison
 from skerry.checker.verdict import PointComparison, Verdict
-from skerry.report.chart import GREY, PALETTE, Chart, draw_runs, draw_theory, label, legend, literal, panels, telling
+from skerry.display import telling
+from skerry.report.chart import GREY, PALETTE, Chart, draw_runs, draw_theory, label, legend, literal, panels
 from skerry.report.exact import mean_fitness_bounds
 from skerry.report.ruin import bounded
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from skerry.checker.comparison import Comparison
-from skerry.checker.populations_result import ExactComparison
+from skerry.checker.populations.result import ExactComparison
 from skerry.checker.ruin.result import RuinComparison
 from skerry.checker.statistics import Estimate
 from skerry.checker.verdict import PointComparison

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from skerry.checker.revision import changed_settings
 from skerry.checker.ruin.census import Outcomes
 from skerry.checker.ruin.result import DISTRIBUTION_TEST, RuinComparison
 from skerry.checker.ruin.transitions import GOOD_FIT, Transitions, count_outcomes
@@ -13,15 +14,6 @@ from skerry.theory.ruin import Islands
 
 _MOST_SUSPECTS = 8
 _FEWEST_BLOCKS = 5
-
-
-def _changed_settings(ran: Point, held: Point) -> str | None:
-    changes = [
-        f"{key} = {value}" + (f" (the run had {ran.settings[key]})" if key in ran.settings else "")
-        for key, value in held.settings.items()
-        if key != "epochs" and value != ran.settings.get(key)
-    ]
-    return f"the model was given other settings than the run: {', '.join(changes)[:300]}" if changes else None
 
 
 def _inexact_model(point: Point) -> str | None:
@@ -85,7 +77,7 @@ def _dependent_demes(compared: RuinComparison, found: Transitions) -> str | None
 def walk_cause(ran: Point, compared: RuinComparison, found: Transitions, excerpt: Outcomes) -> str:
     held = compared.point
     cause = _inexact_model(held) or _dependent_demes(compared, found) or _best_rival(found, excerpt) or _where(found)
-    return "; ".join(filter(None, [_changed_settings(ran, held), cause]))
+    return "; ".join(filter(None, [changed_settings(ran, held), cause]))
 
 
 def _operators(point: Point, falls_short: bool) -> Iterator[str]:
@@ -126,7 +118,7 @@ def _evidence(compared: RuinComparison, epoch: int) -> str:
 def genetic_cause(ran: Point, compared: RuinComparison, unconverged: float) -> str:
     epoch = int(np.argmax(np.abs(compared.gap.value)))
     causes = [
-        _changed_settings(ran, compared.point),
+        changed_settings(ran, compared.point),
         _inexact_model(compared.point),
         "demes stopped at ga.max_generations before they had converged" if unconverged > 0.01 else None,
         *_operators(compared.point, falls_short=compared.gap.value[epoch] < 0),

@@ -125,7 +125,8 @@ def _replicates_to_decide(measured: RuinComparison, tolerance: float) -> int | N
     if measured.replicates < 2:
         return FEWEST_REPLICATES
     gap, noise = measured.gap, measured.quality.error**2
-    margin = (tolerance - np.abs(gap.value)) / special.ndtri(measured.alpha / len(noise) / 2)
+    z = -special.ndtri(measured.alpha / len(noise) / 2)
+    margin = (tolerance - np.abs(gap.value)) / z
     room = margin**2 - (gap.error**2 - noise)  # More replicates do not reduce the error of a sampled prediction.
     with np.errstate(divide="ignore"):
         needed = measured.replicates * noise / np.maximum(room, 0)
@@ -134,8 +135,7 @@ def _replicates_to_decide(measured: RuinComparison, tolerance: float) -> int | N
     if not np.isfinite(enough):
         return None
     # Student's intervals need about z^2 / 2 replicates more than normal ones.
-    allowance = special.ndtri(measured.alpha / len(noise) / 2) ** 2 / 2
-    return max(FEWEST_REPLICATES, measured.replicates + 1, math.ceil(enough + allowance))
+    return max(FEWEST_REPLICATES, measured.replicates + 1, math.ceil(enough + z**2 / 2))
 
 
 def _judge_ga(record: PointRecord, measured: RuinComparison, tolerance: float) -> RuinComparison:

@@ -11,8 +11,8 @@ from skerry.checker.ruin.response import Dependence, Response
 from skerry.checker.ruin.transitions import FittedP
 from skerry.checker.statistics import Estimate
 from skerry.checker.verdict import PointComparison
-from skerry.display import Table
-from skerry.theory.ruin.tables import distribution_table, epoch_table
+from skerry.display import Table, column_table, epoch_table
+from skerry.theory.ruin.tables import distribution_table
 
 DISTRIBUTION_TEST = "the distribution of correct demes"
 _MOST_RESPONSE_ROWS = 16
@@ -80,9 +80,10 @@ class RuinComparison(PointComparison):
             yield _response_table(self.response)
         if self.dependence:
             found = self.dependence.correlation
-            rows = list(zip(self.dependence.epochs, found.value, found.low, found.high, strict=True))
-            title = "Correlation between neighbours' outcomes, which the model takes to be 0"
-            yield Table(title, ["epoch", "correlation", "from", "to"], rows)
+            yield column_table(
+                "Correlation between neighbours' outcomes, which the model takes to be 0",
+                {"epoch": self.dependence.epochs, "correlation": found.value, "from": found.low, "to": found.high},
+            )
         if self.tests:
             yield Table("Tests", ["of", "p-value"], list(self.tests.items()))
         if self.fitted_p:
@@ -105,10 +106,16 @@ class RuinComparison(PointComparison):
 
 def _response_table(response: Response) -> Table:
     shown = np.sort(np.argsort(-response.trials, kind="stable")[:_MOST_RESPONSE_ROWS])
-    measured = response.measured
-    columns = [response.size, response.copies, response.trials, measured.value, measured.low, measured.high]
-    rows = list(zip(*(column[shown] for column in [*columns, response.predicted]), strict=True))
+    columns: dict[str, NDArray[Any]] = {
+        "deme size": response.size,
+        "copies": response.copies,
+        "trials": response.trials,
+        "measured": response.measured.value,
+        "from": response.measured.low,
+        "to": response.measured.high,
+        "equation 2": response.predicted,
+    }
     title = "Chance of success from so many correct copies"
     if len(shown) < len(response.trials):
         title += f" (the commonest {len(shown)} of {len(response.trials):,})"
-    return Table(title, ["deme size", "copies", "trials", "measured", "from", "to", "equation 2"], rows)
+    return column_table(title, {name: column[shown] for name, column in columns.items()})

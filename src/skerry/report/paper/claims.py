@@ -7,11 +7,11 @@ from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import special
+from scipy import stats
 
 from skerry.report.paper import cases
 from skerry.report.paper.cases import DEGREES, Case
-from skerry.report.paper.measures import Runs, standard_error
+from skerry.report.paper.measures import Runs
 
 CLOSE = 0.05
 """The difference in quality that "close" and "the same" are taken to allow: one block in twenty."""
@@ -43,7 +43,7 @@ class Claim:
 def judged(statement: str, figures: str, margins: Iterable[Samples], evidence: str) -> Claim:
     """The claim is that each margin's mean is positive. Each has a one-sided t-test in both directions."""
     samples = np.array(list(margins))
-    reach = -special.stdtrit(samples.shape[1] - 1, _ALPHA) * standard_error(samples) + 1e-12
+    reach = stats.t.isf(_ALPHA, samples.shape[1] - 1) * stats.sem(samples, axis=1) + 1e-12
     mean = samples.mean(axis=1)
     above, below = int(np.sum(mean > reach)), int(np.sum(mean < -reach))
     return Claim(statement, figures, evidence, above, below, len(samples) - above - below)

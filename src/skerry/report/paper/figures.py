@@ -22,6 +22,7 @@ from skerry.report.chart import (
     label,
     legend,
     panels,
+    two_errors,
 )
 from skerry.report.paper import cases
 from skerry.report.paper.cases import DEGREES, LONG_RUN, Case
@@ -38,8 +39,7 @@ def _frames(x: str, titles: Sequence[str] = ("",), lowest: float = 0, **options:
 
 
 def _marks(axes: Axes, x: Any, value: Any, error: Any, kind: int, name: str = "", **style: Any) -> None:
-    bounded = np.array(value) + 2 * np.outer([0, -1, 1], error)
-    draw_runs(axes, x, bounded, PALETTE[kind], name, marker=MARKERS[kind], **style)
+    draw_runs(axes, x, two_errors(value, error), PALETTE[kind], name, marker=MARKERS[kind], **style)
 
 
 def _runs(axes: Axes, runs: Runs, x: Any, series: Sequence[Case], epoch: int, kind: int, name: str = "") -> None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import stats
 
 from skerry.experiment.point import Point
 from skerry.records.reader import PointRecord, Results
@@ -26,7 +27,7 @@ class Measured:
 
     @property
     def error(self) -> NDArray[np.float64]:
-        return standard_error(self.samples)
+        return np.asarray(stats.sem(self.samples, axis=1))
 
     def long_run(self, printed: bool = False) -> float:
         """Equation 11, on the exact chain or on that of section IV as it is printed."""
@@ -39,11 +40,6 @@ class Measured:
 
 
 Runs = Mapping[Case, Measured]
-
-
-def standard_error(samples: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Of the mean over the last axis, which is the replicate."""
-    return np.asarray(samples.std(axis=-1, ddof=1) / np.sqrt(samples.shape[-1]))
 
 
 def _measured(record: PointRecord) -> Measured:

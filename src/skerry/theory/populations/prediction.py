@@ -6,14 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from skerry.display import Table
+from skerry.display import Table, epoch_table
 from skerry.experiment.point import Point
 from skerry.theory.base import PointPrediction
 from skerry.theory.populations.chain import Chain
 from skerry.theory.populations.cost import require_fit
 from skerry.theory.populations.limits import Passage, absorbing_states, chance_reached, first_passage, long_run
 from skerry.theory.populations.spaces import Floats
-from skerry.theory.ruin.tables import epoch_table
 
 PRINTED_CAVEAT = "The printed equations describe the algorithm only if edges, emigrants and victims are not random."
 
@@ -63,9 +62,8 @@ class ExactPrediction(PointPrediction):
             "mean fitness": self.mean_fitness,
             "optimum present": self.optimum_present,
             "optimum seen": self.optimum_seen,
+            "distance to stationary": self.distance_to_stationary,
         }
-        if self.distance_to_stationary is not None:
-            columns["distance to stationary"] = self.distance_to_stationary
         yield epoch_table("At the end of each epoch", columns)
         rows = [
             ["stationary mean fitness", self.stationary_mean_fitness],

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from skerry.display import Table
+from skerry.display import Table, epoch_table
 from skerry.experiment.point import Point
 from skerry.theory.base import PointPrediction
 from skerry.theory.ruin.chain import Chain
@@ -15,7 +15,7 @@ from skerry.theory.ruin.consensus import why_no_agreement
 from skerry.theory.ruin.graph import GraphChain
 from skerry.theory.ruin.islands import Islands
 from skerry.theory.ruin.methods import chain_for, course, ending, share_error
-from skerry.theory.ruin.tables import distribution_table, epoch_table
+from skerry.theory.ruin.tables import distribution_table
 
 MODEL = "the gambler's ruin (Cantú-Paz)"
 
@@ -49,8 +49,8 @@ class RuinPrediction(PointPrediction):
         return chain_for(self.point, islands) or GraphChain(islands)
 
     def details(self) -> Iterable[str | Table]:
-        errors = {"standard error": self.quality_error} if self.samples else {}
-        yield epoch_table(f"Quality at p = {self.p:.4f}", {"quality": self.quality, **errors})
+        columns = {"quality": self.quality, "standard error": self.quality_error if self.samples else None}
+        yield epoch_table(f"Quality at p = {self.p:.4f}", columns)
         yield distribution_table("Chance that so many demes have a block correct", {"predicted": self.correct_demes})
         for name, value, error in [
             ("Long-run success", self.long_run, self.long_run_error),

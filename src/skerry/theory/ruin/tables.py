@@ -1,29 +1,13 @@
-"""Tables by epoch that stay readable with thousands of epochs or demes. JSON and the arrays keep everything."""
+"""The table of correct demes, which stays readable with thousands of them. JSON and the arrays keep everything."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from skerry.display import Table
+from skerry.display import MOST_EPOCHS_LISTED, Table, telling
 
-_MOST_ROWS = 20
 _MOST_COLUMNS = 13
-
-
-def _shown(epochs: int) -> NDArray[np.intp]:
-    """The first epochs, and then ever sparser ones up to the last."""
-    if epochs <= _MOST_ROWS:
-        return np.arange(epochs)
-    half = _MOST_ROWS // 2
-    return np.union1d(np.arange(half), np.geomspace(half, epochs, half + 1).round().astype(np.intp) - 1)
-
-
-def epoch_table(title: str, columns: Mapping[str, NDArray[Any]]) -> Table:
-    shown = _shown(len(next(iter(columns.values()))))
-    cells = [shown + 1, *(column[shown] for column in columns.values())]
-    return Table(title, ["epoch", *columns], list(zip(*cells, strict=True)))
 
 
 def distribution_table(title: str, distributions: Mapping[str, NDArray[np.float64]]) -> Table:
@@ -37,7 +21,7 @@ def distribution_table(title: str, distributions: Mapping[str, NDArray[np.float6
     named = len(distributions) > 1
     rows = [
         [epoch + 1, *[name] * named, *np.add.reduceat(shares[epoch], starts).round(4)]
-        for epoch in _shown(epochs)
+        for epoch in telling(epochs, MOST_EPOCHS_LISTED)
         for name, shares in distributions.items()
     ]
     return Table(title, ["epoch", *[""] * named, *labels], rows)

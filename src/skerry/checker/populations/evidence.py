@@ -1,4 +1,4 @@
-"""The exact check of a real GA: its recorded populations against the chain of Schaefer, Byrski and Smolka.
+"""One pass over the recorded populations, which gathers what every test needs.
 
 Only populations are trusted, not the engine's own account of which migrations took place.
 """
@@ -10,49 +10,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from skerry.checker.populations_result import ExactComparison
-from skerry.checker.populations_rivals import Rivals
-from skerry.checker.populations_tallies import EpochTallies, TransitionTable
-from skerry.checker.statistics import Fit, combine
-from skerry.checker.verdict import Verdict
-from skerry.errors import NoModelError, ResultsFileError
-from skerry.experiment.coverage import exact_objection
-from skerry.experiment.point import Point
+from skerry.checker.populations.rivals import Rivals
+from skerry.checker.populations.tallies import EpochTallies, TransitionTable
+from skerry.errors import ResultsFileError
 from skerry.records.reader import PointRecord
 from skerry.theory.populations.chain import Chain
-from skerry.theory.populations.cost import matrices_objection, most_epochs, refusal, size_objection
+from skerry.theory.populations.cost import refusal
 from skerry.theory.populations.operators import merits
-from skerry.theory.populations.prediction import PRINTED_CAVEAT, model_name
 from skerry.theory.populations.spaces import Integers
 from skerry.theory.populations.transitions import log_chances, signal_width
 
 LEAST_OBSERVED = 1_000
 """With fewer replicates times epochs, even a gross fault can pass, so the verdict is never that they agree."""
 
-_SHARES = {
-    "transitions of each deme": 0.4,
-    "joint populations": 0.2,
-    "mean fitness": 0.2,
-    "rival settings": 0.15,
-    "least likely transition": 0.05,
-}
-"""How the families of tests share alpha."""
 _MOST_SIGNAL_WIDTH = 1 << 20
 _LARGEST_KEY = np.iinfo(np.intp).max
-
-
-def _checkable_chain(record: PointRecord, point: Point) -> Chain:
-    if objection := exact_objection(point, any_size=True):
-        raise NoModelError(objection)
-    if "population" not in record:
-        if objection := size_objection(point):
-            raise refusal(point, objection)
-        raise NoModelError(
-            "the exact chain is held against whole populations; run again with record.populations = true"
-        )
-    if objection := matrices_objection(point):
-        raise refusal(point, objection)
-    return Chain(point)
 
 
 def _states(chain: Chain, genomes: NDArray[np.uint8]) -> Integers:
@@ -81,7 +53,7 @@ def _spelled(chain: Chain, state: Integers, demes: Sequence[int]) -> str:
     return " and ".join(f"deme {deme} ({population(deme)})" for deme in demes)
 
 
-class _Evidence:
+class Evidence:
     """All that the check gathers as it reads."""
 
     def __init__(self, chain: Chain, replicates: int, followed_epochs: int) -> None:
@@ -147,73 +119,10 @@ class _Evidence:
                     )
 
 
-def _gather(record: PointRecord, chain: Chain, followed_epochs: int) -> _Evidence:
+def gather(record: PointRecord, chain: Chain, followed_epochs: int) -> Evidence:
     numbers = record.replicates.start + np.flatnonzero(record.finished)
-    evidence = _Evidence(chain, len(numbers), followed_epochs)
+    evidence = Evidence(chain, len(numbers), followed_epochs)
     for piece in record.pieces("population", "mean_fitness", "best_fitness"):
         here, numbers = np.split(numbers, [len(piece["population"])])
         evidence.add({name: data[:, : chain.point.epochs] for name, data in piece.items()}, here)
     return evidence
-
-
-def check_point(record: PointRecord, point: Point, alpha: float) -> ExactComparison:
-    """Test a record's finished replicates against `point`'s chain, with a false-alarm rate of at most `alpha`.
-
-    If the chain has too many states to follow, the transitions are still tested.
-    """
-    chain, too_large = _checkable_chain(record, point), size_objection(point)
-    followed = 0 if too_large else min(point.epochs, most_epochs(point) // 10)
-    evidence = _gather(record, chain, followed)
-    by_epoch = evidence.epochs.compare() if evidence.epochs else None
-    transition_fits, rivals = tuple(table.fit() for table in evidence.tables), evidence.rivals
-
-    families: dict[str, Sequence[Fit]] = {"transitions of each deme": transition_fits}
-    if by_epoch is not None:
-        families |= {"joint populations": by_epoch.state_fits, "mean fitness": by_epoch.fitness_fits}
-    tests = {
-        name: combine(p_values)
-        for name, fits in families.items()
-        if (p_values := [fit.p_value for fit in fits if fit.degrees_of_freedom or fit.p_value == 0])
-    }
-    replicates = int(record.finished.sum())
-    is_enough = replicates * point.epochs >= LEAST_OBSERVED and (bool(tests) or evidence.speaks_without_cells)
-    tests |= {"rival settings": rivals.p_value, "least likely transition": evidence.surprise_p_value}
-    spent = sum(_SHARES[name] for name in tests)
-    p_value = 0.0 if evidence.impossible else min(1.0, *(p * spent / _SHARES[name] for name, p in tests.items()))
-
-    cause = None
-    if p_value <= alpha:
-        verdict = Verdict.DISAGREES
-        cause = rivals.names[rivals.evidence.argmax()] if rivals.p_value <= alpha else None
-        notes = [f"Something impossible was recorded. {evidence.impossible}"] if evidence.impossible else []
-        notes.append(f"These runs do not follow {model_name(point)}.")
-        notes += [f"Of the nearby settings tried, the runs are best explained by {cause}."] if cause else []
-    elif is_enough:
-        verdict, notes = Verdict.AGREES, [f"These runs follow {model_name(point)}. That tests the engine itself."]
-    else:
-        wanted = max(4 * replicates, -(-LEAST_OBSERVED // point.epochs))
-        verdict = Verdict.INCONCLUSIVE
-        notes = [f"Nothing wrong was seen, but there are too few data to tell: run {wanted:,} replicates or more."]
-    if point.model == "printed":
-        notes.append(PRINTED_CAVEAT)
-    if too_large:
-        notes.append(f"Only transitions were tested, and no gap measured: {too_large}.")
-    elif followed < point.epochs:
-        notes.append(f"After epoch {followed:,} only transitions were tested, to save time.")
-    return ExactComparison(
-        point=point,
-        verdict=verdict,
-        replicates=replicates,
-        basis="exact",
-        p_value=p_value,
-        largest_gap=by_epoch.largest_gap if by_epoch else None,
-        notes=tuple(notes),
-        model=model_name(point),
-        tests=tests,
-        by_epoch=by_epoch,
-        transition_fits=transition_fits,
-        rivals=rivals.names,
-        rival_evidence=rivals.evidence,
-        likely_cause=cause,
-        impossible=evidence.impossible,
-    )

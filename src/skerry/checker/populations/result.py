@@ -4,12 +4,11 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from skerry.checker.populations_tallies import EpochComparison
+from skerry.checker.populations.tallies import EpochComparison
 from skerry.checker.statistics import Fit
 from skerry.checker.verdict import PointComparison
-from skerry.display import Table
+from skerry.display import Table, epoch_table
 from skerry.theory.populations.spaces import Floats
-from skerry.theory.ruin.tables import epoch_table
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -1,0 +1,6 @@
+"""A real GA's recorded populations against the exact chain of Schaefer, Byrski and Smolka."""
+
+from skerry.checker.populations.check import check_point
+from skerry.checker.populations.result import ExactComparison
+
+__all__ = ["ExactComparison", "check_point"]
