@@ -3,6 +3,7 @@
 import os
 import secrets
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from skerry.errors import InputError, StorageError
@@ -15,6 +16,9 @@ def check_outputs(paths: Iterable[Path], overwrite: bool, inputs: Iterable[Path]
     sources = {os.path.realpath(path) for path in inputs}
     for path in paths:
         try:
+            # From Python 3.14 `exists` hides every error, such as a name that is too long.
+            with suppress(FileNotFoundError, NotADirectoryError):
+                path.stat()
             folder = next(parent for parent in path.absolute().parents if parent.exists()) if path.name else path
             is_folder, exists = path.is_dir(), path.exists()
         except OSError as error:
