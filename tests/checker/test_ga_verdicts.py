@@ -107,6 +107,7 @@ def test_few_replicates_never_agree_even_if_all_are_perfect(replicates):
     assert point.largest_gap < 0.01
     assert point.verdict == "inconclusive"
     assert point.replicates_needed >= 10
+    assert ("would decide it" in point.notes[0]) == (replicates > 1)
 
 
 def test_a_partial_file_uses_its_finished_replicates(copy):

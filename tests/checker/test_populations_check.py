@@ -11,6 +11,7 @@ from support.tiny import AGENTS, THREE_BITS, tiny
 
 import skerry
 from skerry.display import json_values
+from skerry.errors import NoModelError
 from skerry.records import reader
 
 
@@ -68,6 +69,37 @@ def test_faults_are_caught_and_named(fault, model, cause):
         comparison = compared(results, model)
     assert comparison.verdict == "disagrees"
     assert cause in comparison.likely_cause
+
+
+@pytest.mark.parametrize(
+    ("model", "given"),
+    [
+        ({"ga.mutation_rate": 0}, "ga.mutation_rate = 0 (the run had 0.05)"),
+        ({"problem.values": [3, 2, 1, 8]}, "problem.values = [3.0, 2.0, 1.0, 8.0] (the run had [3.0, 2.0, 1.0, 4.0])"),
+    ],
+)
+def test_a_rival_that_rules_out_the_records_too_is_not_blamed(model, given):
+    with skerry.run(tiny({"replicates": 4_000})) as results:
+        comparison = compared(results, model)
+    assert comparison.rival_evidence.max() > 20
+    assert comparison.likely_cause == f"the model was given other settings than the run: {given}"
+
+
+def test_a_rival_that_allows_the_impossible_is_blamed():
+    replacing = {"migration.schedule": "every-epoch", "migration.immigration": "replace-worst", "ga.mutation_rate": 0}
+    with skerry.run(tiny(replacing | {"replicates": 2_000, "migration.edges": [[0, 1]]})) as results:
+        comparison = compared(results, {"migration.edges": [[0, 1], [1, 0]]})
+    assert comparison.impossible
+    assert comparison.likely_cause.endswith("best explained by no edge from deme 1 to deme 0")
+
+
+def test_the_other_models_printed_form_is_refused():
+    with skerry.run(tiny()) as results:
+        comparison = compared(results, {"theory.model": "section-iv"})
+    assert comparison.verdict == "no-model"
+    assert "belongs to the gambler's ruin" in comparison.notes[0]
+    with pytest.raises(NoModelError, match="belongs to the gambler's ruin"):
+        skerry.predict(tiny({"theory.model": "section-iv"}))
 
 
 def test_a_fault_is_caught_where_few_states_are_seen_twice():
@@ -131,6 +163,13 @@ def test_a_genome_with_stray_bits_is_damage(recorded):
 def test_too_few_data_are_inconclusive(settings):
     with skerry.run(tiny(settings)) as results:
         assert compared(results).verdict == "inconclusive"
+
+
+def test_an_inconclusive_verdict_names_the_replicates_that_decide_it():
+    with skerry.run(tiny({"replicates": 20})) as results:
+        needed = compared(results).to_json()["replicates_needed"]
+    with skerry.run(tiny({"replicates": needed})) as results:
+        assert (needed, compared(results).verdict) == (200, "agrees")
 
 
 def test_one_long_replicate_is_enough():

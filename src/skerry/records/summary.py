@@ -139,13 +139,13 @@ class PointSummary(Result):
 
     def _progress(self) -> str:
         stops = ", ".join(f"{count:,} {_STOPS.get(reason, reason)}" for reason, count in self.stop_reasons.items())
+        before = self.calls_before_run
         return (
             f"Replicates: {self.finished:,} of {self.replicates:,} finished"
             + f" ({stops})" * bool(stops)
             + f", {self.in_progress:,} in progress" * bool(self.in_progress)
             + f".\nEvaluations: {self.evaluations:,}"
-            + f", and {self.calls_before_run:,} calls before the run to study the function"
-            * bool(self.calls_before_run)
+            + f", and {before:,} calls before the run to study the function" * bool(before)
             + "."
         )
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from skerry.checker.comparison import Comparison, compare
 from skerry.checker.populations.result import ExactComparison
+from skerry.checker.revision import changed_settings
 from skerry.checker.ruin.result import RuinComparison
 from skerry.checker.verdict import PointComparison, Verdict
 from skerry.display import Table, point_title
@@ -106,13 +107,13 @@ class Report:
         return comparison_tables(self.comparison)
 
     def _findings(self, index: int) -> Iterator[str]:
-        compared, ran = self.comparison.points[index], self._results.points[index].point.settings
+        compared, ran = self.comparison.points[index], self._results.points[index].point
         facts = zip(_FACTS, _facts(compared), strict=True)
         yield " · ".join(f"{name}: {value}" for name, value in facts if value is not None)
         yield from compared.notes
-        held = compared.point.settings
-        if changes := [f"{key} = {abridged(value)}" for key, value in held.items() if value != ran.get(key)]:
-            yield f"The model was changed from what was run: it has {', '.join(changes)}."
+        # A disagreement names the changes among its causes.
+        if compared.verdict is not Verdict.DISAGREES and (changes := changed_settings(ran, compared.point)):
+            yield f"Here {changes}."
 
     def _banner(self) -> Section:
         comparison, verdict = self.comparison, self.comparison.verdict

@@ -2,16 +2,17 @@
 
 from collections.abc import Sequence
 
-from skerry.checker.populations.evidence import LEAST_OBSERVED, gather
+from skerry.checker.populations.evidence import LEAST_OBSERVED, Evidence, gather
 from skerry.checker.populations.result import ExactComparison
+from skerry.checker.populations.tallies import EpochComparison
+from skerry.checker.revision import changed_settings
 from skerry.checker.statistics import Fit, combine
 from skerry.checker.verdict import Verdict
 from skerry.errors import NoModelError
-from skerry.experiment.coverage import exact_objection
 from skerry.experiment.point import Point
 from skerry.records.reader import PointRecord
 from skerry.theory.populations.chain import Chain
-from skerry.theory.populations.cost import matrices_objection, most_epochs, refusal, size_objection
+from skerry.theory.populations.cost import matrices_objection, most_epochs, refusal, require_covered, size_objection
 from skerry.theory.populations.prediction import PRINTED_CAVEAT, model_name
 
 _SHARES = {
@@ -25,8 +26,7 @@ _SHARES = {
 
 
 def _checkable_chain(record: PointRecord, point: Point) -> Chain:
-    if objection := exact_objection(point, any_size=True):
-        raise NoModelError(objection)
+    require_covered(point)
     if "population" not in record:
         if objection := size_objection(point):
             raise refusal(point, objection)
@@ -36,6 +36,25 @@ def _checkable_chain(record: PointRecord, point: Point) -> Chain:
     if objection := matrices_objection(point):
         raise refusal(point, objection)
     return Chain(point)
+
+
+def _tests_of_fit(transition_fits: Sequence[Fit], by_epoch: EpochComparison | None) -> dict[str, float]:
+    """The p-value of each family of G-tests that the data suffice for."""
+    families = {"transitions of each deme": transition_fits}
+    if by_epoch is not None:
+        families |= {"joint populations": by_epoch.state_fits, "mean fitness": by_epoch.fitness_fits}
+    return {
+        name: combine(p_values)
+        for name, fits in families.items()
+        if (p_values := [fit.p_value for fit in fits if fit.degrees_of_freedom or fit.p_value == 0])
+    }
+
+
+def _cause(ran: Point, evidence: Evidence, alpha: float) -> str | None:
+    # Every rival has the same fitness function, so none can explain a wrong fitness.
+    rival = None if evidence.wrong_fitness else evidence.rivals.best(alpha)
+    nearby = rival and f"of the nearby settings tried, the runs are best explained by {rival}"
+    return "; ".join(filter(None, [changed_settings(ran, evidence.chain.point), nearby])) or None
 
 
 def check_point(record: PointRecord, point: Point, alpha: float) -> ExactComparison:
@@ -49,33 +68,23 @@ def check_point(record: PointRecord, point: Point, alpha: float) -> ExactCompari
     by_epoch = evidence.epochs.compare() if evidence.epochs else None
     transition_fits, rivals = tuple(table.fit() for table in evidence.tables), evidence.rivals
 
-    families: dict[str, Sequence[Fit]] = {"transitions of each deme": transition_fits}
-    if by_epoch is not None:
-        families |= {"joint populations": by_epoch.state_fits, "mean fitness": by_epoch.fitness_fits}
-    tests = {
-        name: combine(p_values)
-        for name, fits in families.items()
-        if (p_values := [fit.p_value for fit in fits if fit.degrees_of_freedom or fit.p_value == 0])
-    }
-    replicates = int(record.finished.sum())
+    replicates, tests = int(record.finished.sum()), _tests_of_fit(transition_fits, by_epoch)
     is_enough = replicates * point.epochs >= LEAST_OBSERVED and (bool(tests) or evidence.speaks_without_cells)
     tests |= {"rival settings": rivals.p_value, "least likely transition": evidence.surprise_p_value}
     spent = sum(_SHARES[name] for name in tests)
     p_value = 0.0 if evidence.impossible else min(1.0, *(p * spent / _SHARES[name] for name, p in tests.items()))
 
-    cause = None
+    cause = needed = None
     if p_value <= alpha:
-        verdict = Verdict.DISAGREES
-        cause = rivals.names[rivals.evidence.argmax()] if rivals.p_value <= alpha else None
+        verdict, cause = Verdict.DISAGREES, _cause(record.point, evidence, alpha)
         notes = [f"Something impossible was recorded. {evidence.impossible}"] if evidence.impossible else []
         notes.append(f"These runs do not follow {model_name(point)}.")
-        notes += [f"Of the nearby settings tried, the runs are best explained by {cause}."] if cause else []
+        notes += [f"Likely cause: {cause}."] if cause else []
     elif is_enough:
         verdict, notes = Verdict.AGREES, [f"These runs follow {model_name(point)}. That tests the engine itself."]
     else:
-        wanted = max(4 * replicates, -(-LEAST_OBSERVED // point.epochs))
-        verdict = Verdict.INCONCLUSIVE
-        notes = [f"Nothing wrong was seen, but there are too few data to tell: run {wanted:,} replicates or more."]
+        verdict, needed = Verdict.INCONCLUSIVE, max(4 * replicates, -(-LEAST_OBSERVED // point.epochs))
+        notes = [f"Nothing wrong was seen, but there are too few data to tell: run {needed:,} replicates or more."]
     if point.model == "printed":
         notes.append(PRINTED_CAVEAT)
     if too_large:
@@ -97,5 +106,6 @@ def check_point(record: PointRecord, point: Point, alpha: float) -> ExactCompari
         rivals=rivals.names,
         rival_evidence=rivals.evidence,
         likely_cause=cause,
+        replicates_needed=needed,
         impossible=evidence.impossible,
     )

@@ -64,12 +64,13 @@ class Evidence:
         self.epochs = EpochTallies(chain, followed_epochs) if followed_epochs else None
         self.transitions = replicates * (chain.point.epochs - 1)
         self.rivals = Rivals(chain, self.transitions)
-        self.impossible: str | None = None
+        self.wrong_fitness: str | None = None
+        self.wrong_move: str | None = None
         self.least_log_chance = self.log_likelihood = 0.0
 
     def add(self, piece: dict[str, NDArray[Any]], replicates: Integers) -> None:
         paths = _states(self.chain, piece["population"])
-        self.impossible = self.impossible or next(self._wrong_fitness(piece, paths, replicates), None)
+        self.wrong_fitness = self.wrong_fitness or next(self._fitness_errors(piece, paths, replicates), None)
         if self.epochs is not None:
             self.epochs.add(paths)
         before, after = (each.reshape(-1, paths.shape[-1]) for each in (paths[:, :-1], paths[:, 1:]))
@@ -79,14 +80,19 @@ class Evidence:
         logs = log_chances(self.chain, before[rows], after[rows])
         self.least_log_chance = float(logs.min(initial=self.least_log_chance))
         possible = np.isfinite(logs)
-        if not possible.all() and self.impossible is None:
-            row = rows[~possible].min()
+        if len(ruled_out := rows[~possible]):
+            self.rivals.add_impossible(before[ruled_out], after[ruled_out])
+            row = ruled_out.min()
             replicate, epoch = divmod(row, paths.shape[1] - 1)
-            move = self._impossible_move(before[row], after[row])
-            self.impossible = f"In replicate {replicates[replicate]}, epoch {epoch + 2}, {move}."
+            when = f"In replicate {replicates[replicate]}, epoch {epoch + 2}"
+            self.wrong_move = self.wrong_move or f"{when}, {self._impossible_move(before[row], after[row])}."
         rows, weights, logs = rows[possible], times[possible].astype(float), logs[possible]
         self.log_likelihood += float(weights @ logs)
         self.rivals.add(before[rows], after[rows], weights, logs)
+
+    @property
+    def impossible(self) -> str | None:
+        return self.wrong_fitness or self.wrong_move
 
     @property
     def surprise_p_value(self) -> float:
@@ -105,7 +111,7 @@ class Evidence:
         moved, origins = (demes, demes) if alone is None else ([alone], [alone, *chain.inflows[alone]])
         return f"{_spelled(chain, after, moved)} cannot come from {_spelled(chain, before, origins)}"
 
-    def _wrong_fitness(self, piece: dict[str, NDArray[Any]], paths: Integers, replicates: Integers) -> Iterator[str]:
+    def _fitness_errors(self, piece: dict[str, NDArray[Any]], paths: Integers, replicates: Integers) -> Iterator[str]:
         problem = self.chain.point.problem
         values, merit = np.array(problem.values), merits(problem)
         for deme, (island, mean) in enumerate(zip(self.chain.islands, self.chain.island_fitness, strict=True)):

@@ -27,7 +27,9 @@ class ExactComparison(PointComparison):
     rival_evidence: Floats
     """For each, the logarithm of its likelihood ratio against the chain."""
     likely_cause: str | None
-    """The rival that explains a disagreement best, if any does."""
+    """If they disagree: the settings that the model was given, and the rival that explains the runs best, if any."""
+    replicates_needed: int | None
+    """If the verdict is inconclusive, the fewest replicates in all that are worth trying."""
     impossible: str | None
     """The first thing found that cannot happen at all."""
 
@@ -44,9 +46,10 @@ class ExactComparison(PointComparison):
             yield epoch_table("At the end of each epoch", columns)
 
     def to_json(self) -> dict[str, Any]:
+        plain = ("model", "tests", "likely_cause", "replicates_needed", "impossible")
         return {
             **super().to_json(),
-            **{name: getattr(self, name) for name in ("model", "tests", "likely_cause", "impossible")},
+            **{name: getattr(self, name) for name in plain},
             "by_epoch": self.by_epoch and asdict(self.by_epoch),
             "rivals": dict(zip(self.rivals, self.rival_evidence, strict=True)),
         }

@@ -126,12 +126,17 @@ def _rivals(chain: Chain, transitions: int) -> Iterator[tuple[str, _LogChances]]
                 yield name, partial(log_chances, rival)
 
 
+def _p_value(evidence: Floats) -> float:
+    return math.exp(min(0.0, math.log(len(evidence)) - special.logsumexp(evidence)))
+
+
 class Rivals:
     """The evidence for each rival, gathered a batch of transitions at a time."""
 
     def __init__(self, chain: Chain, transitions: int) -> None:
         self._rivals = dict(_rivals(chain, min(transitions, chain.states**2)))
         self._logs = np.zeros((len(self._rivals), len(_WEIGHTS)))
+        self._viable = np.ones(len(self._rivals), bool)
 
     def add(self, before: Integers, after: Integers, times: Floats, own_logs: Floats) -> None:
         """Take in transitions that were each seen some `times`, and whose log chances under the chain are finite."""
@@ -139,6 +144,15 @@ class Rivals:
             gains = np.expm1(np.minimum(rival(before, after) - own_logs, 700))
             with np.errstate(divide="ignore"):
                 logs += [times @ np.log1p(weight * gains) for weight in _WEIGHTS]
+
+    def add_impossible(self, before: Integers, after: Integers) -> None:
+        """Take in transitions that the chain rules out. A rival that does so too is no explanation."""
+        self._viable &= [np.isfinite(rival(before, after)).all() for rival in self._rivals.values()]
+
+    def best(self, alpha: float) -> str | None:
+        """The likeliest rival that allows all that was seen, if those that do refute the chain at level `alpha`."""
+        evidence = np.where(self._viable, self.evidence, -np.inf)
+        return self.names[evidence.argmax()] if _p_value(evidence) <= alpha else None
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -151,4 +165,4 @@ class Rivals:
 
     @property
     def p_value(self) -> float:
-        return math.exp(min(0.0, math.log(len(self._rivals)) - special.logsumexp(self.evidence)))
+        return _p_value(self.evidence)

@@ -122,8 +122,6 @@ def _unconverged(record: PointRecord, epochs: int) -> float:
 
 def _replicates_to_decide(measured: RuinComparison, tolerance: float) -> int | None:
     """How many would move the intervals clear of the tolerance, if the gaps stayed as measured. None if none would."""
-    if measured.replicates < 2:
-        return FEWEST_REPLICATES
     gap, noise = measured.gap, measured.quality.error**2
     z = -special.ndtri(measured.alpha / len(noise) / 2)
     margin = (tolerance - np.abs(gap.value)) / z
@@ -157,6 +155,9 @@ def _judge_ga(record: PointRecord, measured: RuinComparison, tolerance: float) -
         cause = genetic_cause(record.point, measured, unconverged)
         found = [f"The gap is beyond the tolerance of {tolerance:g}: {largest}.", f"Likely cause: {cause}."]
         return replace(measured, verdict=Verdict.DISAGREES, likely_cause=cause, notes=(*found, *notes))
+    if measured.replicates == 1:
+        note = f"One replicate gives no interval. Run at least {FEWEST_REPLICATES}: they will show how many it takes."
+        return replace(measured, replicates_needed=FEWEST_REPLICATES, notes=(note, *notes))
     is_real = p_value <= measured.alpha
     if measured.replicates >= FEWEST_REPLICATES and np.all((gap.low >= -tolerance) & (gap.high <= tolerance)):
         kind = "real but tolerated" if is_real else "not distinguishable from zero"

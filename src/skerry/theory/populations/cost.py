@@ -194,10 +194,17 @@ def refusal(point: Point, objection: str) -> NoModelError:
     return NoModelError(f"{objection}; a ring of three demes of 7 on 2 bits, with champions, would fit")
 
 
-def require_fit(point: Point, epochs: int = 1) -> None:
-    """Refuse a point that the chain does not cover, or cannot follow for so many epochs."""
+def require_covered(point: Point) -> None:
+    """Refuse a point that the chain does not describe, whatever its size."""
     if objection := exact_objection(point, any_size=True):
         raise NoModelError(objection)
+    if point.model == "section-iv":
+        raise NoModelError('theory.model = "section-iv" belongs to the gambler\'s ruin; the exact chain has "printed"')
+
+
+def require_fit(point: Point, epochs: int = 1) -> None:
+    """Refuse a point that the chain does not cover, or cannot follow for so many epochs."""
+    require_covered(point)
     if objection := size_objection(point):
         raise refusal(point, objection)
     if epochs > (most := most_epochs(point)):
