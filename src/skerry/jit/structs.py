@@ -34,14 +34,17 @@ class Struct:
     def __init__(self, **values: Any) -> None:
         layout: type = type(self)
         memory = np.zeros(len(_fields(layout)), np.uint64)
-        vars(self).update(_layout=_fields(layout), _memory=memory, _address=memory.ctypes.data)
+        # Python's own views of the numbers are several times quicker to index than NumPy's.
+        views = {kind: memory.view(kind.name).data for kind in (types.int64, types.uint64, types.float64)}
+        cells = {name: (views.get(kind), index, kind) for name, (index, kind) in _fields(layout).items()}
+        vars(self).update(_cells=cells, _memory=memory, _address=memory.ctypes.data)
         for name, value in values.items():
             setattr(self, name, value)
 
     def __setattr__(self, name: str, value: Any) -> None:
-        index, kind = self._layout[name]
-        if isinstance(kind, types.Number):
-            self._memory.view(kind.name)[index] = value
+        numbers, index, kind = self._cells[name]
+        if numbers:
+            numbers[index] = value
             return
         vars(self)[name] = value
         if isinstance(value, list):
@@ -54,10 +57,10 @@ class Struct:
         return int(self._address)
 
     def __getattr__(self, name: str) -> Any:
-        if name not in vars(self).get("_layout", ()):
+        if name not in self.__dict__.get("_cells", ()):
             raise AttributeError(name)
-        index, kind = self._layout[name]
-        return self._memory.view(kind.name)[index].item() if isinstance(kind, types.Number) else None
+        numbers, index, _ = self._cells[name]
+        return numbers[index] if numbers else None
 
 
 def field_names(layout: type) -> list[str]:

@@ -181,7 +181,7 @@ class PythonFunction(UserFunction):
             return
         if self._variables and self._variables.names and not self._is_numba:
             arguments = self._variables.named(arguments)
-        call, too_good, now = self._caller(keys), self._too_good, time.monotonic
+        call, too_good, now, answers = self._caller(keys), self._too_good, time.monotonic, fitness.data
         for i, argument in enumerate(arguments):
             try:
                 returned = call(argument)
@@ -190,7 +190,7 @@ class PythonFunction(UserFunction):
                 raise self.failure(genomes[i], error) from None
             if value != value or value == too_good:
                 raise self.failure(genomes[i], returned if not isinstance(returned, BaseException) else value)
-            fitness[i] = value
+            answers[i] = value  # type: ignore[call-overload]
             if now() > deadline:
                 return
 
