@@ -81,3 +81,23 @@ def test_a_run_alone_loads_no_mpi(tmp_path):
     script = f"import sys, skerry; skerry.run({TRAP}, 'r.h5'); sys.exit('mpi4py' in sys.modules)"
     assert launch(None, "python", "-c", script, cwd=tmp_path).returncode == 0
     assert datasets(tmp_path / "r.h5")["0/finished"].all()
+
+
+@pytest.mark.parametrize(("goal", "sign"), [("min", 1), ("max", -1)])
+def test_the_best_of_a_partial_file_is_one_that_was_evaluated(tmp_path, goal, sign):
+    """Replicates that have not begun hold zeros, which here would beat every real fitness."""
+    values = []
+
+    def fitness(genome):
+        if len(values) == 500:
+            raise RuntimeError
+        values.append(sign * (1.0 + genome.sum()))
+        return values[-1]
+
+    source = {"seed": 1, "replicates": 3, "problem": {"function": fitness, "bits": 40, "goal": goal}}
+    with pytest.raises(skerry.SkerryError):
+        skerry.run(source, tmp_path / "r.h5")
+    shown = skerry.show(tmp_path / "r.h5").points[0]
+    assert (shown.finished, shown.in_progress) == (0, 1)
+    assert shown.best_fitness == sign * (1 + shown.best_genome.count("1"))
+    assert shown.best_fitness in values

@@ -6,7 +6,7 @@ from skerry.jit.machine import viewed_as
 from skerry.jit.streams import word
 from skerry.jit.structs import Bytes, Counts, Ints, Reals, Struct, Word, Words, field_names
 
-STOP_REASONS = ("", "epochs", "converged", "target", "evaluations", "stagnation", "function")
+STOP_REASONS = ("running", "epochs", "converged", "target", "evaluations", "stagnation", "function")
 RUNNING, EPOCHS, CONVERGED, TARGET, EVALUATIONS, STAGNATION, FUNCTION = range(len(STOP_REASONS))
 
 

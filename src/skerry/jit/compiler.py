@@ -100,7 +100,7 @@ def _compiled(function: Callable[..., Any], for_python: bool) -> Any:
                 return cached
     # A full disk only means that the kernel is not saved.
     with _one_compiler() if ours else nullcontext(), suppress(OSError):
-        _log.debug("compiling %s.%s", function.__module__, function.__qualname__)
+        _log.info("compiling the kernel %s", function.__name__)
         dispatcher.compile(wanted)
     return dispatcher.overloads[wanted.args]
 

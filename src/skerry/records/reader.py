@@ -94,13 +94,14 @@ class PointRecord:
         step = max(1, PIECE_BYTES * count // max(1, total))
         return (slice(start, min(start + step, count)) for start in range(0, count, step))
 
-    def pieces(self, *names: str, unfinished: bool = False) -> Iterator[dict[str, NDArray[Any]]]:
-        """The named datasets, a run of finished replicates at a time.
+    def begun(self, rows: slice) -> NDArray[np.bool_]:
+        """Which of these replicates have been heard of. All the datasets of the others are still zeros."""
+        return np.asarray(self.read("stop_reason", rows) != b"")
 
-        With `unfinished`, replicates in progress come too; only their first `epochs_run` epochs mean anything.
-        """
+    def pieces(self, *names: str) -> Iterator[dict[str, NDArray[Any]]]:
+        """The named datasets, a run of finished replicates at a time."""
         for rows in self.spans(*names):
-            wanted = self.finished[rows] | (unfinished and self.read("epochs_run", rows) > 0)
+            wanted = self.finished[rows]
             if wanted.any():
                 keep = slice(None) if wanted.all() else wanted
                 yield {name: self.read(name, rows)[keep] for name in names}

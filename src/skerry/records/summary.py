@@ -214,7 +214,7 @@ def _best(record: PointRecord) -> dict[str, Any]:
     point, leaders = record.point, []
     sign = 1 if point.problem.goal == "max" else -1
     for rows in record.spans("best_ever_fitness"):
-        merit = sign * record.read("best_ever_fitness", rows)
+        merit = np.where(record.begun(rows)[:, None], sign * record.read("best_ever_fitness", rows), np.nan)
         if len(evaluated := np.flatnonzero(~np.isnan(merit))):
             row, deme = np.unravel_index(evaluated[merit.ravel()[evaluated].argmax()], merit.shape)
             leaders.append((float(merit[row, deme]), rows.start + int(row), int(deme)))
@@ -251,7 +251,7 @@ def _summarise(record: PointRecord) -> PointSummary:
         point=point,
         replicates=len(snapshot.finished),
         finished=int(snapshot.finished.sum()),
-        in_progress=int(np.count_nonzero(snapshot.epochs_run[~snapshot.finished])),
+        in_progress=int(np.count_nonzero(record.begun(slice(None)) & ~snapshot.finished)),
         stop_reasons={reason.decode(): count for reason, count in reasons.most_common()},
         replicates_by_epoch=reached,
         quality=quality / reached if "correct" in record else None,

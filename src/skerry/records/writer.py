@@ -95,8 +95,9 @@ class _Sheet:
         index, room, first = record.index, self.rooms[record.index], record.replicates.start
         for name, column in columns(room.point).items() if record.replicates else ():
             for rows in record.spans(name):
-                if (longest := int(record.read("epochs_run", rows).max())) == 0:
+                if not record.begun(rows).any():
                     continue
+                longest = int(record.read("epochs_run", rows).max())
                 if not column.per_epoch:
                     self.put(index, name, first + rows.start, 0, record.read(name, rows))
                     continue
@@ -188,8 +189,8 @@ class Writer:
             wanted = max(epochs.stop, 2 * length)
             self._resize([max(room.epochs, min(wanted, room.point.epochs)) for room in self._sheet.rooms])
         with writing(self.path):
-            # A reader trusts the epochs that `epochs_run` counts, so it comes last.
-            for name in sorted(arrays, key=lambda name: name == "epochs_run"):
+            # These two tell a reader what else it can trust, so they come last.
+            for name in sorted(arrays, key=lambda name: name in ("epochs_run", "stop_reason")):
                 if COLUMNS[name].per_epoch:
                     self._sheet.put_epochs(index, name, replicates.start, epochs.start, arrays[name], finished)
                 else:

@@ -25,11 +25,11 @@ class Progress:
             bar = progress.Progress(*parts, *times, console=console.Console(stderr=True), redirect_stdout=False)  # type: ignore[arg-type]
             self._bar, self._task = stack.enter_context(bar), bar.add_task("", total=total, completed=done)
         elif show:
-            handler = logging.StreamHandler()
-            _log.addHandler(handler)
-            stack.callback(_log.removeHandler, handler)
-            stack.callback(_log.setLevel, _log.level)
-            _log.setLevel(logging.INFO)
+            handler, package = logging.StreamHandler(), logging.getLogger("skerry")
+            package.addHandler(handler)
+            stack.callback(package.removeHandler, handler)
+            stack.callback(package.setLevel, package.level)
+            package.setLevel(logging.INFO)
         self._line("")
 
     def _line(self, detail: str) -> None:

@@ -40,7 +40,7 @@ class Voyage:
         if self.finish_together:
             finished = np.full(count, last)
         else:
-            finished = (outcome["stop_reason"] != b"") & (outcome["epochs_run"] > epochs.start)
+            finished = (outcome["stop_reason"] != b"running") & (outcome["epochs_run"] > epochs.start)
         snapshot = self.islands.snapshot() if save else None
         hosted = self.islands.hosted
         self.dispatch.ship(Shipment(self.task, self._serial, hosted, epochs, arrays, finished, last, snapshot))
