@@ -29,7 +29,7 @@ import numpy, skerry
 from skerry.islands.world import world
 problem = skerry.load({"problem": {"kind": "onemax", "bits": 5}}).problems[0]
 import skerry.problems.calling
-world().gather_all("ready")
+world().everywhere(lambda: None)
 assert problem.fitness(numpy.ones((1, 5), "u1")) == 5
 """
 

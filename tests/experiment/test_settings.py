@@ -114,6 +114,11 @@ def test_a_file_that_cannot_be_read(tmp_path, content, message):
         ({"sweep": {"demes.size": [10, 1]}}, ["Sweep point 1: demes.size = 1"]),
         ({"sweep": {"seed": range(1000), "epochs": range(1, 1001)}}, ["1,000,000 points", "limit"]),
         ({"demes.size": 10**8, "problem": {"kind": "onemax", "bits": 10**6}}, ["demes.size = 100000000", "memory"]),
+        (
+            {"problem.blocks": 10**5, "migration": {"migrants": 10**8, "emigrants": "random"}}
+            | {"problem": {"kind": "trap", "order": 4}, "migration.immigration": "common-selection"},
+            ["migration.migrants = 100000000", "memory"],
+        ),
         ({"replicates": 10**9, "epochs": 10**6}, ["replicates = 1000000000", "disk space"]),
     ],
 )
@@ -146,6 +151,7 @@ def test_any_value_is_taken_or_refused_by_name(key, value):
     [
         ({"migration.rate": 0.35, "demes.size": 10}, 4),
         ({"migration.rate": 0.145, "demes.size": 100}, 15),
+        ({"migration.rate": 1 / 6, "demes.size": 9}, 2),
         ({"migration.rate": 0}, 0),
         ({"migration.topology": "star", "demes.size": [40, 9, 50, 50]}, 4),
         ({"migration.topology": "complete", "demes.count": 1}, 0),

@@ -36,7 +36,7 @@ def interrupt(path, epochs_run):
             for name in ("correct", "best_fitness", "mean_fitness", "generations", "evaluations"):
                 group[name][row, epochs:] = 99
             if epochs == 0:
-                group["best_ever_fitness"][row] = np.nan
+                group["best_ever_fitness"][row], group["stop_reason"][row] = 0, b""
 
 
 @pytest.mark.parametrize("tile_bytes", [1, 500, 5000, tiles.TILE_BYTES])

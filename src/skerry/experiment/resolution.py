@@ -98,8 +98,8 @@ def _migrants(settings: Mapping[str, Any], edges: np.ndarray) -> int:
     elif np.ptp(sizes):
         raise SettingError("migration.rate", rate, "the demes differ in size. Give migration.migrants instead.")
     else:
-        # The decimal as typed, so that 0.35 of 10 is a half and rounds up.
-        migrants = math.floor(Fraction(repr(rate)) * int(sizes[0]) + Fraction(1, 2))
+        # The fraction as it was meant, so that 0.35 of 10 and 1/6 of 9 are halves and round up.
+        migrants = math.floor(Fraction(rate).limit_denominator(10**9) * int(sizes[0]) + Fraction(1, 2))
         remedy = f"Give migration.migrants = 1, a rate of at least {1 / sizes[0]:.3g}, or 0 for no migration"
     if migrants == 0:
         raise SettingError("migration.rate", rate, f"that rounds to no migrants for demes of {sizes.min()}. {remedy}.")

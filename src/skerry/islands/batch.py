@@ -2,12 +2,13 @@
 
 from skerry.ga.state import Breeder, DemeState, Workshop, as_deme
 from skerry.jit.compiler import inline
-from skerry.jit.machine import viewed_as
+from skerry.jit.machine import prefetch, viewed_as
 from skerry.jit.streams import word
 from skerry.jit.structs import Bytes, Counts, Ints, Reals, Struct, Word, Words, field_names
 
 STOP_REASONS = ("running", "epochs", "converged", "target", "evaluations", "stagnation", "function")
 RUNNING, EPOCHS, CONVERGED, TARGET, EVALUATIONS, STAGNATION, FUNCTION = range(len(STOP_REASONS))
+_FETCHED_WORDS = 256
 
 
 class Ledger(Struct):
@@ -121,7 +122,11 @@ class Batch(Struct):
 
 @inline
 def deme_at(batch: Batch, replicate: int, deme: int) -> DemeState:
-    state: DemeState = as_deme(batch.states + (replicate * batch.demes + deme) * batch.state_length)
+    """Demes are visited in order, and a small one is done before the processor would think of fetching the next."""
+    words, length = batch.states + (replicate * batch.demes + deme) * batch.state_length, batch.state_length
+    for i in range(length, length + min(length, _FETCHED_WORDS), 8):
+        prefetch(words + i)
+    state: DemeState = as_deme(words)
     return state
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import socket
 import sys
 import time
 import traceback
@@ -17,7 +18,8 @@ if TYPE_CHECKING:
     from mpi4py import MPI
 
 T = TypeVar("T")
-_SPIN_SECONDS, _YIELD_SECONDS, _LONGEST_NAP = 20e-6, 0.003, 0.002
+_SPIN_SECONDS, _YIELD_SECONDS = 20e-6, 3e-3
+_SHORTEST_NAP, _LONGEST_NAP = 0.2e-3, 2e-3
 
 
 def wait_until(ready: Callable[[], Any], meanwhile: Callable[[], None] | None = None) -> None:
@@ -28,10 +30,15 @@ def wait_until(ready: Callable[[], Any], meanwhile: Callable[[], None] | None = 
             continue
         if meanwhile:
             meanwhile()
-        if waited < _YIELD_SECONDS:
+        # Where ranks share cores, even yielding takes time from those that work.
+        if waited < (_SHORTEST_NAP if world().crowded else _YIELD_SECONDS):
             os.sched_yield()
         else:
-            time.sleep(min(waited / 20, _LONGEST_NAP))
+            time.sleep(min(max(waited / 20, _SHORTEST_NAP), _LONGEST_NAP))
+
+
+def _usable_cores() -> set[int]:
+    return os.sched_getaffinity(0) if sys.platform == "linux" else set(range(os.cpu_count() or 1))
 
 
 class World:
@@ -41,6 +48,13 @@ class World:
         self.communicator = communicator
         self.rank, self.size = (communicator.rank, communicator.size) if communicator else (0, 1)
         self.is_root = self.rank == 0
+        own = (socket.gethostname(), _usable_cores())
+        neighbours = [
+            cores for host, cores in (communicator.allgather(own) if communicator else [own]) if host == own[0]
+        ]
+        self.ranks_on_node = len(neighbours)
+        self.crowded = len(neighbours) > len(set().union(*neighbours))
+        """Whether this node has more ranks than cores."""
 
     @property
     def library(self) -> str:
@@ -78,9 +92,6 @@ class World:
             assert items is not None
             return items[0]
         return self.communicator.scatter(items)  # type: ignore[no-any-return]
-
-    def gather_all(self, item: T) -> list[T]:
-        return self.communicator.allgather(item) if self.communicator else [item]
 
     def abort(self, error: BaseException | str) -> NoReturn:
         """End the whole job with one message. A rank that merely raised would leave the others waiting for ever."""

@@ -146,6 +146,16 @@ def scale(random: Any, bound: Any) -> Any:
 
 
 @instruction
+def prefetch(pointer: Any) -> Any:
+    """Ask for a cache line ahead of its use. Any address will do, even one past the end of an array."""
+
+    def emit(builder: Builder, p: Any) -> None:
+        llvm(builder, "llvm.prefetch.p0", ir.VoidType(), builder.bitcast(p, cgutils.voidptr_t), I32(0), I32(3), I32(1))
+
+    return types.void, emit
+
+
+@instruction
 def clock() -> Any:
     """`time.clock_gettime(time.CLOCK_MONOTONIC)`, in a kernel."""
 

@@ -39,7 +39,8 @@ def check_same_experiment(
         raise InputError(f"[sweep] has {len(points)} point(s), but {results.path} has {len(results.points)}. {remedy}")
     for point, record in zip(points, results.points, strict=True):
         old = record.point
-        for key in {**point.settings, **old.settings}:
+        # A changed budget also changes defaults that the user never set, so it is named first.
+        for key in {"stop.evaluations": None, **point.settings, **old.settings}:
             now, then = point.settings.get(key), old.settings.get(key)
             if now != then and key not in {*apart_from, "problem.file"}:
                 was = "without it" if then is None else f"with {then!r:.200}"

@@ -1,9 +1,12 @@
 """The root's desk: it joins the crew members' shipments and writes them."""
 
+import math
 from collections import Counter
 from functools import partial
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from skerry.records.checkpoints import BatchName
 from skerry.records.layout import COLUMNS
@@ -13,12 +16,23 @@ from skerry.runner.parcels import Arrays, Shipment
 from skerry.runner.progress import Progress
 
 
+def _place(part: NDArray[Any], whole: NDArray[Any], axis: int, first: int) -> None:
+    """Copy a run of demes into its place. NumPy does it several times faster if each run is one element."""
+    if part.size:
+        rows = math.prod(part.shape[:axis])
+        run, offset = np.dtype((np.void, part.nbytes // rows)), first * whole.strides[axis]
+        target = np.ndarray(rows, run, whole.data, offset, (whole.nbytes // rows,))
+        target[...] = np.ascontiguousarray(part).reshape(-1).view(run)
+
+
 class Clerk:
     def __init__(self, opened: Opened, progress: Progress) -> None:
         self._points, self.writer, self._checkpoints = opened.points, opened.writer, opened.checkpoints
         self._resumed, self._progress = opened.saved, progress
         self._partial: dict[tuple[BatchName, int], Arrays] = {}
         self._arrived: Counter[tuple[BatchName, int]] = Counter()
+        self._spare: Arrays = {}
+        """The last arrays that were joined and written. Fresh memory costs more than the copy into it."""
         self._saved = set(opened.saved)
 
     def _join(self, key: tuple[BatchName, int], shipment: Shipment) -> Arrays:
@@ -30,8 +44,9 @@ class Clerk:
                 continue
             axis = 1 + dimensions.index("deme")
             if name not in whole:
-                whole[name] = np.empty((*part.shape[:axis], demes, *part.shape[axis + 1 :]), part.dtype)
-            whole[name][(slice(None),) * axis + (slice(shipment.demes.start, shipment.demes.stop),)] = part
+                shape, spare = (*part.shape[:axis], demes, *part.shape[axis + 1 :]), self._spare.pop(name, None)
+                whole[name] = spare if spare is not None and spare.shape == shape else np.empty(shape, part.dtype)
+            _place(part, whole[name], axis, shipment.demes.start)
         return whole
 
     def awaits(self, shipment: Shipment) -> bool:
@@ -49,7 +64,8 @@ class Clerk:
             self._arrived[key] += 1
             if self._arrived[key] < len(task.ranks):
                 return
-            del self._partial[key], self._arrived[key]
+            self._spare = dict(self._partial.pop(key))
+            del self._arrived[key]
         finished = 0
         # A replicate that finished after its batch's checkpoint runs again, but its record must not go back in time.
         for start, stop in runs_of(self._resumed[batch]) if task.saved else [(0, len(task.replicates))]:

@@ -1,7 +1,6 @@
 """Running an experiment, alone or on every rank of an MPI job."""
 
 import os
-import socket
 import tempfile
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
@@ -30,7 +29,6 @@ from skerry.runner.worker import Worker, deal_checkpoints
 
 def load_everywhere(everyone: World, source: ExperimentSource, overrides: Overrides, steering: Steering) -> Experiment:
     """Load the experiment on every rank, and refuse it if any rank could not run it."""
-    hosts = everyone.gather_all(socket.gethostname())
 
     def load_and_check() -> Experiment:
         experiment = load(source, overrides, study=everyone.is_root)
@@ -38,7 +36,7 @@ def load_everywhere(everyone: World, source: ExperimentSource, overrides: Overri
         whole = Agenda.draw_up(points, experiment.problems, [[range(p.replicates)] for p in points], [], everyone.size)
         for point, size in zip(points, whole.sizes, strict=True):
             steering.check(point)
-            check_memory(point, size, hosts.count(hosts[everyone.rank]))
+            check_memory(point, size, everyone.ranks_on_node)
         for problem in dict.fromkeys(experiment.problems):
             if isinstance(problem, BuiltIn | UserFunction):
                 problem.kernel()  # A function that does not compile is bad input too.

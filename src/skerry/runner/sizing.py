@@ -37,7 +37,7 @@ class BatchSize:
 
 
 def batch_size(point: Point, problem: Problem, crew_size: int, most: int, *, few: bool = False) -> BatchSize:
-    """With `few`, batches that would be over in a moment are larger, since each costs the root a shipment."""
+    """With `few`, batches that would be over in a moment are larger: for when shipments or meetings are dear."""
     brief = few and point.epochs * max(deme.generations or 1 for deme in point.designs) <= _BRIEF_GENERATIONS
     state_bytes = _STATE_BYTES * (4 if brief else 1)
     shape, hosted = Shape.of(point, problem), -(-len(point.demes) // crew_size)
@@ -84,9 +84,10 @@ def _memory_for_each(ranks: int) -> int:
 def check_memory(point: Point, size: BatchSize, ranks_on_node: int) -> None:
     needed = size.rank_bytes + size.root_bytes // ranks_on_node
     if needed > SMALL_BYTES and needed > (room := _memory_for_each(ranks_on_node)):
+        key = "migration.migrants" if point.migration.migrants > point.sizes.max() else "demes.size"
         complaint = (
             f"with demes.count = {len(point.demes)} and genomes of {point.problem.bits:,} bits, a rank needs "
             f"{needed / 1e9:,.1f} GB of memory and has {room / 1e9:,.1f} GB. "
-            "Use smaller or fewer demes, or spread them over more nodes."
+            "Lower it, use fewer demes, or spread them over more nodes."
         )
-        raise SettingError("demes.size", point.settings["demes.size"], complaint)
+        raise SettingError(key, point.settings[key], complaint)
