@@ -61,14 +61,14 @@ class PointRecord:
         """Which replicates are whole. It is read once, so that a running job cannot change it between two passes."""
         return self["finished"].astype(bool)
 
-    @property
+    @cached_property
     def replicates(self) -> range:
         """The numbers of the replicates that the file has room for: all of them, except in a job array's part."""
         with reading(self._path):
             first = int(self.group.attrs["first_replicate"])
             return range(first, first + len(self.group["finished"]))
 
-    @property
+    @cached_property
     def epochs(self) -> int:
         """The length of the epoch axis."""
         with reading(self._path):
