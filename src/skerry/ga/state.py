@@ -91,6 +91,9 @@ class Workshop(Struct):
     score: int
     """For a user's function, the kernel that finds out what to ask of it."""
     remember: int
+    """For a deterministic function, the kernel that keeps the memo."""
+
+    # For a problem with blocks.
     walk: int
     walk_chance: int
     blocks: int
@@ -101,6 +104,8 @@ class Workshop(Struct):
     choose: int
     """The kernel `ranking.choose`, which is large and has several callers."""
     lane_lists: Indices
+
+    # Scratch space, which holds nothing from one generation to the next. `spare` is a second population table.
     spare: Words
     parents: Indices
     draws: Indices
@@ -109,6 +114,7 @@ class Workshop(Struct):
     tied: Indices
     scratch: Words
 
+    # For a user's function: see `memo` and `inquiry`.
     memo_offset: int
     memo_slots: int
     claimed: Bytes
@@ -126,6 +132,7 @@ class Workshop(Struct):
 
     deadline: float
     credit: int
+    """The work that may be done before the next look at the clock."""
 
 
 @inline
