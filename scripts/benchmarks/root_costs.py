@@ -16,7 +16,7 @@ import rich
 import skerry
 from skerry.display import Table
 from skerry.islands.placement import Placement
-from skerry.islands.world import world
+from skerry.islands.world import joined
 from skerry.records.checkpoints import Checkpoints
 from skerry.records.layout import COLUMNS, recorded_bytes, shapes
 from skerry.runner.agenda import Agenda
@@ -55,14 +55,14 @@ def shipments(point, task):
         yield Shipment(task, 0, demes, range(point.epochs), arrays, np.ones(count, bool), True, None)
 
 
-def measure(settings, folder, stack):
+def measure(world, settings, folder, stack):
     experiment = skerry.load(TRAP, settings)
     (point,) = experiment.points
     agenda = Agenda.draw_up([point], experiment.problems, [[range(point.replicates)]], [], RANKS)
     tasks = [task for task, _ in zip(agenda.tasks(), range(2 if agenda.crew_sizes[0] > 1 else 40), strict=False)]
     replicates = sum(len(task.replicates) for task in tasks)
-    if not world().is_root:
-        dispatch = Dispatch(world(), StopRequest(), None)
+    if not world.is_root:
+        dispatch = Dispatch(world, StopRequest(), None)
         for task in tasks:
             for shipment in shipments(point, task):
                 dispatch.ship(shipment)
@@ -70,9 +70,9 @@ def measure(settings, folder, stack):
         return None
 
     work = 3600 * skerry.estimate(experiment, seconds=SECONDS).core_hours / point.replicates
-    opened = open_output(experiment, Output(folder / "r.h5", True, False, (1, 1), True, 60, []), RANKS, "", stack)
+    opened = open_output(experiment, Output(folder / "r.h5", True, False, (1, 1), True, 60, []), RANKS, "", bool, stack)
     progress = Progress(0, replicates, False, stack)
-    dispatch, spent = Dispatch(world(), StopRequest(), Clerk(opened, progress)), 0.0
+    dispatch, spent = Dispatch(world, StopRequest(), Clerk(opened, progress)), 0.0
     while progress.done < replicates:
         time.sleep(0.005)  # Asleep, the root is not charged for waiting.
         start = time.thread_time()
@@ -87,7 +87,11 @@ def measure(settings, folder, stack):
 
 def seconds_for_a_checkpoint(folder, size):
     """On the root's main thread. Another flushes it to the disk."""
-    checkpoints, state, start = Checkpoints(folder / "r.h5", "run"), np.ones((1, 1, size), np.uint8), time.thread_time()
+    checkpoints, state, start = (
+        Checkpoints(folder / "r.h5", "run", 1),
+        np.ones((1, 1, size), np.uint8),
+        time.thread_time(),
+    )
     for index in range(20):
         checkpoints.add((index, range(1)), 0, 0, {"states": state}, {})
         checkpoints.seal((index, range(1)), 0, 0)
@@ -97,17 +101,19 @@ def seconds_for_a_checkpoint(folder, size):
 def seconds_to_lay_out_a_point(folder, stack):
     experiment = skerry.load(TRAP, {"replicates": 10, "sweep.seed": list(range(100))})
     start = time.process_time()
-    open_output(experiment, Output(folder / "r.h5", True, False, (1, 1), True, 60, []), RANKS, "", stack).writer.close()
+    open_output(
+        experiment, Output(folder / "r.h5", True, False, (1, 1), True, 60, []), RANKS, "", bool, stack
+    ).writer.close()
     return (time.process_time() - start) / 100
 
 
 if __name__ == "__main__":
     rows = []
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory() as scratch, joined() as world:
         for title, workload in WORKLOADS.items():
             with ExitStack() as exits:
-                rows.append([title, *(measure(workload, Path(scratch), exits) or ())])
-        if world().is_root:
+                rows.append([title, *(measure(world, workload, Path(scratch), exits) or ())])
+        if world.is_root:
             headers = ["workload", "crew", "output, MB/s", "root, MB/s", "ms a shipment", "ranks served"]
             rich.print(Table("", headers, rows, digits=2))
             print(f"A rank's checkpoint of 2 MB: {1e3 * seconds_for_a_checkpoint(Path(scratch), 2 << 20):.1f} ms")

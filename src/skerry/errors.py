@@ -1,10 +1,14 @@
 """The errors that skerry raises on purpose, each with the exit code that the command line gives it."""
 
+from typing import Any
+
 
 class SkerryError(Exception):
     """A failure whose message says all that a user needs, so that it is shown without a traceback."""
 
     exit_code = 70
+    best: Any = None
+    """If it ended a search by `optimize`: the best solution so far."""
 
 
 class InputError(SkerryError, ValueError):

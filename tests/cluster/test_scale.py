@@ -26,10 +26,11 @@ for limit in (0, None):
 """
 COLD_START = """
 import numpy, skerry
-from skerry.islands.world import world
+from skerry.islands.world import joined
 problem = skerry.load({"problem": {"kind": "onemax", "bits": 5}}).problems[0]
 import skerry.problems.calling
-world().everywhere(lambda: None)
+with joined():
+    pass
 assert problem.fitness(numpy.ones((1, 5), "u1")) == 5
 """
 

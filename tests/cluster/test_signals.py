@@ -13,7 +13,20 @@ from skerry.runner.stopping import seconds
 
 
 @pytest.mark.parametrize(
-    ("text", "expected"), [(5, 5), ("1e3", 1000), ("90m", 5400), ("1.5 h", 5400), ("2:03", 123), ("1-01:00:01", 90001)]
+    ("text", "expected"),
+    [
+        (5, 5),
+        ("1e3", 1000),
+        ("90m", 5400),
+        ("1.5 h", 5400),
+        ("2:03", 123),
+        ("1-01:00:01", 90001),
+        ("1-12", 129_600),
+        ("1-12:30", 131_400),
+        ("1h30m", 5400),
+        ("1d 2h 5s", 93_605),
+        ("1:00:00", 3600),
+    ],
 )
 def test_durations(text, expected):
     assert seconds(text, "--time-limit") == expected

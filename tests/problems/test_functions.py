@@ -56,8 +56,7 @@ def test_a_numba_function_shares_its_data_and_stops_at_the_first_fault():
     with pytest.raises(ValueError, match="the fifth"):
         through_kernel(problem, GENOMES)
     fitness, _ = through_kernel(problem, GENOMES)
-    assert (calls[0], np.isnan(fitness).argmax()) == (8, 2)
-    assert "returned inf" in str(problem.failure(GENOMES[2], math.nan))
+    assert (calls[0], fitness[2], np.isnan(fitness).argmax()) == (8, math.inf, 3)
 
 
 def test_a_numba_function_that_does_not_compile_fails_like_any_other():
@@ -85,7 +84,7 @@ def test_a_file_is_read_afresh_and_finds_its_neighbours(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("vectorized", [False, True])
-@pytest.mark.parametrize("bad", [math.nan, math.inf, None, "3", 1j, (1.0,)], ids=repr)
+@pytest.mark.parametrize("bad", [math.nan, math.inf, None, "3", 1j, (1.0, 2.0), np.ma.masked], ids=repr)
 def test_an_unusable_value_names_the_genome_and_keeps_those_before(bad, vectorized):
     values = np.array([1.0, -math.inf, 2.0, 0], object)
     values[3] = bad

@@ -17,7 +17,7 @@ import typer
 
 from skerry.cli.common import output_reserved
 from skerry.errors import SkerryError
-from skerry.launcher import launcher_rank
+from skerry.launcher import launch
 from skerry.version import __version__
 
 COMMANDS = [
@@ -36,7 +36,7 @@ COMMANDS = [
 
 
 def _minding_output(command: Callable[..., None]) -> Callable[..., None]:
-    """Keep JSON clean, and exit as other programs do under `| head`: Typer would exit 1, which here is a verdict."""
+    """Keep JSON clean, and never exit 1, which is a verdict. Typer would under `| head`, and on an EOFError."""
 
     @functools.wraps(command)
     def guarded(**options: Any) -> None:
@@ -47,6 +47,8 @@ def _minding_output(command: Callable[..., None]) -> Callable[..., None]:
         except BrokenPipeError:
             _discard_output()
             raise typer.Exit(128 + signal.SIGPIPE) from None
+        except EOFError as error:
+            raise RuntimeError("a file ended too soon") from error
 
     return guarded
 
@@ -89,8 +91,9 @@ def main(arguments: list[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # Not every locale has the rules of a table.
     # Every rank meets bad input alike, so rank 0 speaks for all.
-    speaks = launcher_rank() == 0
+    speaks = True
     try:
+        speaks = launch().rank == 0
         sys.exit(app(arguments, prog_name="skerry", standalone_mode=speaks))
     except (SkerryError, typer.TyperException) as error:
         if speaks:

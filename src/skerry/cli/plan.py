@@ -30,22 +30,24 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     """Recommend the number of demes, their size and the topology."""
-    from skerry.islands.world import world
+    from skerry.islands.world import joined
     from skerry.planner.planning import plan
 
-    found = plan(
-        experiment,
-        output,
-        quality=quality,
-        target=target,
-        budget=budget,
-        cores=cores,
-        evaluation_time=evaluation_time,
-        message_time=message_time,
-        overrides=overrides,
-        overwrite=overwrite,
-    )
-    if world().is_root:
+    with joined() as world:
+        found = plan(
+            experiment,
+            output,
+            quality=quality,
+            target=target,
+            budget=budget,
+            cores=cores,
+            evaluation_time=evaluation_time,
+            message_time=message_time,
+            overrides=overrides,
+            overwrite=overwrite,
+            comm=world,
+        )
+    if world.is_root:
         emit(found, as_json)
         if output:
             typer.echo(f"Wrote {output}.", err=True)

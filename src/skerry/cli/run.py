@@ -46,28 +46,20 @@ def command(
     if dry_run:
         seconds(time_limit or 0, "--time-limit")
         seconds(checkpoint_interval, "--checkpoint-interval")
-        from skerry.islands.world import world
+        from skerry.islands.world import joined
         from skerry.runner.estimate import estimate
 
-        world().on_root(lambda: emit(estimate(experiment, output, ranks=ranks or world().size, **options), as_json))
+        with joined() as world:
+            world.on_root(lambda: emit(estimate(experiment, output, ranks=ranks or world.size, **options), as_json))
         return
     if ranks:
         raise InputError(f"--ranks is for --dry-run. To run on {ranks} ranks: mpirun -n {ranks} skerry run ...")
 
     # Armed before the slow imports, since an early USR1 would otherwise kill the rank.
     with StopRequest(time_limit, pass_on=False) as request:
-        from skerry.islands.world import world
+        from skerry.islands.world import joined
         from skerry.records.summary import show
         from skerry.runner.run import run
-
-        results = run(
-            experiment,
-            output,
-            time_limit=request,
-            checkpoint_interval=checkpoint_interval,
-            progress=not quiet,
-            **options,
-        )
 
         def conclude() -> bool:
             assert results is not None
@@ -77,5 +69,16 @@ def command(
             typer.echo(f"{output} {ending}", err=True)
             return results.complete
 
-        if not world().on_root(conclude):
+        with joined() as world:
+            results = run(
+                experiment,
+                output,
+                time_limit=request,
+                checkpoint_interval=checkpoint_interval,
+                progress=not quiet,
+                comm=world,
+                **options,
+            )
+            is_complete = world.on_root(conclude)
+        if not is_complete:
             raise typer.Exit(STOPPED)

@@ -15,10 +15,11 @@ def command(
 
     Exit codes: 0 agrees, 1 disagrees, 3 inconclusive.
     """
-    from skerry.islands.world import world
+    from skerry.islands.world import joined
     from skerry.verification.trial import verify
 
-    verification = verify(seed)
-    if world().is_root:
+    with joined() as world:
+        verification = verify(seed, comm=world)
+    if world.is_root:
         emit(verification, as_json)
     raise typer.Exit(verification.verdict.exit_code)

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 WEIGHTS = np.arange(10, 34) ** 2
 
 
-def imbalance(genome: NDArray[np.uint8]) -> float:
+def imbalance(genome: NDArray[np.int64]) -> float:
     """The genome is an array of 0 and 1. Here bit j says which van takes parcel j."""
     first_van = WEIGHTS[genome == 1].sum()
     second_van = WEIGHTS[genome == 0].sum()

@@ -12,6 +12,28 @@ MOST_STATES = 2_000_000
 """No exact chain is attempted, and no populations are recorded for one, beyond this many states."""
 
 
+# What the theory has been taught. It covers nothing else, whatever the engine learns.
+_KNOWN = {
+    "ga.kind": ("genetic", "walk"),
+    "ga.selection": ("tournament", "tournament-with-replacement", "proportional", "rank"),
+    "ga.crossover": ("two-point", "one-point", "uniform", "none"),
+    "ga.succession": ("pairs", "vose", "standard"),
+    "migration.emigrants": ("best", "champion", "random"),
+    "migration.immigration": ("replace-worst", "replace-random", "common-selection"),
+    "migration.schedule": ("every-epoch", "random"),
+}
+
+
+def _unknown_operator(point: Point) -> str | None:
+    migration = point.migration
+    used: list[tuple[str, str]] = [("ga.kind", point.kind)]
+    used += [("migration.immigration", migration.immigration), ("migration.schedule", migration.schedule)]
+    for deme in point.designs:
+        used += [("ga.selection", deme.selection), ("ga.crossover", deme.crossover)]
+        used += [("ga.succession", deme.succession), ("migration.emigrants", deme.emigrants)]
+    return next((f'the theory knows no {key} = "{name}"' for key, name in used if name not in _KNOWN[key]), None)
+
+
 def cut_short(point: Point) -> str | None:
     rules = {
         "problem.target": point.target,
@@ -30,6 +52,8 @@ def cut_short(point: Point) -> str | None:
 def ruin_objection(point: Point) -> str | None:
     """Why Cantú-Paz's gambler's-ruin chains do not apply."""
     migration, demes = point.migration, point.designs
+    if unknown := _unknown_operator(point):
+        return unknown
     if point.problem.blocks is None:
         return "the problem is not known to be a sum over blocks"
     if point.problem.goal == "min" and point.problem.kind != "python":
@@ -70,6 +94,8 @@ def log10_states(point: Point) -> float:
 def exact_objection(point: Point, *, any_size: bool = False) -> str | None:
     """Why the exact chain of Schaefer, Byrski and Smolka does not apply."""
     demes = point.designs
+    if unknown := _unknown_operator(point):
+        return unknown
     if point.kind == "walk":
         return "the walk has no genetic operators"
     if any(deme.generations is None for deme in demes):

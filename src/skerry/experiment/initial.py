@@ -25,6 +25,10 @@ def _is_genome(value: Any) -> bool:
     return isinstance(text, str) and set("".join(text.split())) <= {"0", "1"}
 
 
+def _is_number(value: Any) -> bool:
+    return isinstance(value, int | float)
+
+
 def _one_deme(value: Any) -> dict[str, Any]:
     if isinstance(value, str) and value.strip().lower() == "random":
         value = {}
@@ -43,7 +47,7 @@ def normalise(value: Any) -> dict[str, Any] | list[dict[str, Any]]:
     """A table, or a list of them with one for each deme. A list of genomes alone is meant for every deme."""
 
     def is_genome(item: Any) -> bool:
-        return _is_genome(item) or (isinstance(item, list) and bool(item) and all(isinstance(b, int) for b in item))
+        return _is_genome(item) or (isinstance(item, list) and bool(item) and all(map(_is_number, item)))
 
     if isinstance(value, list) and not all(map(is_genome, value)):
         return [_one_deme(item) for item in value]

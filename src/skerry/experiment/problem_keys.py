@@ -33,5 +33,7 @@ PROBLEM_KEYS = {
     "problem.deterministic": Key(FLAG, "Whether the function's values may be cached."),
     "problem.vectorized": Key(FLAG, "Whether the function takes a whole population."),
     "problem.goal": Key(choice("max", "min"), "Whether fitness is maximised or minimised."),
-    "problem.target": Key(NUMBER, "A fitness at which a replicate stops, to 1e-9 relative."),
+    "problem.target": Key(
+        NUMBER, "A fitness at which a replicate stops, to within 1e-9 of it relatively and 1e-4 at most."
+    ),
 }

@@ -22,11 +22,13 @@ from skerry.jit.lanes import (
     total,
     where,
 )
-from skerry.jit.machine import as_reals, lowest_bit, pick
+from skerry.jit.machine import as_reals, bit_pattern, from_bit_pattern, lowest_bit, pick
 from skerry.jit.structs import Indices, Reals, Words
 
 BEST, WORST = 1, -1
 BY_PLACE, BY_GENOTYPE = 0, 1
+_PASSES_BY_VALUE = 12
+"""Enough for keys that are spread evenly over a large deme."""
 
 
 @inline
@@ -61,12 +63,28 @@ def _append(shop: Workshop, listed: Indices, length: int, first: int, mask: Any)
 
 
 @inline
+def _ordinal(pattern: int) -> int:
+    """From a real's bits to an integer that sorts as the real does, and back."""
+    return pattern ^ ((pattern >> 63) & (2**63 - 1))
+
+
+@inline
+def _halfway_in_order(low: float, high: float) -> float:
+    """The real that has as many others between it and each bound. Halving so ends in 64 steps, whatever the keys."""
+    return float(from_bit_pattern(_ordinal((_ordinal(bit_pattern(low)) >> 1) + (_ordinal(bit_pattern(high)) >> 1))))
+
+
+@inline
 def _cutoff(keys: Reals, count: int, wanted: int, low: float, high: float) -> float:
     """The `wanted`-th highest key, by bisection. Each pass also moves the new bound on to a key that is present."""
     share = 0.25 if 4 * wanted <= count else 0.5  # The cutoff for a few is nearer the top.
+    passes = 0
     while low < high:
+        passes += 1
         middle = share * low + (1 - share) * high
-        middle = middle if low <= middle < high else low  # Rounding, or a penalty of infinity.
+        if passes > _PASSES_BY_VALUE or not low <= middle < high:  # Keys of very different sizes, or an infinite one.
+            middle = _halfway_in_order(low, high)
+            middle = middle if low <= middle < high else low
         above, highs, lows = splat(0), splat(low), splat(high)
         for i in range(0, count, LANES):
             lanes = load(keys, i)

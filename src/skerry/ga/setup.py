@@ -20,7 +20,15 @@ from skerry.jit.packing import PADDING, aligned_zeros, from_text, pack, stride_f
 from skerry.jit.streams import cumulative_thresholds, threshold
 from skerry.problems.problem import BuiltIn, Problem, UserFunction
 
-TARGET_TOLERANCE = 1e-9
+_RELATIVE_TOLERANCE = 1e-9
+_LARGEST_TOLERANCE = 1e-4
+"""A target allows for rounding, but never for a whole unit, however large it is."""
+
+
+def _goal_score(target: float | None, sign: float) -> float:
+    if target is None:
+        return np.nan
+    return sign * target - min(_RELATIVE_TOLERANCE * abs(target), _LARGEST_TOLERANCE)
 
 
 @dataclass(frozen=True)
@@ -122,7 +130,7 @@ def make_workshop(point: Point, problem: Problem, shape: Shape, in_kernel: bool 
         memo_offset=shape.memo_offset,
         memo_slots=shape.memo_slots,
         sign=sign,
-        goal=np.nan if target is None else sign * target - TARGET_TOLERANCE * abs(target),
+        goal=_goal_score(target, sign),
         choose=address(choose),
         lane_lists=lane_lists(),
         spare=aligned_zeros((shape.words + 1) * stride, np.uint64),

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from skerry.errors import FitnessError
 from skerry.experiment.point import Immigration, Point
 from skerry.ga.setup import Shape, make_breeder, make_workshop
-from skerry.ga.state import HEADER, DemeState
+from skerry.ga.state import HEADER, UNSCORED, DemeState
 from skerry.islands import steps
-from skerry.islands.batch import FUNCTION, LEDGER_WORDS, STOP_REASONS, TALLY_WORDS, Batch, Ledger, Log
+from skerry.islands.batch import FUNCTION, LEDGER_WORDS, RUNNING, STOP_REASONS, TALLY_WORDS, Batch, Ledger, Log
 from skerry.islands.crew import Crew
 from skerry.islands.placement import Placement
 from skerry.islands.recording import close_epoch
@@ -28,9 +28,11 @@ from skerry.problems.problem import Problem, UserFunction
 Arrays = dict[str, NDArray[Any]]
 Answerer = Callable[[NDArray[np.uint8], NDArray[np.uint64], NDArray[np.float64], float], None]
 """As `UserFunction.evaluate`."""
+STATE_VERSION = 1
+"""Raised by any change to what `snapshot` gives, since a checkpoint of another version cannot be used."""
 _VOTES = 5
 _STOP_REASON, _EPOCHS_RUN = (field_names(Ledger).index(name) for name in ("stop_reason", "epochs_run"))
-_BEST_EVER = field_names(DemeState).index("best_ever")
+_BEST_EVER, _STAGE, _EVALUATIONS = map(field_names(DemeState).index, ("best_ever", "stage", "evaluations"))
 
 
 def _discord_weights(point: Point) -> NDArray[np.uint64]:
@@ -165,10 +167,12 @@ class Archipelago:
                 asked = shop.asked
                 assert self._answerer is not None
                 self._answerer(unpack(questions[:, :asked], bits), keys[:asked], answers[:asked], deadline)
-        except Exception as error:
+        except (Exception, KeyboardInterrupt) as error:
             genome = unpack(questions[:, np.isnan(answers).argmax(), None], bits)[0]
             self._breed(batch, -np.inf)  # It takes in the answers that came before the failure.
-            raise error if isinstance(error, FitnessError) else function.failure(genome, error) from None
+            if isinstance(error, FitnessError | KeyboardInterrupt):
+                raise
+            raise function.failure(genome, error) from None
         if shop.fault < 0:
             return status
         genome, value = unpack(questions[:, shop.fault, None], bits)[0], float(answers[shop.fault])
@@ -199,6 +203,7 @@ class Archipelago:
 
         def decide(reports: list[Arrays]) -> Any:
             joined = {name: np.concatenate([report[name] for report in reports]) for name in REPORTED}
+            joined |= {name: joined[name].astype(np.int64) for name in ("generations", "converged")}
             statistics = IslandStatistics(batch.first_replicate, self.epoch, edges=point.migration.edges, **joined)
             return self._steering.orders(point, statistics)
 
@@ -208,12 +213,32 @@ class Archipelago:
             batch.ledgers[0, _STOP_REASON] = FUNCTION
         return not orders.stop
 
+    def _best_so_far(self) -> tuple[NDArray[np.float64], NDArray[np.uint64]]:
+        """Each deme's best score and genome, also among those of a generation that is only partly evaluated."""
+        states, shop = self._batch.states[: self._count], self._shop
+        scores = states[:, :, _BEST_EVER].view(np.float64).copy()
+        genomes = states[:, :, HEADER : HEADER + shop.words].copy()
+        partial = (states[:, :, _STAGE] == UNSCORED) & isinstance(self._problem, UserFunction)
+        for replicate, place in np.argwhere(partial).tolist():
+            table = states[replicate, place, shop.table_offset : self._memo_offset].reshape(-1, shop.stride)
+            known = table[-1, : self._point.sizes[self.hosted[place]]].view(np.float64)
+            if not np.isnan(top := np.fmax.reduce(known)) and not top <= scores[replicate, place]:
+                scores[replicate, place] = top
+                genomes[replicate, place] = table[:-1, np.argmax(known == top)]
+        return scores, genomes
+
+    def evaluations_under_way(self) -> int:
+        """Those that the hosted demes have spent in the epoch under way."""
+        running = self._batch.ledgers[: self._count, _STOP_REASON] == RUNNING
+        return int(self._batch.states[: self._count, :, _EVALUATIONS][running].sum())
+
     def outcome(self) -> Arrays:
         """The datasets that have no epoch axis, as they stand."""
-        states, ledgers, shop = self._batch.states[: self._count], self._batch.ledgers[: self._count], self._shop
+        ledgers, shop = self._batch.ledgers[: self._count], self._shop
+        scores, genomes = self._best_so_far()
         return {
-            "best_ever_fitness": states[:, :, _BEST_EVER].view(np.float64) * shop.sign,
-            "best_ever_genome": states[:, :, HEADER : HEADER + shop.words].view(np.uint8)[:, :, : -(-shop.bits // 8)],
+            "best_ever_fitness": scores * shop.sign,
+            "best_ever_genome": genomes.view(np.uint8)[:, :, : -(-shop.bits // 8)],
             "epochs_run": ledgers[:, _EPOCHS_RUN].view(np.int64),
             "stop_reason": np.array(STOP_REASONS, "S")[ledgers[:, _STOP_REASON]],
         }

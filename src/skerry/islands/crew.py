@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from numpy.typing import NDArray
 
-from skerry.islands.world import World, wait_until
+from skerry.islands.world import World
 
 if TYPE_CHECKING:
     from mpi4py import MPI
@@ -35,14 +35,15 @@ class Crew:
 class LinkedCrew(Crew):
     """Several ranks, on a graph communicator whose edges are those that migrants cross."""
 
-    def __init__(self, graph: MPI.Distgraphcomm, meanwhile: Callable[[], None]) -> None:
+    def __init__(self, world: World, graph: MPI.Distgraphcomm, meanwhile: Callable[[], None]) -> None:
         from mpi4py import MPI
 
         self._mpi, self.graph, self._meanwhile = MPI, graph, meanwhile
+        self._world = world
         self.size, self.member = graph.size, graph.rank
 
     def _complete(self, requests: list[MPI.Request], statuses: list[MPI.Status] | None = None) -> None:
-        wait_until(lambda: self._mpi.Request.Testall(requests, statuses), self._meanwhile)
+        self._world.wait(lambda: self._mpi.Request.Testall(requests, statuses), self._meanwhile)
 
     def exchange(self, outgoing: list[tuple[int, Buffer]], incoming: list[tuple[int, Buffer]]) -> list[int]:
         # Nothing blocks, so no cycle of edges can deadlock, however large the messages.
@@ -76,7 +77,7 @@ def form_crew(world: World, size: int, links: Collection[tuple[int, int]], meanw
     if ranks.size == size:
         sources = sorted(sender for sender, receiver in links if receiver == member)
         targets = sorted(receiver for sender, receiver in links if sender == member)
-        crew = LinkedCrew(ranks.Create_dist_graph_adjacent(sources, targets), meanwhile)  # type: ignore[attr-defined]
+        crew = LinkedCrew(world, ranks.Create_dist_graph_adjacent(sources, targets), meanwhile)  # type: ignore[attr-defined]
     ranks.Free()
     return crew
 

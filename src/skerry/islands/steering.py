@@ -19,10 +19,10 @@ class IslandStatistics:
     epoch: int
     best_fitness: NDArray[np.float64]
     mean_fitness: NDArray[np.float64]
-    generations: NDArray[np.int32]
+    generations: NDArray[np.int64]
     evaluations: NDArray[np.int64]
     """Spent in this epoch."""
-    converged: NDArray[np.uint8]
+    converged: NDArray[np.int64]
     edges: NDArray[np.int64]
     """Rows of (from, to), in the order that a list of edge probabilities follows."""
 

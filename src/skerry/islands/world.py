@@ -2,39 +2,37 @@
 
 from __future__ import annotations
 
+import logging
+import math
 import os
 import socket
 import sys
+import threading
 import time
 import traceback
-from collections.abc import Callable, Sequence
-from functools import cache
-from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, Literal, NoReturn, TypeAlias, TypeVar
+
+import numpy as np
 
 from skerry.errors import InputError, SkerryError
-from skerry.launcher import is_launched, launcher_size
+from skerry.launcher import launch
 
 if TYPE_CHECKING:
     from mpi4py import MPI
 
 T = TypeVar("T")
-_SPIN_SECONDS, _YIELD_SECONDS = 20e-6, 3e-3
-_SHORTEST_NAP, _LONGEST_NAP = 0.2e-3, 2e-3
-
-
-def wait_until(ready: Callable[[], Any], meanwhile: Callable[[], None] | None = None) -> None:
-    """Poll, giving way to other processes. MPI's own waits spin, which starves ranks that share a core."""
-    start = time.monotonic()
-    while not ready():
-        if (waited := time.monotonic() - start) < _SPIN_SECONDS:
-            continue
-        if meanwhile:
-            meanwhile()
-        # Where ranks share cores, even yielding takes time from those that work.
-        if waited < (_SHORTEST_NAP if world().crowded else _YIELD_SECONDS):
-            os.sched_yield()
-        else:
-            time.sleep(min(max(waited / 20, _SHORTEST_NAP), _LONGEST_NAP))
+Comm: TypeAlias = "MPI.Intracomm | World | Literal[False] | None"
+"""The ranks to run on: a communicator, False for this process alone, or None for all that a launcher started."""
+INDEPENDENTLY = "To run the ranks independently, pass comm=False or set SKERRY_MPI=0."
+_SPIN_SECONDS = 20e-6
+_YIELD_SECONDS = 3e-3
+_SHORTEST_NAP = 0.2e-3
+_LONGEST_NAP = 2e-3
+_NOTICE_SECONDS = 5.0
+_VOTE_SECONDS = 0.1
+_log = logging.getLogger(__name__)
 
 
 def _usable_cores() -> set[int]:
@@ -42,19 +40,20 @@ def _usable_cores() -> set[int]:
 
 
 class World:
-    """All the ranks. Its methods are collective, except for `abort`."""
+    """All the ranks. Its methods are collective, except for `wait` and `abort`."""
 
     def __init__(self, communicator: MPI.Intracomm | None = None) -> None:
         self.communicator = communicator
-        self.rank, self.size = (communicator.rank, communicator.size) if communicator else (0, 1)
+        self.rank = communicator.rank if communicator else 0
+        self.size = communicator.size if communicator else 1
         self.is_root = self.rank == 0
-        own = (socket.gethostname(), _usable_cores())
-        neighbours = [
-            cores for host, cores in (communicator.allgather(own) if communicator else [own]) if host == own[0]
-        ]
+        host = socket.gethostname()
+        neighbours = [cores for name, cores in self.allgather((host, _usable_cores())) if name == host]
         self.ranks_on_node = len(neighbours)
         self.crowded = len(neighbours) > len(set().union(*neighbours))
         """Whether this node has more ranks than cores."""
+        self.interrupted = False
+        """Whether all ranks know of a Ctrl-C, so that each may raise KeyboardInterrupt."""
 
     @property
     def library(self) -> str:
@@ -64,21 +63,47 @@ class World:
 
         return " ".join(MPI.Get_library_version().strip("\0").splitlines()[0].split())
 
+    def wait(self, ready: Callable[[], Any], meanwhile: Callable[[], None] | None = None) -> None:
+        """Poll, giving way to other processes. MPI's own waits spin, which starves ranks that share a core."""
+        start = time.monotonic()
+        while not ready():
+            if (waited := time.monotonic() - start) < _SPIN_SECONDS:
+                continue
+            if meanwhile:
+                meanwhile()
+            # Where ranks share cores, even yielding takes time from those that work.
+            if waited < (_SHORTEST_NAP if self.crowded else _YIELD_SECONDS):
+                os.sched_yield()
+            else:
+                time.sleep(min(max(waited / 20, _SHORTEST_NAP), _LONGEST_NAP))
+
+    def allgather(self, item: T) -> list[T]:
+        """Every rank's item, in order."""
+        return self.communicator.allgather(item) if self.communicator else [item]
+
+    def any(self, *flags: bool) -> list[bool]:
+        """For each flag, whether any rank has it set."""
+        counts = np.array(flags, np.int64)
+        if self.communicator:
+            self.wait(self.communicator.Iallreduce(counts.copy(), counts).Test)
+        return [count > 0 for count in counts.tolist()]
+
     def everywhere(self, function: Callable[[], T]) -> T:
-        """Call the function on every rank. If any raises a SkerryError, all raise that of the lowest."""
+        """Call the function on every rank. If any raises a SkerryError or is interrupted, all raise as the lowest."""
         if self.communicator is None:
             return function()
-        failure = None
+        failure: BaseException | None = None
         try:
             result = function()
-        except SkerryError as error:
+        except (SkerryError, KeyboardInterrupt) as error:
             failure = error
         except BaseException as error:
             self.abort(error)
-        wait_until(self.communicator.Ibarrier().Test)
-        culprit = self.communicator.allreduce(self.rank if failure else self.size, min)
-        if culprit < self.size:
-            raise self.communicator.bcast(failure, culprit)
+        if self.any(failure is not None)[0]:
+            culprit = self.communicator.allreduce(self.size if failure is None else self.rank, min)
+            shared = self.communicator.bcast(failure, culprit)
+            self.interrupted = isinstance(shared, KeyboardInterrupt)
+            raise shared
         return result
 
     def on_root(self, function: Callable[[], T]) -> T:
@@ -86,12 +111,35 @@ class World:
         result: Any = self.everywhere(function if self.is_root else lambda: None)
         return self.communicator.bcast(result) if self.communicator else result  # type: ignore[no-any-return]
 
+    def on_root_until(self, stop: Callable[[], bool], function: Callable[[Callable[[], bool]], T]) -> T:
+        """As `on_root`, for long work. The function is given another, which tells whether `stop` holds on any rank."""
+        next_vote = 0.0
+
+        def should_stop() -> bool:
+            nonlocal next_vote
+            if time.monotonic() < next_vote:
+                return stop()
+            next_vote = time.monotonic() + _VOTE_SECONDS
+            return self.any(stop(), False)[0]
+
+        def work() -> T:
+            try:
+                return function(should_stop)
+            finally:
+                self.any(False, True)
+
+        while not self.is_root and not self.any(stop(), False)[1]:
+            pass
+        return self.on_root(work)
+
     def deal(self, items: Sequence[T] | None) -> T:
-        """Give each rank its item of the root's sequence."""
+        """Give each rank its item of the root's sequence, however large."""
         if self.communicator is None:
             assert items is not None
             return items[0]
-        return self.communicator.scatter(items)  # type: ignore[no-any-return]
+        from mpi4py.util import pkl5
+
+        return pkl5.Intracomm(self.communicator).scatter(items)  # type: ignore[no-any-return]
 
     def abort(self, error: BaseException | str) -> NoReturn:
         """End the whole job with one message. A rank that merely raised would leave the others waiting for ever."""
@@ -123,21 +171,19 @@ def mpi_library() -> Any:
 def _mismatch(symptom: str) -> InputError:
     return InputError(
         f"{symptom}: launcher and MPI library do not match. Use the mpirun that came with the library, or point "
-        "MPI4PY_LIBMPI at the launcher's own. With srun, MPICH needs --mpi=pmi2 and Open MPI needs --mpi=pmix."
+        "MPI4PY_LIBMPI at the launcher's own. With srun, MPICH needs --mpi=pmi2 and Open MPI needs --mpi=pmix. "
+        + INDEPENDENTLY
     )
 
 
-@cache
-def world() -> World:
-    """The job that this process belongs to."""
-    if not is_launched():
-        return World()
+def _start_mpi(least_size: int) -> MPI.Intracomm:
     try:
         mpi = mpi_library()
     except (ImportError, RuntimeError) as error:
         raise InputError(
             f"started by an MPI launcher, but no MPI library can be loaded ({str(error).splitlines()[0]}). Install "
-            "skerry with its `mpich` extra and use that mpirun, or point MPI4PY_LIBMPI at the launcher's own library."
+            "skerry with its `mpich` extra and use that mpirun, or point MPI4PY_LIBMPI at the launcher's own library. "
+            + INDEPENDENTLY
         ) from None
     if not mpi.Is_initialized():
         # Such an MPICH would abort as it starts, on every rank.
@@ -145,8 +191,53 @@ def world() -> World:
         if "PMIX_RANK" in os.environ and "mpich configure" in build and "pmix" not in build:
             raise _mismatch("the launcher speaks PMIx, and this MPICH was built without it")
         mpi.Init_thread()
-    if mpi.COMM_WORLD.size > 1:
-        return World(mpi.COMM_WORLD.Dup())
-    if launcher_size() > 1:
-        raise _mismatch(f"the launcher started {launcher_size()} processes, but to {mpi.get_vendor()[0]} each is alone")
-    return World()
+    if mpi.COMM_WORLD.size == 1 < least_size:
+        raise _mismatch(f"the launcher started several processes, but to {mpi.get_vendor()[0]} each is alone")
+    return mpi.COMM_WORLD  # type: ignore[no-any-return]
+
+
+@contextmanager
+def _notice_if_slow(rank: int) -> Iterator[None]:
+    """Starting MPI and joining a communicator block, for ever if some rank never calls skerry."""
+    message = (
+        "skerry: rank %d is waiting for the other ranks, since every rank must make the same call. "
+        "To run on some ranks only, pass their communicator as comm. %s"
+    )
+    # High ranks wait longer, so that a large job that is slow to start does not print a line for each.
+    timer = threading.Timer(_NOTICE_SECONDS * (1 + math.log2(1 + rank)), _log.warning, [message, rank, INDEPENDENTLY])
+    timer.start()
+    try:
+        yield
+    finally:
+        timer.cancel()
+
+
+def _private_communicator(comm: Any) -> MPI.Intracomm | None:
+    """A copy, so that skerry's messages cannot meet the program's own. None for a single rank."""
+    if comm is False or (comm is None and not (started := launch()).uses_mpi):
+        return None
+    mpi = sys.modules.get("mpi4py.MPI")
+    if comm is not None and not (mpi and isinstance(comm, mpi.Intracomm) and comm != mpi.COMM_NULL):
+        raise InputError(f"comm = {comm!r}: expected an mpi4py communicator that has this rank, or False to run alone.")
+    with _notice_if_slow(started.rank if comm is None else comm.rank):
+        comm = _start_mpi(started.least_size) if comm is None else comm
+        # The program's communicator may be a Cartesian one, or one of pkl5's.
+        return sys.modules["mpi4py.MPI"].Intracomm(comm.Dup()) if comm.size > 1 else None
+
+
+@contextmanager
+def joined(comm: Comm = None) -> Iterator[World]:
+    """The ranks that `comm` stands for. A fault that only one of them knows of ends the job."""
+    if isinstance(comm, World):
+        yield comm
+        return
+    world = World(_private_communicator(comm))
+    try:
+        yield world
+    except BaseException as error:
+        if world.size > 1 and not isinstance(error, SkerryError) and not world.interrupted:
+            world.abort(error)
+        raise
+    finally:
+        if world.communicator:
+            world.communicator.Free()

@@ -42,17 +42,20 @@ def _cache_root() -> Path:
     return Path(tempfile.mkdtemp(prefix="skerry-"))
 
 
-def _digest(*packages: str) -> str:
+def _digests(*packages: str) -> dict[str, str]:
+    """For each package, a digest of its sources and of those of the packages before it."""
     digest = hashlib.sha256(numba.__version__.encode())
-    for name in ("jit", *packages):
+    digests = {}
+    for name in packages:
         for source in sorted((_PACKAGE / name).rglob("*.py")):
             digest.update(source.read_bytes())
-    return digest.hexdigest()[:16]
+        digests[name] = digest.hexdigest()[:16]
+    return digests
 
 
-# numba misses edits to a callee in another file, so a package's cache is named after all sources that could be one.
-# They are read now, not on first use: after an upgrade in between, old code would be saved under the new name.
-_DIGESTS = {names[0]: _digest(*names) for names in (["problems"], ["ga"], ["islands", "ga"], ["planner"])}
+# numba misses edits to a callee or a constant in another file, so a package's cache is named after all the packages
+# that it may import. They are read now: after an upgrade, old code would otherwise be saved under the new name.
+_DIGESTS = _digests("jit", "experiment", "problems", "ga", "islands", "planner")
 
 
 @contextmanager
@@ -96,13 +99,23 @@ def _compiled(function: Callable[..., Any], for_python: bool) -> Any:
                 numba.config.CACHE_DIR = users_choice
             # Ranks take turns only to compile: a thousand of them must be able to load at once.
             # numba's public way in would first import all of its compiler and SciPy, which takes half a second.
-            if cached := dispatcher._cache._load_overload(wanted, dispatcher.targetctx):
-                return cached
+            try:
+                if cached := dispatcher._cache._load_overload(wanted, dispatcher.targetctx):
+                    return cached
+            except Exception:  # Unpickling an empty or damaged file can raise nearly anything.
+                _log.warning("the cached kernel %s is damaged, so it is compiled again.", function.__name__)
+                with suppress(OSError):
+                    dispatcher._cache.flush()
     # A full disk only means that the kernel is not saved.
     with _one_compiler() if ours else nullcontext(), suppress(OSError):
         _log.info("compiling the kernel %s", function.__name__)
         dispatcher.compile(wanted)
     return dispatcher.overloads[wanted.args]
+
+
+def declared_signatures(dispatcher: Any) -> list[Any]:
+    """The signatures that a user gave `numba.njit`, apart from any that it compiled on demand."""
+    return [] if dispatcher._can_compile else list(dispatcher.nopython_signatures)
 
 
 def kernel(function: Function) -> Function:

@@ -91,6 +91,18 @@ def signed(word: Any) -> Any:
 
 
 @instruction
+def bit_pattern(real: Any) -> Any:
+    """The bits of a real, as an int64."""
+    return types.int64, lambda b, x: b.bitcast(x, I64)
+
+
+@instruction
+def from_bit_pattern(pattern: Any) -> Any:
+    """The real that has these bits."""
+    return types.float64, lambda b, x: b.bitcast(x, ir.DoubleType())
+
+
+@instruction
 def present(pointer: Any) -> Any:
     """Whether a struct's pointer field was given."""
     return types.boolean, cgutils.is_not_null

@@ -40,8 +40,8 @@ def from_text(genomes: Sequence[str], bits: int) -> NDArray[np.uint8]:
     return np.frombuffer("".join(genomes).encode(), np.uint8).reshape(len(genomes), bits) & np.uint8(1)
 
 
-def to_text(genome: NDArray[np.uint8]) -> str:
-    return (genome | np.uint8(ord("0"))).tobytes().decode()
+def to_text(genome: NDArray[np.integer]) -> str:
+    return (genome.astype(np.uint8) | np.uint8(ord("0"))).tobytes().decode()
 
 
 def aligned_zeros(length: int, dtype: DTypeLike) -> NDArray[Any]:

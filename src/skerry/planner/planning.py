@@ -9,7 +9,7 @@ from pathlib import Path
 from skerry.errors import InputError, SettingError
 from skerry.experiment.keys import KEYS, layered
 from skerry.experiment.source import Draft, Overrides, storable
-from skerry.islands.world import world
+from skerry.islands.world import Comm, joined
 from skerry.outputs import PathLike, check_outputs, write_outputs
 from skerry.planner.blackbox import plan_by_pilots
 from skerry.planner.designs import MOST_DEMES, Template
@@ -18,6 +18,7 @@ from skerry.planner.result import Plan
 from skerry.planner.saving import planned_file, portable_settings
 from skerry.problems.loading import Experiment, ExperimentSource, load
 from skerry.problems.problem import UserFunction
+from skerry.runner.agreement import check_same_experiment, check_same_values
 from skerry.runner.stopping import Duration, seconds
 
 HIGHEST_QUALITY = 0.9999
@@ -113,6 +114,7 @@ def plan(
     message_time: Duration = MESSAGE_TIME,
     overrides: Overrides = None,
     overwrite: bool = False,
+    comm: Comm = None,
 ) -> Plan:
     """Recommend the demes that reach a goal soonest on so many cores, and write the planned experiment to `output`.
 
@@ -121,7 +123,7 @@ def plan(
     and every rank gets the plan.
     """
 
-    def on_root() -> Plan:
+    def on_root(experiment: Experiment) -> Plan:
         pace = 0.0 if evaluation_time is None else _time(evaluation_time, "--evaluation-time")
         if evaluation_time is not None and pace == 0:
             raise InputError("--evaluation-time 0: expected a time above 0. Leave it out to have it measured.")
@@ -129,7 +131,6 @@ def plan(
         limit = None if budget is None else _whole(budget, "--budget", 1e18)
         if output is not None:
             check_outputs([Path(output)], overwrite, [Path(source)] if isinstance(source, str | os.PathLike) else [])
-        experiment = load(source, overrides, study=False)
         fitness = experiment.points[0].target if quality is None and target is None else target
         _check_aim(quality, fitness, limit)
         _check_plannable(experiment.draft, quality is not None)
@@ -139,4 +140,8 @@ def plan(
             write_outputs({Path(output): planned_file(layered(kept, found.overrides), found.verdict)}, overwrite)
         return found
 
-    return world().on_root(on_root)
+    with joined(comm) as world:
+        experiment = world.everywhere(lambda: load(source, overrides, study=False))
+        check_same_values(world, {"the output": output, "the aim": str([quality, target, budget, cores])})
+        check_same_experiment(world, experiment)
+        return world.on_root(lambda: on_root(experiment))

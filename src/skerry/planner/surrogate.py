@@ -17,7 +17,6 @@ from skerry.jit.machine import scale
 from skerry.jit.packing import from_text
 from skerry.jit.streams import word
 from skerry.jit.structs import Reals, Struct, Word, Words
-from skerry.problems.calling import as_data
 from skerry.problems.problem import BuiltIn, UserFunction
 from skerry.problems.sampling import MOST_BLOCKS, MOST_ORDER, measure_blocks
 
@@ -68,8 +67,8 @@ class Surrogate(BuiltIn):
             calls=0,
         )
 
-    def kernel(self) -> tuple[int, NDArray[np.uint64]]:
-        return address(sum_of_blocks), as_data(self._data)
+    def kernel(self) -> tuple[int, Struct]:
+        return address(sum_of_blocks), self._data
 
 
 class Cached(Surrogate, UserFunction):
@@ -121,7 +120,10 @@ class _Notebook:
     def __call__(self, genomes: NDArray[np.uint8]) -> NDArray[np.float64]:
         self.afford(len(genomes))
         start = time.monotonic()
-        scores = self.sign * self._function.fitness(genomes)
+        fitness = np.full(len(genomes), np.nan)
+        keys = np.arange(self.calls, self.calls + len(genomes), dtype=np.uint64)
+        self._function.evaluate(genomes, keys, fitness, math.inf)
+        scores: NDArray[np.float64] = self.sign * fitness
         self.paces.append((time.monotonic() - start) / len(genomes))
         self.calls += len(genomes)
         for flips, score in zip(

@@ -2,7 +2,8 @@
 
 import os
 import secrets
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,8 @@ from skerry.experiment.resolution import assemble, resolved
 from skerry.experiment.rules import check_point
 from skerry.experiment.source import Draft, Overrides, Settings, read_draft, storable
 from skerry.problems.kinds import build_problem
-from skerry.problems.problem import Problem
+from skerry.problems.problem import Problem, UserFunction
+from skerry.problems.study import Study
 
 
 @dataclass(frozen=True, repr=False)
@@ -59,10 +61,40 @@ def _point(given: Settings, facts: Facts, problem_settings: Mapping[str, Any], s
     return point
 
 
-def _studied(given: Settings, problem: Problem, steered: tuple[str, ...] = ()) -> Point:
-    point = _point(given, problem.facts, problem.settings, steered)
-    facts = problem.facts_for(point)
-    return point if facts is problem.facts else _point(given, facts, problem.settings, steered)
+@contextmanager
+def _naming_the_point(draft: Draft, index: int, case: Settings) -> Iterator[None]:
+    try:
+        yield
+    except SettingError as error:
+        if not draft.sweep:
+            raise
+        place = ", ".join(f"{key} = {storable(case[key])}" for key in draft.swept if key in case)
+        raise SettingError(error.key, error.value, f"{error.complaint} (Sweep point {index}: {place}.)") from None
+
+
+def studied(
+    experiment: Experiment, values: dict[int, list[float]] | None = None, pause: Callable[[], None] = lambda: None
+) -> Experiment:
+    """The experiment with what its models need to know of users' functions: p, or a table of all values.
+
+    Args:
+        experiment: As it was loaded.
+        values: By the first point of each function, what its calls have given so far. New values are added to it.
+        pause: Called between calls. It may raise, and a later study can then go on from `values`.
+    """
+    values = {} if values is None else values
+    studies: dict[Problem, Study] = {}
+    points = list(experiment.points)
+    for index, (case, problem) in enumerate(zip(experiment.draft.cases(), experiment.problems, strict=True)):
+        if not isinstance(problem, UserFunction):
+            continue
+        if problem not in studies:
+            studies[problem] = Study(problem, values.setdefault(index, []), pause)
+        with _naming_the_point(experiment.draft, index, case):
+            if (facts := studies[problem].facts_for(points[index])) is not points[index].problem:
+                points[index] = replace(points[index], problem=facts)
+                check_point(points[index])
+    return replace(experiment, points=tuple(points))
 
 
 def draw_seed() -> int:
@@ -84,27 +116,40 @@ def load(source: ExperimentSource, overrides: Overrides = None, *, study: bool =
         wanted = _problem_settings(case)
         # Points share the draft's values, so identity finds the same problem even where its data cannot be compared.
         identity = tuple((key, id(value)) for key, value in wanted.items())
-        try:
+        with _naming_the_point(draft, index, case):
             if identity not in built:
                 built[identity] = build_problem(wanted, draft.folder)
-            problem, given = built[identity], {"seed": seed} | case
-            points.append(_studied(given, problem) if study else _point(given, problem.facts, problem.settings))
-        except SettingError as error:
-            if not draft.sweep:
-                raise
-            place = ", ".join(f"{key} = {storable(case[key])}" for key in draft.swept if key in case)
-            raise SettingError(error.key, error.value, f"{error.complaint} (Sweep point {index}: {place}.)") from None
+            problem = built[identity]
+            points.append(_point({"seed": seed} | case, problem.facts, problem.settings))
         problems.append(problem)
-    return Experiment(draft, tuple(points), tuple(problems))
+    experiment = Experiment(draft, tuple(points), tuple(problems))
+    return studied(experiment) if study else experiment
+
+
+def _revised_function(facts: Facts, settings: Settings, changed: Settings) -> Facts:
+    """Reading results never runs code, so of a user's function only the goal can be changed."""
+    for key, value in changed.items():
+        if key != "problem.goal":
+            raise SettingError(key, value, "that would run a fitness function, and reading results never runs code.")
+    if settings["problem.goal"] == facts.goal:
+        return facts
+    # The signal was measured towards the other goal.
+    blocks = facts.blocks and replace(facts.blocks, signal=None, variance=None)
+    return replace(facts, goal=settings["problem.goal"], blocks=blocks)
 
 
 def revise(point: Point, overrides: Overrides) -> Point:
-    """A recorded point with some settings changed. Its problem is loaded again only if one of them concerns it."""
+    """A recorded point with some settings changed. A built-in problem is built again if one of them concerns it."""
     # The number of migrants is what was run, however a rate would work out under the new settings.
     recorded = {key: value for key, value in point.settings.items() if key != "migration.rate"}
     draft = Draft("", Path.cwd(), recorded, (), {}).overridden(overrides)
     if draft.sweep:
         raise InputError("the sweep of a results file cannot be changed; set single values instead.")
-    if _problem_settings(draft.overrides):
-        return _studied(draft.base, build_problem(_problem_settings(draft.base), draft.folder), point.steered)
+    settings = _problem_settings(draft.base)
+    changed = {key: value for key, value in settings.items() if value != recorded.get(key)}
+    if "problem.function" in settings:
+        return _point(draft.base, _revised_function(point.problem, settings, changed), {}, point.steered)
+    if changed:
+        problem = build_problem(settings, draft.folder)
+        return _point(draft.base, problem.facts, problem.settings, point.steered)
     return _point(draft.base, point.problem, {}, point.steered)

@@ -2,14 +2,17 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from skerry.errors import FitnessError
-from skerry.experiment.point import Facts, Point
+from skerry.errors import FitnessError, InputError
+from skerry.experiment.point import Facts
 from skerry.jit.packing import pack, stride_for
+
+if TYPE_CHECKING:
+    from skerry.jit.structs import Struct
 
 
 class Problem(ABC):
@@ -23,16 +26,19 @@ class Problem(ABC):
     def fitness(self, genomes: NDArray[np.uint8]) -> NDArray[np.float64]:
         """The fitness of each row of 0 and 1."""
 
-    def facts_for(self, point: Point) -> Facts:
-        """`facts`, with whatever else a model of this point needs and only calls of the function can tell."""
-        return self.facts
+    def check_genomes(self, genomes: NDArray[np.uint8]) -> None:
+        """Kernels trust the shape of what they are given."""
+        if np.ndim(genomes) != 2 or genomes.shape[1] != self.facts.bits or np.any((genomes != 0) & (genomes != 1)):
+            raise InputError(
+                f"expected rows of {self.facts.bits} zeros and ones, not an array of shape {genomes.shape}."
+            )
 
 
 class BuiltIn(Problem):
     """A cheap, pure function whose kernel takes a whole population at once."""
 
     @abstractmethod
-    def kernel(self) -> tuple[int, NDArray[np.uint64]]:
+    def kernel(self) -> "tuple[int, Struct | NDArray[np.uint64]]":
         """The address of the kernel, and the data to give it, which may include its scratch space.
 
         It is annotated `(data: Words, genomes: Words, stride: int, count: int, fitness: Reals) -> None`. Word w of
@@ -44,12 +50,14 @@ class BuiltIn(Problem):
         from skerry.jit.compiler import kernel
         from skerry.problems.calling import Evaluation, evaluate
 
-        (address, data), count = self.kernel(), len(genomes)
+        self.check_genomes(genomes)
+        address, data = self.kernel()
+        count = len(genomes)
         stride = stride_for(count)
         job = Evaluation(
             kernel=address,
             data=data,
-            genomes=pack(genomes, stride),
+            genomes=pack(genomes.astype(np.uint8), stride),
             stride=stride,
             count=count,
             fitness=np.zeros(stride),
@@ -67,11 +75,11 @@ class UserFunction(Problem):
     """Whether it must be given all of a generation's genomes in one call."""
 
     @abstractmethod
-    def kernel(self) -> tuple[int, NDArray[np.uint64]] | None:
+    def kernel(self) -> "tuple[int, Struct] | None":
         """As `BuiltIn.kernel`, if it can run inside the engine; otherwise the engine calls `evaluate`.
 
-        The engine fills `fitness` with NaN first. The kernel calls the function exactly once for each of `count`
-        genomes, in order, so the first that is still NaN is the one that raised or returned NaN.
+        The engine fills `fitness` with NaN first. The kernel calls the function once for each of `count` genomes, in
+        order, and stops at the first that raises or gives no usable number. Each call of this gives data of its own.
         """
 
     @abstractmethod

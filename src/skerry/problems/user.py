@@ -7,7 +7,7 @@ import reprlib
 import sys
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import replace
+from contextlib import nullcontext
 from decimal import Decimal
 from functools import cached_property, partial
 from numbers import Real
@@ -18,26 +18,42 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skerry.errors import FitnessError, SettingError
-from skerry.experiment.coverage import TABULATED_BITS, exact_objection, ruin_objection
-from skerry.experiment.point import Blocks, Facts, Point
+from skerry.experiment.point import Blocks, Facts
 from skerry.experiment.source import storable
 from skerry.jit.packing import to_text
-from skerry.problems.facts import all_genomes, bits_of_blocks
+from skerry.problems.facts import bits_of_blocks
 from skerry.problems.problem import UserFunction
-from skerry.problems.sampling import measure_blocks
 from skerry.problems.user_code import find_function, own_traceback
 from skerry.problems.variables import Variables
 
 if TYPE_CHECKING:
+    from skerry.jit.structs import Struct
     from skerry.problems.user_kernel import CompiledFunction
 
+_CONVERTED_BITS = 1 << 17
+"""Genomes are widened for the function about so many bits at a time."""
 _USUAL_NUMBERS = frozenset({float, int, bool, *(np.dtype(code).type for code in "?bBhHiIlLqQefd")})
 
 
+def _unwrapped(value: Any) -> Any:
+    """The one entry of a tuple, a list, an array or a tensor, which `tolist` frees of any gradient."""
+    if hasattr(value, "tolist") or hasattr(value, "__array__"):
+        value = (value if hasattr(value, "tolist") else np.asarray(value)).tolist()
+    return _unwrapped(value[0]) if isinstance(value, list | tuple) and len(value) == 1 else value
+
+
 def _as_real(value: Any) -> float:
-    """NaN for whatever is not a real number, even if `float` would take it, as it does "3"."""
-    is_scalar_array = hasattr(value, "__array__") and np.ndim(value) == 0 and np.asarray(value).dtype.kind in "biuf"
-    return float(value) if is_scalar_array or isinstance(value, Real | Decimal) else math.nan
+    """NaN for whatever is not one real number, even if `float` would take it, as it does "3"."""
+    return float(number) if isinstance(number := _unwrapped(value), Real | Decimal) else math.nan
+
+
+def _rows(returned: Any) -> NDArray[Any]:
+    """What a vectorized function returned, as an array."""
+    if isinstance(returned, list | tuple):
+        return np.array([_unwrapped(row) for row in returned], object)
+    is_foreign = hasattr(returned, "tolist") and not isinstance(returned, np.ndarray)
+    rows: NDArray[Any] = np.asanyarray(returned.tolist() if is_foreign else returned)
+    return rows
 
 
 def _outline(data: Any) -> Any:
@@ -105,99 +121,102 @@ class PythonFunction(UserFunction):
         self._variables = Variables(settings["problem.variables"]) if "problem.variables" in settings else None
         blocks = _blocks(settings)
         bits = _length(settings, self._variables, blocks)
-        self._function, source_hash = find_function(settings["problem.function"], folder)
-        self._takes_rng = _takes_rng(self._function, settings)
+        found = find_function(settings["problem.function"], folder)
+        self._function = found.function
+        self._modules = found.modules
+        self.takes_rng = _takes_rng(self._function, settings)
         self._too_good = math.inf if settings["problem.goal"] == "max" else -math.inf
         self._data = {"data": settings["problem.data"]} if "problem.data" in settings else {}
         self._is_numba = "numba" in sys.modules and sys.modules["numba"].extending.is_jitted(self._function)
-        self._calls = 0
+        self._given_data = settings.get("problem.data")
+        self._dtype = self._variables.dtype if self._variables else np.dtype(np.int64)
+        """Of the function's argument. A genome is signed and wide, so that arithmetic on it does not wrap round."""
 
         recorded = {"problem.function": storable(settings["problem.function"])}
         if self._variables:
             recorded["problem.variables"] = self._variables.entries
         if self._data:
             recorded["problem.data"] = _outline(self._data["data"])
-        if self._data and self._is_numba:
-            from skerry.problems.user_kernel import for_numba
+        if self._is_numba:
+            from skerry.problems.user_kernel import declared_dtype, for_numba
 
-            self._data = {"data": for_numba(self._data["data"])}
+            self._data = {name: for_numba(data) for name, data in self._data.items()}
+            self._dtype = declared_dtype(self._function, self._dtype)
         self.settings = {**settings, **recorded}
         # No digest could tell that a plain and a compiled function are the same one, so the length has to do.
-        self.facts = Facts("python", bits, settings["problem.goal"], f"python {bits}", source_hash, blocks)
+        self.facts = Facts("python", bits, settings["problem.goal"], f"python {bits}", found.source_hash, blocks)
 
-    def facts_for(self, point: Point) -> Facts:
-        """The function is called for the theory's sake only if a model would then cover the point."""
-        facts, calls = self.facts, self._calls
-        if facts.blocks and "theory.p" not in point.settings:
-            guessed = replace(facts, blocks=replace(facts.blocks, signal=1.0, variance=1.0))
-            if ruin_objection(replace(point, problem=guessed)) is None:
-                facts = replace(facts, blocks=self._measured_blocks)
-        tiny = self.deterministic and facts.bits <= TABULATED_BITS
-        if tiny and exact_objection(replace(point, problem=replace(facts, values=())), any_size=True) is None:
-            values = self._all_values
-            finite = tuple(values.tolist()) if np.isfinite(values).all() else None
-            facts = replace(facts, values=finite, negative=bool(values.min() < 0))
-        if facts is self.facts:
-            return facts
-        return replace(facts, details={"calls_before_run": self._calls - calls})
+    def digests(self) -> dict[str, str]:
+        """Of all that the function can reach, as it is now. See `function_digests`."""
+        from skerry.problems.function_digests import function_digests
 
-    @cached_property
-    def _measured_blocks(self) -> Blocks:
-        assert self.facts.blocks is not None
-        sign = math.copysign(1, self._too_good)
-        return measure_blocks(self.facts.blocks, lambda genomes: sign * self.fitness(genomes), self.deterministic)
+        with self._modules or nullcontext():
+            modules = self._modules.modules.values() if self._modules else ()
+            return function_digests(self._function, self._given_data, modules)
 
-    @cached_property
-    def _all_values(self) -> NDArray[np.float64]:
-        return self.fitness(all_genomes(self.facts.bits))
-
-    def fitness(self, genomes: NDArray[np.uint8]) -> NDArray[np.float64]:
+    def fitness(self, genomes: NDArray[np.uint8], first_key: int = 0) -> NDArray[np.float64]:
+        """The fitness of each row of 0 and 1. Their keys, for a function that takes `rng`, count from `first_key`."""
+        self.check_genomes(genomes)
         fitness = np.full(len(genomes), np.nan)
-        keys = np.arange(len(genomes), dtype=np.uint64) + np.uint64(self._calls)
-        self._calls += len(genomes)
-        self.evaluate(genomes, keys, fitness, math.inf)
+        self.evaluate(genomes, np.arange(first_key, first_key + len(genomes), dtype=np.uint64), fitness, math.inf)
         return fitness
 
     @cached_property
     def _compiled(self) -> "CompiledFunction | None":
-        if self.vectorized or self._takes_rng or not self._is_numba:
+        if self.vectorized or self.takes_rng or not self._is_numba:
+            return None
+        if self._variables and self._variables.dtype != self._dtype:
             return None
         from skerry.problems.user_kernel import compile_function
 
-        return compile_function(self._function, self.facts.bits, self._variables, self._data, self._too_good)
+        with self._modules or nullcontext():
+            bits = self.facts.bits
+            return compile_function(self._function, bits, self._dtype, self._variables, self._data, self._too_good)
 
-    def kernel(self) -> tuple[int, NDArray[np.uint64]] | None:
-        return self._compiled.kernel if self._compiled else None
+    def kernel(self) -> "tuple[int, Struct] | None":
+        return self._compiled.kernel() if self._compiled else None
+
+    def _arguments(self, genomes: NDArray[np.uint8]) -> Any:
+        """Always a copy, since the function may change what it is given."""
+        if not self._variables:
+            return genomes.astype(self._dtype)
+        decoded = self._variables.decode(genomes).astype(self._dtype, copy=False)
+        as_dictionaries = self._variables.names and not (self._is_numba or self.vectorized)
+        return self._variables.named(decoded) if as_dictionaries else decoded
 
     def evaluate(
         self, genomes: NDArray[np.uint8], keys: NDArray[np.uint64], fitness: NDArray[np.float64], deadline: float
     ) -> None:
         if len(genomes) == 0:
             return
-        # A copy, since the function may change what it is given.
-        arguments: Any = self._variables.decode(genomes) if self._variables else genomes.copy()
-        if self.vectorized:
-            self._evaluate_together(self._caller(keys), arguments, genomes, fitness)
-            return
-        if self._variables and self._variables.names and not self._is_numba:
-            arguments = self._variables.named(arguments)
-        call, too_good, now, answers = self._caller(keys), self._too_good, time.monotonic, fitness.data
-        for i, argument in enumerate(arguments):
-            try:
-                returned = call(argument)
-                value = float(returned) if type(returned) in _USUAL_NUMBERS else _as_real(returned)
-            except (Exception, SystemExit) as error:
-                raise self.failure(genomes[i], error) from None
-            if value != value or value == too_good:
-                raise self.failure(genomes[i], returned if not isinstance(returned, BaseException) else value)
-            answers[i] = value  # type: ignore[call-overload]
-            if now() > deadline:
-                return
+        with self._modules or nullcontext():
+            if self.vectorized:
+                self._evaluate_together(self._caller(keys), self._arguments(genomes), genomes, fitness)
+            else:
+                self._evaluate_each(self._caller(keys), genomes, fitness, deadline)
+
+    def _evaluate_each(
+        self, call: Callable[[Any], Any], genomes: NDArray[np.uint8], fitness: NDArray[np.float64], deadline: float
+    ) -> None:
+        step = 1 + _CONVERTED_BITS // self.facts.bits
+        too_good, now, answers = self._too_good, time.monotonic, fitness.data
+        for first in range(0, len(genomes), step):
+            for i, argument in enumerate(self._arguments(genomes[first : first + step]), first):
+                try:
+                    returned = call(argument)
+                    value = float(returned) if type(returned) in _USUAL_NUMBERS else _as_real(returned)
+                except (Exception, SystemExit) as error:
+                    raise self.failure(genomes[i], error) from None
+                if value != value or value == too_good:
+                    raise self.failure(genomes[i], returned if not isinstance(returned, BaseException) else value)
+                answers[i] = value  # type: ignore[call-overload]
+                if now() > deadline:
+                    return
 
     def _caller(self, keys: NDArray[np.uint64]) -> Callable[[Any], Any]:
         """The function with its other arguments. Each call takes the next key."""
         function = partial(self._function, **self._data) if self._data else self._function
-        if not self._takes_rng:
+        if not self.takes_rng:
             return function
         streams = map(np.random.default_rng, keys.tolist())
         return lambda argument: function(argument, rng=next(streams))
@@ -208,7 +227,7 @@ class PythonFunction(UserFunction):
         count = len(genomes)
         try:
             returned = call(arguments)
-            values = np.asanyarray(returned)
+            values = _rows(returned)
             if values.shape in ((count,), (count, 1)):
                 values = values.reshape(count)
                 usual = type(values) is np.ndarray and values.dtype.kind in "biuf"
@@ -228,8 +247,6 @@ class PythonFunction(UserFunction):
     def failure(self, genome: NDArray[np.uint8], cause: BaseException | float) -> FitnessError:
         if isinstance(cause, BaseException):
             return self._error(f"failed:\n{own_traceback(cause, self._function)}", genome[None])
-        if compiled := vars(self).get("_compiled"):
-            cause = compiled.refused or cause
         shown = cause.item() if isinstance(cause, np.generic) else cause
         rule = f"It must return one real number. To rule a genome out, return {-self._too_good}."
         return self._error(f"returned {reprlib.repr(shown)}. {rule}", genome[None])

@@ -5,17 +5,27 @@ import hashlib
 import importlib
 import importlib.util
 import inspect
-import sys
 import traceback
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from skerry.errors import SettingError
 from skerry.experiment.values import suggestion
+from skerry.problems.user_modules import FreshLoader, UserModules
 
 _OURS = (str(Path(__file__).parent.parent), str(Path(importlib.__file__).parent), "<frozen importlib")
+
+
+@dataclass(frozen=True)
+class FoundFunction:
+    function: Callable[..., Any]
+    source_hash: str | None
+    """Of its file or, for an object, of its source."""
+    modules: UserModules | None
+    """To be entered while it is called, if it was loaded by name."""
 
 
 def own_traceback(error: BaseException, function: Any = None) -> str:
@@ -29,51 +39,48 @@ def own_traceback(error: BaseException, function: Any = None) -> str:
     return "".join(lines).rstrip()
 
 
-def _make_importable(folder: Path) -> None:
-    """At the end of the path, so that a user's file never hides a library."""
-    if str(folder) not in sys.path:
-        sys.path.append(str(folder))
-    importlib.invalidate_caches()
-
-
-def _run_file(path: Path) -> ModuleType:
-    """Run the file afresh, so that an edit is seen. It keeps its own name if that is free, which pickle needs."""
-    _make_importable(path.parent)
+def _run_file(path: Path, modules: UserModules) -> ModuleType:
+    """Run the file afresh, so that an edit is seen. It keeps its own name unless a library has it."""
     name = path.stem.replace(".", "_")
-    found = name != "__main__" and importlib.util.find_spec(name)
+    found = name != "__main__" and modules.find_spec(name, None)
     if not (found and found.origin == str(path)):
-        name += "_" + hashlib.sha256(bytes(path)).hexdigest()[:8]
-    spec = importlib.util.spec_from_file_location(name, path)
+        name += "_" + hashlib.sha256(path.name.encode()).hexdigest()[:8]
+    spec = importlib.util.spec_from_file_location(name, path, loader=FreshLoader(name, str(path)))
     assert spec is not None
-    module = sys.modules[name] = importlib.util.module_from_spec(spec)
-    exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(module))
+    module = modules.modules[name] = importlib.util.module_from_spec(spec)
+    with modules:
+        FreshLoader(name, str(path)).exec_module(module)
     return module
 
 
-def _module(reference: str, place: str, folder: Path) -> ModuleType:
+def _module(reference: str, place: str, folder: Path) -> tuple[ModuleType, UserModules]:
     path = (folder / Path(place).expanduser()).resolve()
-    if place.endswith(".py") and not path.is_file():
+    is_file = place.endswith(".py")
+    if is_file and not path.is_file():
         raise SettingError("problem.function", reference, f"there is no file {path}.")
+    modules = UserModules(path.parent if is_file else folder.resolve())
     try:
-        if place.endswith(".py"):
-            return _run_file(path)
-        _make_importable(folder.resolve())
-        return importlib.import_module(place)
+        if is_file:
+            return _run_file(path, modules), modules
+        with modules:
+            return importlib.import_module(place), modules
     except (Exception, SystemExit) as error:
         raise SettingError("problem.function", reference, f"loading {place} failed:\n{own_traceback(error)}") from None
 
 
-def _named(reference: str, folder: Path) -> tuple[Any, ModuleType]:
+def _named(reference: str, folder: Path) -> FoundFunction:
     place, _, name = (part.strip() for part in reference.rpartition(":"))
     if not (place and name):
         raise SettingError("problem.function", reference, 'expected "file.py:name" or "module:name".')
-    module = _module(reference, place, folder)
+    module, modules = _module(reference, place, folder)
     try:
-        return functools.reduce(getattr, name.split("."), module), module
+        function: Any = functools.reduce(getattr, name.split("."), module)
     except AttributeError:
         raise SettingError(
             "problem.function", reference, f"{place} has no {name}.{suggestion(name, dir(module))}"
         ) from None
+    with modules:
+        return FoundFunction(function, _source_hash(module), modules)
 
 
 def _source_hash(code: Any) -> str | None:
@@ -87,9 +94,9 @@ def _source_hash(code: Any) -> str | None:
     return hashlib.sha256(source.encode()).hexdigest()
 
 
-def find_function(given: Any, folder: Path) -> tuple[Callable[..., Any], str | None]:
-    """The function that `problem.function` names or is, and the hash of its file or, for an object, of its source."""
-    function, code = _named(given, folder) if isinstance(given, str) else (given, given)
-    if not callable(function):
-        raise SettingError("problem.function", given, f"expected a function, not a {type(function).__name__}.")
-    return function, _source_hash(code)
+def find_function(given: Any, folder: Path) -> FoundFunction:
+    """The function that `problem.function` names or is. A name is relative to `folder`."""
+    found = _named(given, folder) if isinstance(given, str) else FoundFunction(given, _source_hash(given), None)
+    if not callable(found.function):
+        raise SettingError("problem.function", given, f"expected a function, not a {type(found.function).__name__}.")
+    return found

@@ -6,20 +6,23 @@ Unlike skerry's own kernels, the wrapper is compiled with numba's runtime, so th
 import weakref
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import numba
 import numpy as np
 from numba import types
 from numba.core.errors import NumbaError
+from numba.np.numpy_support import as_dtype
+from numpy.typing import NDArray
 
 from skerry.errors import SettingError
 from skerry.experiment.source import storable
-from skerry.jit.compiler import address, inline, signature
+from skerry.jit.compiler import address, declared_signatures, inline, signature
+from skerry.jit.lanes import LANES, load, store
 from skerry.jit.machine import as_counts, as_reals, call, instruction
 from skerry.jit.packing import words_for
 from skerry.jit.structs import Bytes, Counts, Reals, Struct, Words
-from skerry.problems.calling import as_data
 from skerry.problems.facts import all_genomes
 from skerry.problems.variables import Variables, from_gray, integer_at, real_at
 
@@ -34,7 +37,8 @@ class Call(Struct):
     length: int
     """The words of the packed genome, or the number of variables."""
     spread: Words
-    """Each byte as eight bytes of 0 and 1."""
+    """Each byte as eight entries of 0 and 1."""
+    entry_bytes: int
     starts: Counts
     widths: Counts
     lows: Reals
@@ -44,15 +48,21 @@ class Call(Struct):
     held: Words
     """The function's arguments, as numba represents them."""
     too_good: float
-    refused: float
 
 
 def spread_bits(job: Call, genome: Words, stride: int) -> None:
-    argument, spread = job.argument, job.spread
+    argument, spread, width = job.argument, job.spread, job.entry_bytes
     for w in range(job.length):
         word = genome[w * stride]
         for byte in range(8):
-            argument[8 * w + byte] = spread[(word >> np.uint64(8 * byte)) & np.uint64(255)]
+            entries = spread + width * np.int64((word >> np.uint64(8 * byte)) & np.uint64(255))
+            if width == 8:
+                store(argument, 0, load(entries, 0))
+                store(argument, LANES, load(entries, LANES))
+            else:
+                for i in range(width):
+                    argument[i] = entries[i]
+            argument += width
 
 
 def decode_variables(job: Call, genome: Words, stride: int) -> None:
@@ -131,57 +141,89 @@ def _wrapper(function: Any, kind: Any) -> Callable[..., None]:
             call(job.prepare, job, genomes + i, stride)
             fitness[i] = function(argument, data=arguments[-1]) if with_data else function(argument)
             if fitness[i] != fitness[i] or fitness[i] == job.too_good:
-                job.refused, fitness[i] = fitness[i], np.nan
                 return
 
     return evaluate
 
 
-class CompiledFunction:
-    """The wrapper's code and everything that it points to."""
+def declared_dtype(function: Any, usual: np.dtype[Any]) -> np.dtype[Any]:
+    """The type of the entries that a function's declared signatures ask for, if they do not allow the usual one."""
+    firsts = [each.args[0] for each in declared_signatures(function) if each.args]
+    declared = [as_dtype(first.dtype) for first in firsts if isinstance(first, types.Array)]
+    # Reals are not cut down to integers: the function then fails with numba's own message.
+    fitting = [dtype for dtype in declared if usual.kind == "i" or dtype.kind == usual.kind == "f"]
+    return usual if usual in declared or not fitting else fitting[0]
 
-    def __init__(self, function: Any, job: Call, arguments: tuple[Any, ...]) -> None:
-        kind = numba.typeof(arguments)
+
+class CompiledFunction:
+    """The wrapper's code, which any number of runs may share."""
+
+    def __init__(
+        self, function: Any, new_call: Callable[[], tuple[Call, NDArray[Any]]], data: Mapping[str, Any]
+    ) -> None:
+        self._new_call = new_call
+        self._data = data
+        kind = numba.typeof((new_call()[1], *data.values()))
         wrapper = _wrapper(function, kind)
         wanted = signature(wrapper)
         self._dispatcher = numba.njit(wanted, no_cpython_wrapper=True, no_cfunc_wrapper=True)(wrapper)
         result = self._dispatcher.overloads[wanted.args]
-        size = result.target_context.get_abi_sizeof(result.target_context.get_value_type(kind))
-        job.held = np.zeros(size // 8 + 1, np.uint64)
-        _hold_arguments(job.held, arguments, True)
-        weakref.finalize(self, _hold_arguments, job.held, arguments, False).atexit = False
-        self._job = job
-        self.kernel = int(result.library.get_pointer_to_function(result.fndesc.llvm_func_name)), as_data(job)
+        self._held_bytes = result.target_context.get_abi_sizeof(result.target_context.get_value_type(kind))
+        self._address = int(result.library.get_pointer_to_function(result.fndesc.llvm_func_name))
 
-    @property
-    def refused(self) -> float:
-        """What the function returned when it stopped the kernel, or 0."""
-        return self._job.refused
+    def kernel(self) -> tuple[int, Call]:
+        """The wrapper's address, and data for it with an argument of their own."""
+        job, argument = self._new_call()
+        arguments = (argument, *self._data.values())
+        job.held = np.zeros(self._held_bytes // 8 + 1, np.uint64)
+        _hold_arguments(job.held, arguments, True)
+        weakref.finalize(job, _hold_arguments, job.held, arguments, False).atexit = False
+        return self._address, job
+
+
+def _call_with_variables(variables: Variables, too_good: float) -> tuple[Call, NDArray[Any]]:
+    argument = variables.decode(np.zeros((1, variables.bits), np.uint8))
+    job = Call(
+        prepare=address(decode_variables),
+        argument=argument.view(np.uint64),
+        length=len(variables.widths),
+        starts=variables.starts,
+        widths=variables.widths,
+        lows=variables.lows,
+        highs=variables.highs,
+        integer=variables.integer.view(np.uint8),
+        kept_whole=variables.kept_whole.view(np.uint8),
+        too_good=too_good,
+    )
+    return job, argument
+
+
+def _call_with_bits(bits: int, dtype: np.dtype[Any], too_good: float) -> tuple[Call, NDArray[Any]]:
+    entries = np.zeros(64 * words_for(bits), dtype)
+    job = Call(
+        prepare=address(spread_bits),
+        argument=entries.view(np.uint64),
+        length=words_for(bits),
+        spread=all_genomes(8).astype(dtype).view(np.uint64),
+        entry_bytes=dtype.itemsize,
+        too_good=too_good,
+    )
+    return job, entries[:bits].reshape(1, bits)
 
 
 def compile_function(
-    function: Any, bits: int, variables: Variables | None, data: Mapping[str, Any], too_good: float
+    function: Any,
+    bits: int,
+    dtype: np.dtype[Any],
+    variables: Variables | None,
+    data: Mapping[str, Any],
+    too_good: float,
 ) -> CompiledFunction | None:
     """None if numba cannot compile it to give a number. Called from Python, it then works or fails like any other."""
     if variables:
-        argument = variables.decode(np.zeros((1, bits), np.uint8))
-        job = Call(
-            prepare=address(decode_variables),
-            argument=argument.view(np.uint64),
-            length=len(variables.widths),
-            starts=variables.starts,
-            widths=variables.widths,
-            lows=variables.lows,
-            highs=variables.highs,
-            integer=variables.integer.view(np.uint8),
-            kept_whole=variables.kept_whole.view(np.uint8),
-        )
+        new_call = partial(_call_with_variables, variables, too_good)
     else:
-        words = np.zeros(8 * words_for(bits), np.uint64)
-        argument = words.view(np.uint8)[:bits].reshape(1, bits)
-        spread = all_genomes(8).view(np.uint64)
-        job = Call(prepare=address(spread_bits), argument=words, length=words_for(bits), spread=spread)
-    job.too_good = too_good
+        new_call = partial(_call_with_bits, bits, dtype, too_good)
     with suppress(NumbaError):
-        return CompiledFunction(function, job, (argument, *data.values()))
+        return CompiledFunction(function, new_call, data)
     return None

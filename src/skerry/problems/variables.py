@@ -141,6 +141,9 @@ class Variables:
 
     def encode(self, values: Mapping[str, Any] | Sequence[float]) -> NDArray[np.uint8]:
         """The genome that comes nearest to these values."""
+        if isinstance(values, Mapping) and (unknown := [str(key) for key in values if key not in self.names]):
+            known = f"they are {', '.join(self.names)}" if self.names else "they have no names, so give a list"
+            raise SettingError("demes.initial", values, f"there is no variable {unknown[0]}: {known}.")
         try:
             parts = [values[name] for name in self.names] if isinstance(values, Mapping) else values
             numbers = np.hstack(parts).astype(np.float64).reshape(len(self.widths))

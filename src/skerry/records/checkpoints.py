@@ -16,7 +16,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skerry.records.storage import beside, put_in_place, writing
-from skerry.version import __version__
 
 Arrays = Mapping[str, NDArray[Any]]
 BatchName = tuple[int, range]
@@ -26,9 +25,11 @@ _log = logging.getLogger(__name__)
 
 
 class Checkpoints:
-    def __init__(self, results: Path, run_id: str) -> None:
-        # The layout of a deme's state is private to a version of skerry.
-        self._folder, self._owner = beside(results, "checkpoints"), f"{run_id}-{__version__}"
+    def __init__(self, results: Path, run_id: str, state_version: int) -> None:
+        self._folder = beside(results, "checkpoints")
+        self._run_id = run_id
+        self._owner = f"{run_id}-state{state_version}"
+        self._study = self._folder / f"{self._owner}.study.npz"
         self._drafts: dict[Path, zipfile.ZipFile] = {}
         self._pending: set[BatchName] = set()
 
@@ -82,20 +83,43 @@ class Checkpoints:
         return {name: np.concatenate([each[deme] for deme in sorted(each)], 1) for name, each in parts.items()}, shared
 
     def take_stock(self) -> dict[BatchName, int]:
-        """The saved batches, each with the epochs that it rests on. Drafts, and damaged or foreign checkpoints, go."""
+        """The saved batches, each with the epochs that it rests on. All else that skerry has left here goes."""
         batches = {}
         for path in sorted(self._folder.glob("*")):
-            if not (name := _NAME.fullmatch(path.name)):
+            if not (name := _NAME.fullmatch(path.name)) and ".study.npz" not in path.name:
                 continue
-            if name["owner"] == self._owner and not name["draft"]:
-                with suppress(Exception), zipfile.ZipFile(path) as archive:  # Damage takes many forms in a zip file.
-                    if archive.testzip() is None:
-                        batches[int(name["point"]), range(int(name["start"]), int(name["stop"]))] = int(archive.comment)
-                        continue
-                _log.warning("%s is damaged, so its replicates start again.", path)
+            if name and name["owner"].startswith(self._run_id) and not name["draft"]:
+                if name["owner"] == self._owner:
+                    with suppress(Exception), zipfile.ZipFile(path) as archive:  # Damage takes many forms in a zip.
+                        if archive.testzip() is None:
+                            batch = int(name["point"]), range(int(name["start"]), int(name["stop"]))
+                            batches[batch] = int(archive.comment)
+                            continue
+                fault = (
+                    "is damaged" if name["owner"] == self._owner else "is from a version of skerry with another state"
+                )
+                _log.warning("the checkpoint %s %s, so its replicates start again.", path, fault)
             with writing(self._folder):
                 path.unlink()
         return batches
+
+    def save_study(self, values: Mapping[int, list[float]]) -> None:
+        """Keep what the calls that study users' functions have given, by each function's first point."""
+        draft = beside(self._study, "draft")
+        with writing(self._folder):
+            self._folder.mkdir(exist_ok=True)
+            with draft.open("wb") as stream:
+                np.savez(stream, allow_pickle=False, **{str(index): each for index, each in values.items()})
+            put_in_place(draft, self._study)
+
+    def read_study(self) -> dict[int, list[float]]:
+        """What `save_study` was last given, if anything."""
+        if not self._study.exists():
+            return {}
+        with suppress(Exception), np.load(self._study) as archive:
+            return {int(index): archive[index].tolist() for index in archive}
+        _log.warning("the checkpoint %s is damaged, so the study of the function starts again.", self._study)
+        return {}
 
     def discard(self, batch: BatchName) -> None:
         self._path(batch).unlink(missing_ok=True)
@@ -104,7 +128,7 @@ class Checkpoints:
         for archive in self._drafts.values():
             with suppress(OSError):
                 archive.close()
-        for draft in self._folder.glob(f"{self._owner}_*.npz.*"):
+        for draft in self._folder.glob(f"{self._owner}*.npz.*"):
             draft.unlink()
         with suppress(OSError):  # It stays while it holds anything.
             self._folder.rmdir()

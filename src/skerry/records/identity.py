@@ -1,5 +1,6 @@
 """Whether a results file belongs to an experiment, as a resume and a merge must know."""
 
+import json
 from collections.abc import Collection, Sequence
 
 from skerry.errors import InputError, ResultsFileError, SettingError
@@ -7,6 +8,9 @@ from skerry.experiment.point import Point
 from skerry.jit.streams import STREAM_VERSION
 from skerry.records.layout import COLUMNS, shapes
 from skerry.records.reader import Results, reading
+
+DIGESTS = "function_digests"
+"""The attribute that `recorded_digests` reads."""
 
 
 def check_provenance(results: Results) -> None:
@@ -19,6 +23,12 @@ def check_provenance(results: Results) -> None:
             f"{results.path} has stream version {recorded}, not {STREAM_VERSION}, so its random numbers differ. "
             f"Go on with skerry {results.provenance['skerry_version']}, which wrote it, or start again."
         )
+
+
+def recorded_digests(results: Results) -> dict[int, dict[str, str]]:
+    """Those of each fitness function as the run began, by the first point that has it. A file may have none."""
+    with reading(results.path):
+        return {int(index): each for index, each in json.loads(results.provenance.get(DIGESTS, "{}")).items()}
 
 
 def check_layout(results: Results, points: Sequence[Point]) -> None:

@@ -10,7 +10,6 @@ from typing import NamedTuple
 from skerry.errors import InputError
 from skerry.experiment.point import Point
 from skerry.islands.placement import Placement, crew_size
-from skerry.islands.world import world
 from skerry.problems.problem import Problem, UserFunction
 from skerry.records.checkpoints import BatchName
 from skerry.runner.sizing import SMALL_BYTES, BatchSize, batch_size
@@ -79,6 +78,7 @@ class Agenda:
         fresh: Sequence[Sequence[range]],
         saved: Sequence[BatchName],
         ranks: int,
+        crowded: bool = False,
     ) -> "Agenda":
         counts = [sum(map(len, runs)) for runs in fresh]
         left, largest_saved = max(1, sum(counts) + len(saved)), defaultdict[int, int](int)
@@ -90,7 +90,7 @@ class Agenda:
             crews.append(1 if spared else min(demes, ranks) if point.steered else crew_size(demes, ranks, left))
             first_ranks.append(int(spared))
             share = -(-counts[index] // (ranks // crews[-1] - spared))
-            size = batch_size(point, problem, crews[-1], share, few=spared or world().crowded)
+            size = batch_size(point, problem, crews[-1], share, few=spared or crowded)
             sizes.append(replace(size, replicates=max(size.replicates, largest_saved[index])))
         return cls(points, fresh, saved, ranks, crews, sizes, first_ranks)
 

@@ -34,6 +34,12 @@ class Clerk:
         self._spare: Arrays = {}
         """The last arrays that were joined and written. Fresh memory costs more than the copy into it."""
         self._saved = set(opened.saved)
+        self._under_way: dict[tuple[BatchName, range], int] = {}
+
+    @property
+    def evaluations_under_way(self) -> int:
+        """Those that saved batches have spent in their unfinished epochs."""
+        return sum(self._under_way.values())
 
     def _join(self, key: tuple[BatchName, int], shipment: Shipment) -> Arrays:
         whole, demes = self._partial.setdefault(key, {}), len(self._points[shipment.task.point].demes)
@@ -57,7 +63,9 @@ class Clerk:
         task = shipment.task
         batch, arrays = (task.point, task.replicates), shipment.arrays
         key = (batch, shipment.serial)
+        self._under_way.pop((batch, shipment.demes), None)
         if shipment.snapshot:
+            self._under_way[batch, shipment.demes] = shipment.evaluations_under_way
             self._checkpoints.add(batch, shipment.serial, shipment.demes.start, *shipment.snapshot)
         if len(task.ranks) > 1:
             arrays = self._join(key, shipment)

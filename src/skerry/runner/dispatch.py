@@ -7,15 +7,15 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, NoReturn
 
-from skerry.errors import FitnessError, SkerryError
-from skerry.islands.world import World, explain, wait_until
+from skerry.errors import SkerryError
+from skerry.islands.world import World, explain
 from skerry.runner.clerk import Clerk
-from skerry.runner.parcels import Crash, Farewell, Shipment, Stop
+from skerry.runner.parcels import Crash, Failure, Farewell, Shipment, Stop
 from skerry.runner.post import Post
 from skerry.runner.stopping import StopRequest
 
 _GRACE_SECONDS = 2.0
-"""After a failure, how long ranks in the middle of a dear evaluation have to save their work."""
+"""After a failure, how long ranks have to save their work, besides the time that an evaluation takes."""
 
 
 class Dispatch:
@@ -27,7 +27,9 @@ class Dispatch:
         self._inbox: defaultdict[int, deque[Any]] = defaultdict(deque)
         self._farewells, self._leaving, self._give_up = 0, False, math.inf
         self.stopping = False
-        self.failure: FitnessError | None = None
+        self.longest_slice = 0.0
+        """The longest that this rank has worked without a look at its messages."""
+        self.failure: Failure | None = None
 
     def send(self, rank: int, parcel: object) -> None:
         assert self._post is not None
@@ -39,7 +41,7 @@ class Dispatch:
         return self._inbox[rank].popleft()
 
     def wait(self, ready: Callable[[], Any]) -> None:
-        wait_until(ready, self.poll)
+        self._world.wait(ready, self.poll)
 
     def ship(self, shipment: Shipment) -> None:
         # The root's crew saves together, so none of it starts another dear evaluation before the checkpoint is whole.
@@ -51,19 +53,21 @@ class Dispatch:
             self._post.send(0, shipment)
             self.wait(self._post.all_sent if together else self._post.has_room)
 
-    def stop(self, failure: FitnessError | None = None) -> None:
+    def stop(self, failure: Failure | None = None) -> None:
         """Bring the whole job to a stop."""
         news = not self.stopping or (failure and not self.failure)
         self.stopping = True
         if failure and not self.failure:
-            self.failure, self._give_up = failure, time.monotonic() + _GRACE_SECONDS
+            patience = 0 if isinstance(failure, KeyboardInterrupt) else 2 * self.longest_slice
+            self.failure = failure
+            self._give_up = time.monotonic() + _GRACE_SECONDS + patience
         if news and not self._leaving:
             for rank in range(1, self._world.size) if self._world.is_root else [0]:
                 self.send(rank, Stop(None if self._world.is_root else failure))
 
-    def fail(self, failure: FitnessError) -> None:
+    def fail(self, failure: Failure) -> None:
         # A Ctrl-C or a TERM also reaches the programs that a fitness function runs, and then the failure is no fault.
-        self.stop(None if self._request.signalled else failure)
+        self.stop(None if self._request.received and isinstance(failure, SkerryError) else failure)
 
     def poll(self) -> None:
         if not self.stopping and self._request:

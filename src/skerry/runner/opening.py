@@ -1,28 +1,38 @@
 """The root's start of a run: a new results file, or the checks and the stock-taking of a resume."""
 
+import json
+import logging
 import os
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from functools import cache, partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from skerry.errors import InputError, SettingError
+from skerry.errors import FitnessError, InputError, SettingError
 from skerry.experiment.point import Point
 from skerry.experiment.source import storable
-from skerry.problems.loading import Experiment, ExperimentSource
+from skerry.islands.archipelago import STATE_VERSION
+from skerry.problems.loading import Experiment, ExperimentSource, studied
+from skerry.problems.sameness import PROBES, change_since
+from skerry.problems.user import PythonFunction
 from skerry.records.checkpoints import BatchName, Checkpoints
-from skerry.records.identity import check_layout, check_provenance, check_same_experiment
+from skerry.records.identity import DIGESTS, check_layout, check_provenance, check_same_experiment, recorded_digests
 from skerry.records.reader import PointRecord, Results
 from skerry.records.skeleton import Header, Room, new_provenance
 from skerry.records.storage import check_output, claimed
+from skerry.records.tiles import spread
 from skerry.records.writer import Writer, check_space, first_room, runs_of
 from skerry.runner.agenda import shares
 
 Saved = dict[BatchName, NDArray[np.bool_]]
 """The batches that go on from a checkpoint, each with a flag for the replicates that have yet to finish."""
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -73,17 +83,60 @@ def _with_recorded_seed(experiment: Experiment, results: Results) -> Experiment:
     return experiment
 
 
-def _check_resumable(points: Sequence[Point], results: Results, part: str) -> None:
+def _first_points(experiment: Experiment) -> dict[PythonFunction, int]:
+    """Each user's function, with the first point that has it."""
+    functions: dict[PythonFunction, int] = {}
+    for index, problem in enumerate(experiment.problems):
+        if isinstance(problem, PythonFunction):
+            functions.setdefault(problem, index)
+    return functions
+
+
+def _known_genomes(record: PointRecord) -> tuple[NDArray[np.uint8], NDArray[np.float64]]:
+    """A few distinct genomes that the run has evaluated, from the worst to the best, and their fitness."""
+    rows = np.flatnonzero(record.begun(slice(None)))[:PROBES].tolist()
+    known = [(record.read("best_ever_genome", row), record.read("best_ever_fitness", row)) for row in rows]
+    known += [
+        (record.read("best_genome", (row, 0)), record.read("best_fitness", (row, 0)))
+        for row in rows
+        if record.read("epochs_run", row)
+    ]
+    pairs = {genome.tobytes(): value for each in known for genome, value in zip(*each, strict=True) if value == value}
+    ranked = sorted(pairs, key=pairs.__getitem__)
+    chosen = [ranked[place] for place in spread(len(ranked), PROBES)]
+    bits = record.point.problem.bits
+    packed = np.frombuffer(b"".join(chosen), np.uint8).reshape(len(chosen), -(-bits // 8))
+    return np.unpackbits(packed, axis=1, count=bits, bitorder="little"), np.array([pairs[each] for each in chosen])
+
+
+def _resumed_points(experiment: Experiment, results: Results, part: str) -> tuple[Point, ...]:
+    """The points, with what the file knows of their problems. Any other experiment than the file's is refused."""
     remedy = "Restore it, or start again with --overwrite or in another file."
     check_provenance(results)
     if (recorded := results.provenance["part"]) != part:
         raise InputError(f"{results.path} holds --part {recorded}, not {part}. {remedy}")
-    check_same_experiment(points, results, remedy, apart_from={"replicates"} if part == "1/1" else set())
+    points, digests = _with_recorded_seed(experiment, results).points, recorded_digests(results)
+    # The digests can tell a function's data from a log that it keeps there.
+    apart_from = ["replicates"] * (part == "1/1") + ["problem.data"] * bool(digests)
+    check_same_experiment(points, results, remedy, apart_from)
     for point, record in zip(points, results.points, strict=True):
         if point.replicates < record.point.replicates:
             complaint = f"{results.path} has {record.point.replicates}, and a resume can only add to them. {remedy}"
             raise SettingError("replicates", point.replicates, complaint)
-    check_layout(results, points)
+    resumed = tuple(
+        replace(point, problem=record.point.problem, settings={**record.point.settings, "replicates": point.replicates})
+        for point, record in zip(points, results.points, strict=True)
+    )
+    check_layout(results, resumed)
+    for function, index in _first_points(experiment).items():
+        if change := change_since(function, digests.get(index, {}), *_known_genomes(results.points[index])):
+            complaint = f"since {results.path} was begun, {change}. {remedy}"
+            raise SettingError("problem.function", function.settings["problem.function"], complaint)
+    return resumed
+
+
+def _first_rooms(points: Sequence[Point], output: Output) -> list[Room]:
+    return [first_room(point, share) for point, share in zip(points, shares(points, output.part), strict=True)]
 
 
 def inspect_output(experiment: Experiment, output: Output, stack: ExitStack) -> tuple[list[Room], Results | None]:
@@ -91,15 +144,15 @@ def inspect_output(experiment: Experiment, output: Output, stack: ExitStack) -> 
     path = output.path
     if output.part != (1, 1) and any("seed" not in case for case in experiment.draft.cases()):
         raise SettingError("seed", None, "is missing, so each part would draw its own. Set one, as in --set seed=1.")
-    results = stack.enter_context(Results(path)) if output.resume and path.exists() else None
-    if results is None and path.exists() and not output.overwrite:
-        raise InputError(f"{path} exists. Go on with it (--resume), replace it (--overwrite), or choose another name.")
-    points = (_with_recorded_seed(experiment, results) if results else experiment).points
-    rooms = [first_room(point, share) for point, share in zip(points, shares(points, output.part), strict=True)]
-    if results is None:
+    if not (output.resume and path.exists()):
+        if path.exists() and not output.overwrite:
+            remedy = "Go on with it (--resume), replace it (--overwrite), or choose another name."
+            raise InputError(f"{path} exists. {remedy}")
+        rooms = _first_rooms(experiment.points, output)
         check_space(path, rooms)
         return rooms, None
-    _check_resumable(points, results, output.part_name)
+    results = stack.enter_context(Results(path))
+    rooms = _first_rooms(_resumed_points(experiment, results, output.part_name), output)
     return [replace(room, epochs=record.epochs) for room, record in zip(rooms, results.points, strict=True)], results
 
 
@@ -115,6 +168,10 @@ def _take_stock(results: Results, rooms: list[Room], checkpoints: Checkpoints) -
         if len(unfinished) == len(replicates) and unfinished.any() and _reached(results.points[index], rows) >= epochs:
             saved[batch], left[index][rows] = unfinished, False
         else:
+            if unfinished.any():
+                _log.warning(
+                    "%s is older than a checkpoint of point %d, whose replicates start again.", results.path, index
+                )
             checkpoints.discard(batch)
     fresh = [
         [*(room.replicates[start:stop] for start, stop in runs_of(flags)), room.replicates[len(flags) :]]
@@ -127,26 +184,92 @@ def _reached(record: PointRecord, rows: slice) -> int:
     return int(record.read("epochs_run", rows)[~record.finished[rows]].max())
 
 
-def open_output(experiment: Experiment, output: Output, ranks: int, mpi: str, stack: ExitStack) -> Opened | None:
-    """Claim the file and make it ready. Gives None if it is complete already. The stack releases the claim."""
+class _StudyStoppedError(Exception):
+    pass
+
+
+def _study(
+    experiment: Experiment,
+    checkpoints: Checkpoints,
+    interval: float,
+    should_stop: Callable[[], bool],
+    lay_out: Callable[[], None],
+) -> tuple[Point, ...] | None:
+    """The points with what their models need of users' functions, or None if the run was stopped first.
+
+    `lay_out` makes sure that there is a results file, to which the checkpoint of the study belongs.
+    """
+    values = checkpoints.read_study()
+    next_save = time.monotonic() + interval
+
+    def save() -> None:
+        nonlocal next_save
+        lay_out()
+        checkpoints.save_study(values)
+        next_save = time.monotonic() + interval
+
+    def pause() -> None:
+        if should_stop():
+            raise _StudyStoppedError
+        if time.monotonic() > next_save:
+            save()
+
+    try:
+        return studied(experiment, values, pause).points
+    except (_StudyStoppedError, FitnessError) as error:
+        # A signal also reaches the programs that a fitness function runs, and then the failure is no fault.
+        if isinstance(error, FitnessError) and not should_stop():
+            raise
+    save()
+    return None
+
+
+def _provenance(experiment: Experiment, output: Output, ranks: int, mpi: str) -> dict[str, Any]:
+    provenance = new_provenance(experiment.points, output.part_name, ranks, mpi)
+    if output.durable and (functions := _first_points(experiment)):
+        provenance[DIGESTS] = json.dumps({index: function.digests() for function, index in functions.items()})
+    return provenance
+
+
+def open_output(
+    experiment: Experiment, output: Output, ranks: int, mpi: str, should_stop: Callable[[], bool], stack: ExitStack
+) -> Opened | None:
+    """Claim the file and make it ready. The stack releases the claim.
+
+    Gives None if there is nothing to run: the file is complete, or the study of a function was stopped.
+    """
     path = output.path
     check_output(path, output.inputs)
     stack.enter_context(claimed(path))
     rooms, results = inspect_output(experiment, output, stack)
     points, total = tuple(room.point for room in rooms), sum(len(room.replicates) for room in rooms)
-    provenance = results.provenance if results else new_provenance(points, output.part_name, ranks, mpi)
+    provenance = results.provenance if results else _provenance(experiment, output, ranks, mpi)
     header = Header(experiment.text, storable(experiment.draft.overrides), experiment.swept, provenance)
-    writer = Writer(path, header, durable=output.durable, interval=output.checkpoint_interval)
-    checkpoints = Checkpoints(path, provenance["run_id"])
+    new_writer = partial(Writer, path, header, durable=output.durable, interval=output.checkpoint_interval)
+    checkpoints = Checkpoints(path, provenance["run_id"], STATE_VERSION)
     stack.callback(checkpoints.close)
-    if results is None:
-        writer.create(rooms)
-        checkpoints.take_stock()
-        return Opened(points, writer, checkpoints, [[room.replicates] for room in rooms], {}, 0, total)
+
+    @cache
+    def lay_out() -> None:
+        if results is None:
+            new_writer().create(rooms).close()
+
+    if results is None or not any(record.begun(slice(None)).any() for record in results.points):
+        known = _study(
+            replace(experiment, points=points), checkpoints, output.checkpoint_interval, should_stop, lay_out
+        )
+        if known is None:
+            return None
+        if results is None or known != points:
+            rooms = _first_rooms(known, output)
+            check_space(path, rooms)
+            writer = new_writer().create(rooms)
+            checkpoints.take_stock()
+            return Opened(known, writer, checkpoints, [[room.replicates] for room in rooms], {}, 0, total)
     fresh, saved = _take_stock(results, rooms, checkpoints)
     finished = sum(int(record.finished.sum()) for record in results.points)
     if results.complete and finished == total:
         return None
-    writer.reopen(rooms, results)
+    writer = new_writer().reopen(rooms, results)
     results.close()
     return Opened(points, writer, checkpoints, fresh, saved, finished, total)

@@ -1,8 +1,12 @@
 """The short way from a fitness function to its best genome."""
 
+import logging
 import os
+import signal
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,11 +17,15 @@ from skerry.errors import InputError, SkerryError
 from skerry.experiment.point import Goal
 from skerry.experiment.source import Overrides, parse_overrides
 from skerry.experiment.values import plain
-from skerry.islands.world import world
+from skerry.islands.steering import Steering
+from skerry.islands.world import Comm, joined
 from skerry.jit.packing import from_text, to_text
 from skerry.problems.variables import Variables
-from skerry.records.summary import PointSummary, show
-from skerry.runner.run import run
+from skerry.records.summary import PointSummary, abridged, show
+from skerry.runner.run import Job
+from skerry.runner.stopping import StopRequest
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -26,11 +34,13 @@ class Solution(Result):
 
     best_fitness: float
     """For a noisy function, one observation."""
-    best_genome: NDArray[np.uint8]
+    best_genome: NDArray[np.int64]
     variables: dict[str, Any] | list[float] | None
     """The genome decoded, if the function takes variables."""
     evaluations: int
     """The calls made; for a vectorized function, the rows that it was given."""
+    stop_reason: str
+    """One of the results file's, such as "target"; or "stopped" by a signal, "interrupted" by Ctrl-C, or "error"."""
     seed: int
     summary: PointSummary
     """The settings, why the run stopped, and its progress epoch by epoch."""
@@ -44,16 +54,55 @@ class Solution(Result):
     __repr__ = Result.__str__
 
 
+def _by_name(start: Any, is_named: bool) -> Any:
+    """Whatever labels its entries, as a mapping or as a list of them."""
+    if hasattr(start, "iloc"):
+        labels = start.columns if start.ndim == 2 else start.index
+        if not (is_named and any(isinstance(label, str) for label in labels)):
+            return start.to_numpy().tolist()
+        return start.to_dict("records") if start.ndim == 2 else start.to_dict()
+    if is_named and hasattr(start, "_asdict"):
+        return start._asdict()
+    if is_named and isinstance(start, np.void | np.ndarray) and start.dtype.names:
+        named = [{name: record[name] for name in start.dtype.names} for record in np.atleast_1d(start)]
+        return named if start.ndim else named[0]
+    return [_by_name(each, is_named) for each in start] if isinstance(start, list | tuple) else plain(start)
+
+
 def _starting_genomes(initial: Any, variables: Any) -> Any:
     """Values of the variables become genomes. Any other form is for `demes.initial` to judge."""
-    starts = plain(initial)
-    if initial is None or variables is None:
+    coding = None if initial is None or variables is None else Variables(variables)
+    starts = _by_name(initial, bool(coding and coding.names))
+    if coding is None:
         # One genome as a list of bits would be taken for each deme's chance of ones.
         return [starts] if isinstance(starts, list) and starts and all(bit in (0, 1) for bit in starts) else starts
-    coding = Variables(variables)
     if not (isinstance(starts, list) and all(isinstance(start, list | Mapping | str) for start in starts)):
         starts = [starts]
     return [start if isinstance(start, str) else to_text(coding.encode(start)) for start in starts]
+
+
+def _solution(job: Job, unfinished: str) -> Solution | None:
+    """The best that the job's file has. `unfinished` is the stop reason if the search had not ended."""
+    summary = show(job.output.path).points[0]
+    summary = replace(summary, evaluations=summary.evaluations + job.evaluations_under_way)
+    if summary.best_genome is None or summary.best_fitness is None:
+        return None
+    return Solution(
+        best_fitness=summary.best_fitness,
+        best_genome=from_text([summary.best_genome], len(summary.best_genome))[0].astype(np.int64),
+        variables=(summary.solution or {}).get("variables"),
+        evaluations=summary.evaluations + summary.calls_before_run,
+        stop_reason=next(iter(summary.stop_reasons)) if summary.finished == summary.replicates else unfinished,
+        seed=summary.point.seed,
+        summary=summary,
+    )
+
+
+def _in_brief(best: Solution) -> str:
+    found = to_text(best.best_genome) if best.variables is None else best.variables
+    return (
+        f"The best of {best.evaluations:,} evaluations so far has fitness {best.best_fitness}: {abridged(found, 1000)}"
+    )
 
 
 def optimize(
@@ -74,43 +123,79 @@ def optimize(
     overwrite: bool = False,
     resume: bool = False,
     progress: bool = False,
+    comm: Comm = None,
 ) -> Solution:
     """Search for the genome of `bits` bits, or the `variables`, at which the function is best.
 
-    It stops at the `target` fitness or after a `budget` of evaluations; with neither, once it stagnates. `initial` is a
-    list of starting genomes, or of the variables' values. `settings` takes any other keys of an experiment, such as
-    `{"demes.count": 8}`. Under mpirun every rank calls this, and every rank gets the answer.
+    It stops at the target or after the budget; with neither, once it stagnates. Under mpirun every rank calls this,
+    and every rank gets the answer. A Ctrl-C or an error that ends the search has the best so far as its `best`.
+
+    Args:
+        function: The fitness function, or its name as "file.py:name" or "module:name".
+        bits: The genome's length. The function is given an array of so many 0 and 1.
+        variables: In place of `bits`: bounded integers and reals, as a list or by name.
+        goal: "max" or "min".
+        target: A fitness at which to stop.
+        budget: The evaluations after which to stop.
+        seed: Makes the search repeatable. Without it one is drawn.
+        deterministic: Whether the function's values may be cached.
+        vectorized: Whether the function takes many genomes at once, a row for each.
+        data: What the function is given as its `data` argument.
+        initial: Starting genomes, or starting values of the variables.
+        settings: Any other keys of an experiment, such as `{"demes.count": 8}`.
+        output: A results file to keep.
+        overwrite: Whether to replace an output that exists.
+        resume: Whether to go on with an output that exists.
+        progress: Whether to show progress on standard error.
+        comm: The ranks to run on, as for `run`.
     """
-    if any(key.startswith("sweep.") for key in parse_overrides(settings)):
-        raise InputError("optimize solves one problem. Use skerry.run for a sweep.")
-    experiment = {
-        "seed": seed,
-        "problem.function": function,
-        "problem.bits": bits,
-        "problem.variables": variables,
-        "problem.goal": goal,
-        "problem.target": target,
-        "problem.deterministic": deterministic,
-        "problem.vectorized": vectorized,
-        "problem.data": data,
-        "demes.initial": _starting_genomes(initial, variables),
-        "stop.evaluations": budget,
-    }
-    results = run(experiment, output, overrides=settings, overwrite=overwrite, resume=resume, progress=progress)
 
-    def summarise() -> PointSummary:
-        assert results is not None
-        with results:
-            return show(results).points[0]
+    def experiment() -> dict[str, Any]:
+        if any(key.startswith("sweep.") for key in parse_overrides(settings)):
+            raise InputError("optimize solves one problem. Use skerry.run for a sweep.")
+        return {
+            "seed": seed,
+            "problem.function": function,
+            "problem.bits": bits,
+            "problem.variables": variables,
+            "problem.goal": goal,
+            "problem.target": target,
+            "problem.deterministic": deterministic,
+            "problem.vectorized": vectorized,
+            "problem.data": data,
+            "demes.initial": _starting_genomes(initial, variables),
+            "stop.evaluations": budget,
+        }
 
-    summary = world().on_root(summarise)
-    if summary.best_genome is None or summary.best_fitness is None:
+    best = None
+    try:
+        with joined(comm) as world, StopRequest() as request, ExitStack() as stack:
+            source = world.everywhere(experiment)
+            job = Job(
+                world,
+                source,
+                output,
+                stack,
+                overrides=settings,
+                overwrite=overwrite,
+                resume=resume,
+                steering=Steering(),
+            )
+            try:
+                job.run(request, progress)
+            except (SkerryError, KeyboardInterrupt) as error:
+                reason = "interrupted" if isinstance(error, KeyboardInterrupt) else "error"
+                with suppress(SkerryError):
+                    best = world.on_root(partial(_solution, job, reason)) if job.has_begun else None
+                raise
+            best = world.on_root(partial(_solution, job, "interrupted" if world.interrupted else "stopped"))
+            if best and world.is_root and signal.SIGTERM in request.received:
+                _log.warning("%s", _in_brief(best))  # The program is about to end, with nothing to catch.
+    except (SkerryError, KeyboardInterrupt) as error:
+        vars(error)["best"] = best
+        if best:
+            error.add_note(f"{_in_brief(best)}. This exception has it as `best`.")
+        raise
+    if best is None:
         raise SkerryError("the run was stopped before its first evaluation was saved.")
-    return Solution(
-        best_fitness=summary.best_fitness,
-        best_genome=from_text([summary.best_genome], len(summary.best_genome))[0],
-        variables=(summary.solution or {}).get("variables"),
-        evaluations=summary.evaluations + summary.point.problem.details.get("calls_before_run", 0),
-        seed=summary.point.seed,
-        summary=summary,
-    )
+    return best

@@ -10,6 +10,8 @@ from skerry.errors import FitnessError
 from skerry.runner.agenda import Task
 
 Arrays = dict[str, NDArray[Any]]
+Failure = FitnessError | KeyboardInterrupt
+"""What ends a call of a fitness function, and then the run, once that has been saved."""
 
 
 @dataclass(frozen=True)
@@ -25,13 +27,15 @@ class Shipment:
     """The replicates that this shipment completes."""
     last: bool
     snapshot: tuple[Arrays, Arrays] | None
+    evaluations_under_way: int = 0
+    """With a snapshot: those of the epoch that it is in."""
 
 
 @dataclass(frozen=True)
 class Stop:
     """To the root, a plea to save and stop; from the root, the order to."""
 
-    failure: FitnessError | None = None
+    failure: Failure | None = None
 
 
 @dataclass(frozen=True)
@@ -59,4 +63,4 @@ class Questions:
 @dataclass(frozen=True)
 class Answers:
     fitness: NDArray[np.float64]
-    failure: FitnessError | None
+    failure: Failure | None

@@ -16,16 +16,12 @@ from numpy.typing import NDArray
 from skerry.errors import SkerryError
 from skerry.experiment.coverage import cut_short
 from skerry.experiment.point import Point
-from skerry.ga.state import DemeState
 from skerry.islands.archipelago import Archipelago
 from skerry.islands.crew import Crew
 from skerry.islands.steering import Steering
-from skerry.jit.structs import field_names
 from skerry.problems.problem import Problem, UserFunction
 from skerry.runner.sizing import batch_size, new_log
 from skerry.runner.voyage import SLICE_SECONDS
-
-_EVALUATIONS = field_names(DemeState).index("evaluations")
 
 
 @dataclass(frozen=True)
@@ -90,7 +86,7 @@ class _Pilot:
 
     def _begun(self) -> int:
         """The evaluations so far, in a batch that has not closed its first epoch."""
-        return self._calls or int(self._islands.snapshot()[0]["states"][:, :, _EVALUATIONS].sum())
+        return self._calls or self._islands.evaluations_under_way()
 
     def measure(self, seconds: float, overtime: float) -> Cost:
         """Batches grow towards their real size, since a lone replicate of tiny demes is mostly overhead."""

@@ -1,10 +1,12 @@
 """Running an experiment, alone or on every rank of an MPI job."""
 
-import os
+import math
+import signal
 import tempfile
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from numpy.typing import ArrayLike
@@ -12,12 +14,14 @@ from numpy.typing import ArrayLike
 from skerry.errors import InputError, SkerryError
 from skerry.experiment.source import Overrides
 from skerry.islands.steering import IslandStatistics, Steering
-from skerry.islands.world import World, world
+from skerry.islands.world import Comm, World, joined
+from skerry.outputs import PathLike
 from skerry.problems.loading import Experiment, ExperimentSource, load
 from skerry.problems.problem import BuiltIn, UserFunction
 from skerry.records.reader import Results
 from skerry.records.storage import output_path
 from skerry.runner.agenda import Agenda, Part, parse_part
+from skerry.runner.agreement import check_same_experiment, check_same_values
 from skerry.runner.clerk import Clerk
 from skerry.runner.dispatch import Dispatch
 from skerry.runner.opening import Opened, Output, input_files, open_output
@@ -27,64 +31,128 @@ from skerry.runner.stopping import Duration, StopRequest, seconds
 from skerry.runner.worker import Worker, deal_checkpoints
 
 
-def load_everywhere(everyone: World, source: ExperimentSource, overrides: Overrides, steering: Steering) -> Experiment:
-    """Load the experiment on every rank, and refuse it if any rank could not run it."""
+def load_everywhere(world: World, source: ExperimentSource, overrides: Overrides, steering: Steering) -> Experiment:
+    """Load the experiment on every rank, and refuse it if any rank could not run it, or holds another."""
 
     def load_and_check() -> Experiment:
-        experiment = load(source, overrides, study=everyone.is_root)
+        experiment = load(source, overrides, study=False)
         points = tuple(replace(point, steered=steering.names) for point in experiment.points)
-        whole = Agenda.draw_up(points, experiment.problems, [[range(p.replicates)] for p in points], [], everyone.size)
+        replicates = [[range(point.replicates)] for point in points]
+        whole = Agenda.draw_up(points, experiment.problems, replicates, [], world.size, world.crowded)
         for point, size in zip(points, whole.sizes, strict=True):
             steering.check(point)
-            check_memory(point, size, everyone.ranks_on_node)
+            check_memory(point, size, world.ranks_on_node)
         for problem in dict.fromkeys(experiment.problems):
             if isinstance(problem, BuiltIn | UserFunction):
                 problem.kernel()  # A function that does not compile is bad input too.
         return replace(experiment, points=points)
 
-    return everyone.everywhere(load_and_check)
+    experiment = world.everywhere(load_and_check)
+    check_same_experiment(world, experiment)
+    return experiment
 
 
-def _carry_out(
-    experiment: Experiment, output: Output, steering: Steering, request: StopRequest, progress: bool, stack: ExitStack
-) -> None:
-    everyone = world()
-    opened: Opened | None = None
+class Job:
+    """One run, on one of its ranks. The arguments are as for `run`, and the stack cleans up after it."""
 
-    def begin() -> Agenda | None:
-        nonlocal opened
-        opened = open_output(experiment, output, everyone.size, everyone.library, stack)
-        if opened is None:
-            return None
-        return Agenda.draw_up(opened.points, experiment.problems, opened.fresh, [*opened.saved], everyone.size)
+    def __init__(
+        self,
+        world: World,
+        source: ExperimentSource,
+        output: PathLike | None,
+        stack: ExitStack,
+        *,
+        overrides: Overrides,
+        overwrite: bool,
+        resume: bool,
+        steering: Steering,
+        part: Part | None = None,
+        checkpoint_interval: Duration = 60,
+    ) -> None:
+        self._world, self._steering, self._stack = world, steering, stack
+        if world.size > 1:
+            options = {"the output": output, "resume": resume, "overwrite": overwrite, "part": part}
+            check_same_values(world, options | {"the steering functions": steering.names})
+        if resume and output is None:
+            raise InputError("resume needs the output file to go on with.")
+        interval, share = world.everywhere(
+            lambda: (seconds(checkpoint_interval, "--checkpoint-interval"), parse_part(part))
+        )
+        self._experiment = load_everywhere(world, source, overrides, steering)
+        if output is None:
+            path, interval = Path(stack.enter_context(tempfile.TemporaryDirectory()), "results.h5"), math.inf
+        else:
+            path = output_path(output)
+        inputs = input_files(source, self._experiment)
+        self.output = Output(path, overwrite, resume, share, output is not None, interval, inputs)
+        self.has_begun = False
+        """Whether the output is this run's."""
+        self._clerk: Clerk | None = None
 
-    if (agenda := everyone.on_root(begin)) is None:
-        return
-    clerk = Clerk(opened, Progress(opened.finished, opened.total, progress, stack)) if opened else None
-    dispatch = Dispatch(everyone, request, clerk)
-    try:
-        saved = deal_checkpoints(everyone, agenda, opened.checkpoints if opened else None)
-        Worker(everyone, agenda, experiment.problems, steering, dispatch).work(saved, output.checkpoint_interval)
-    except BaseException as error:
-        if everyone.size > 1:
-            dispatch.crash(error)
+    @property
+    def evaluations_under_way(self) -> int:
+        """On the root: those of the epochs that a stop left unfinished, which the file does not count yet."""
+        return self._clerk.evaluations_under_way if self._clerk else 0
+
+    def run(self, request: StopRequest, progress: bool) -> None:
+        """Work until the results are complete or a stop is requested. All ranks return, or all raise."""
+        world, experiment, output = self._world, self._experiment, self.output
+        opened: Opened | None = None
+
+        def begin(should_stop: Callable[[], bool]) -> Agenda | None:
+            nonlocal opened
+            opened = open_output(experiment, output, world.size, world.library, should_stop, self._stack)
+            if opened is None:
+                return None
+            saved = list(opened.saved)
+            return Agenda.draw_up(opened.points, experiment.problems, opened.fresh, saved, world.size, world.crowded)
+
+        agenda = world.on_root_until(request.__bool__, begin)
+        self.has_begun = True
+        if agenda is not None:
+            self._work(agenda, opened, request, progress)
+        # A signal to one rank ends the calling program on all of them, or they would wait for it.
+        for received in world.allgather(list(request.received)):
+            request.share(received)
+        world.interrupted = signal.SIGINT in request.received
+
+    def _work(self, agenda: Agenda, opened: Opened | None, request: StopRequest, progress: bool) -> None:
+        world = self._world
         if opened:
-            with suppress(SkerryError):
-                opened.writer.close()
-        raise
+            self._clerk = Clerk(opened, Progress(opened.finished, opened.total, progress, self._stack))
+        dispatch = Dispatch(world, request, self._clerk)
+        try:
+            saved = deal_checkpoints(world, agenda, opened.checkpoints if opened else None)
+            worker = Worker(world, agenda, self._experiment.problems, self._steering, dispatch)
+            worker.work(saved, self.output.checkpoint_interval)
+        except BaseException as error:
+            if world.size > 1:
+                dispatch.crash(error)
+            if opened:
+                with suppress(SkerryError):
+                    opened.writer.close()
+            raise
 
-    def end() -> None:
-        assert opened is not None
-        opened.writer.close()
-        if dispatch.failure:
-            raise dispatch.failure
+        def end() -> None:
+            assert opened is not None
+            opened.writer.close()
+            if dispatch.failure:
+                raise dispatch.failure
 
-    everyone.on_root(end)
+        world.on_root(end)
+
+    def results(self) -> Results:
+        """On the root: the results, which outlast a temporary file."""
+        if self.output.durable:
+            return Results(self.output.path)
+        # On NFS a folder cannot be removed while a file in it is open, so the file leaves it first.
+        with tempfile.NamedTemporaryFile(suffix=".h5") as outside:
+            return Results(self.output.path.replace(outside.name))
 
 
 def run(
     source: ExperimentSource,
-    output: str | os.PathLike[str] | None = None,
+    output: PathLike | None = None,
     *,
     overrides: Overrides = None,
     overwrite: bool = False,
@@ -96,24 +164,41 @@ def run(
     migration_probability: Callable[[IslandStatistics], float] | None = None,
     edge_probability: Callable[[IslandStatistics], ArrayLike] | None = None,
     stop: Callable[[IslandStatistics], bool] | None = None,
+    comm: Comm = None,
 ) -> Results | None:
     """Run an experiment and give its results. Under mpirun every rank calls this, and only the root gets them.
 
-    With no `output` the results last as long as the object does. After the time limit or a USR1 they are not
-    `complete`, and `resume` goes on from there. The last three arguments let functions of the islands' statistics take
-    the master agent's decisions; they are called on the root, between epochs.
+    Args:
+        source: An experiment file, a mapping with the same keys, or what `load` gave.
+        output: The results file. Without one, the results last as long as the object does.
+        overrides: Settings to change, as a mapping or as a list of "key=value".
+        overwrite: Whether to replace an output that exists.
+        resume: Whether to go on with an output that exists.
+        part: Run only part I of N, given as (I, N) or "I/N", for `merge`.
+        time_limit: Seconds, or a time such as "90m". After it, or after a USR1, the results are not `complete`.
+        checkpoint_interval: The most work that a kill can lose.
+        progress: Whether to show progress on standard error.
+        migration_probability: From the islands' statistics, the probability that the next epoch is a migration.
+        edge_probability: Likewise, the probability that each edge is used.
+        stop: Likewise, whether the replicate ends. These three are called on the root, between epochs.
+        comm: The ranks to run on: an mpi4py communicator, False for this process alone, or by default all that a
+            launcher started.
     """
-    everyone, steering = world(), Steering(migration_probability, edge_probability, stop)
-    if resume and output is None:
-        raise InputError("resume needs the output file to go on with.")
-    interval, share = seconds(checkpoint_interval, "--checkpoint-interval"), parse_part(part)
-    with ExitStack() as stack:
-        request = time_limit if isinstance(time_limit, StopRequest) else stack.enter_context(StopRequest(time_limit))
-        experiment = load_everywhere(everyone, source, overrides, steering)
-        if output is None:
-            path, interval = Path(stack.enter_context(tempfile.TemporaryDirectory()), "results.h5"), float("inf")
-        else:
-            path = output_path(output)
-        target = Output(path, overwrite, resume, share, output is not None, interval, input_files(source, experiment))
-        _carry_out(experiment, target, steering, request, progress, stack)
-        return Results(path) if everyone.is_root else None
+    steering = Steering(migration_probability, edge_probability, stop)
+    with joined(comm) as world, ExitStack() as stack:
+        if not isinstance(request := time_limit, StopRequest):
+            request = stack.enter_context(world.everywhere(partial(StopRequest, request)))
+        job = Job(
+            world,
+            source,
+            output,
+            stack,
+            overrides=overrides,
+            overwrite=overwrite,
+            resume=resume,
+            steering=steering,
+            part=part,
+            checkpoint_interval=checkpoint_interval,
+        )
+        job.run(request, progress)
+        return job.results() if world.is_root else None

@@ -20,7 +20,7 @@ def _answer(function: UserFunction, questions: Questions) -> Answers:
     fitness = np.full(len(questions.genomes), np.nan)
     try:
         function.evaluate(questions.genomes, questions.keys, fitness, time.monotonic() + questions.seconds)
-    except FitnessError as failure:
+    except (FitnessError, KeyboardInterrupt) as failure:
         return Answers(fitness, failure)
     return Answers(fitness, None)
 

@@ -43,15 +43,21 @@ class Voyage:
             finished = (outcome["stop_reason"] != b"running") & (outcome["epochs_run"] > epochs.start)
         snapshot = self.islands.snapshot() if save else None
         hosted = self.islands.hosted
-        self.dispatch.ship(Shipment(self.task, self._serial, hosted, epochs, arrays, finished, last, snapshot))
+        under_way = self.islands.evaluations_under_way() if save else 0
+        self.dispatch.ship(
+            Shipment(self.task, self._serial, hosted, epochs, arrays, finished, last, snapshot, under_way)
+        )
         self._shipped, self._serial, self._shipped_at = until, self._serial + 1, time.monotonic()
 
     def _work(self) -> bool:
+        start = time.monotonic()
         try:
-            return self.islands.work(time.monotonic() + SLICE_SECONDS)
-        except FitnessError as failure:
+            return self.islands.work(start + SLICE_SECONDS)
+        except (FitnessError, KeyboardInterrupt) as failure:
             self.dispatch.fail(failure)
             return False
+        finally:
+            self.dispatch.longest_slice = max(self.dispatch.longest_slice, time.monotonic() - start)
 
     def _meet(self, done: bool, save_due: bool) -> tuple[bool, bool, bool, bool]:
         """Whether any member is still in the epoch, wants to save, has been told to stop, or has news for the root.

@@ -8,7 +8,7 @@ from typing import Any
 from skerry.checker.comparison import compare
 from skerry.checker.verdict import PointComparison, Verdict, worst
 from skerry.display import Result, Table
-from skerry.islands.world import world
+from skerry.islands.world import Comm, joined
 from skerry.records.reader import Results
 from skerry.runner.run import run
 from skerry.verification.cases import Case, cases
@@ -78,16 +78,16 @@ def judge(case: Case, results: Results | None, alpha: float) -> Trial:
     return Trial(case, comparison, control.verdict == Verdict.DISAGREES)
 
 
-def verify(seed: int = 1) -> Verification:
+def verify(seed: int = 1, *, comm: Comm = None) -> Verification:
     """Run the walk and some small GAs on all ranks, and test them against their exact chains.
 
     Under a launcher every rank must call this, and every rank gets the result. A sound installation fails for at
     most one seed in a thousand.
     """
-    ranks = world()
-    chosen = cases(ranks.size)
-    trials = []
-    for case in chosen:
-        results = run({**case.experiment, "seed": seed})
-        trials.append(ranks.on_root(partial(judge, case, results, _ALPHA / len(chosen))))
-    return Verification(tuple(trials), ranks.size)
+    with joined(comm) as world:
+        chosen = cases(world.size)
+        trials = []
+        for case in chosen:
+            results = run({**case.experiment, "seed": seed}, comm=world)
+            trials.append(world.on_root(partial(judge, case, results, _ALPHA / len(chosen))))
+        return Verification(tuple(trials), world.size)

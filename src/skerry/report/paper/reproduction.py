@@ -8,14 +8,16 @@ from typing import Any
 
 from skerry.display import Result, Table
 from skerry.errors import InputError
-from skerry.islands.world import world
+from skerry.islands.world import Comm, joined
 from skerry.outputs import PathLike, check_outputs, write_outputs
+from skerry.records.reader import Results
 from skerry.report.chart import Charts, checked_format
 from skerry.report.page import Section, render_page
 from skerry.report.paper.cases import CASES, experiment
 from skerry.report.paper.claims import CLOSE, Claim, claims
 from skerry.report.paper.figures import NAMES, paper_charts
 from skerry.report.paper.measures import Runs, measure
+from skerry.runner.agreement import check_same_values
 from skerry.runner.run import run
 
 _PAPER = "Cantú-Paz, Markov chain models of parallel genetic algorithms (2000)"
@@ -99,20 +101,17 @@ def reproduce(
     format: str = "png",
     overwrite: bool = False,
     progress: bool = False,
+    comm: Comm = None,
 ) -> Reproduction | None:
     """Run the experiments of Cantú-Paz's paper, and write its figures to the folder `output` if that is given.
 
     Under a launcher every rank must call this, and all but the root get None.
     """
-    ranks, format = world(), checked_format(format)
+    format = checked_format(format)
     if not _FEWEST_REPLICATES <= replicates <= _MOST_REPLICATES:
         raise InputError(f"replicates = {replicates}: give {_FEWEST_REPLICATES} to {_MOST_REPLICATES:,}.")
-    if output is not None:
-        paths = [Path(output, name) for name in (_PAGE, _TABLE, *(f"{name}.{format}" for name in NAMES))]
-        ranks.on_root(lambda: check_outputs(paths, overwrite))
-    results = run(experiment(replicates, seed), progress=progress)
 
-    def conclude() -> Reproduction | None:
+    def conclude(results: Results | None) -> Reproduction | None:
         if results is None:
             return None
         with results:
@@ -122,4 +121,10 @@ def reproduce(
             reproduction.save(output, format, overwrite=overwrite)
         return reproduction
 
-    return ranks.everywhere(conclude)
+    with joined(comm) as world:
+        check_same_values(world, {"the output": output})
+        if output is not None:
+            paths = [Path(output, name) for name in (_PAGE, _TABLE, *(f"{name}.{format}" for name in NAMES))]
+            world.on_root(lambda: check_outputs(paths, overwrite))
+        results = run(experiment(replicates, seed), progress=progress, comm=world)
+        return world.everywhere(lambda: conclude(results))

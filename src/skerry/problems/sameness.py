@@ -1,0 +1,111 @@
+"""Whether a user's function is the one that a results file was run with, or the one that another rank holds.
+
+Equal digests settle it with no call. They also differ where a function merely keeps a log or a counter, so a few calls
+then decide. Calls cannot judge a noisy function, which must be the same in every part that calling it leaves alone.
+"""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from skerry.problems.function_digests import Part
+from skerry.problems.user import PythonFunction
+
+Digests = Mapping[str, str]
+PROBES = 6
+"""The genomes on which functions are compared."""
+_REPEATS = 12
+"""The calls that may be spent on telling noise from a difference."""
+
+
+def differing(ours: Digests, theirs: Digests) -> list[str]:
+    """The parts that both have, with different digests. A part that one lacks changes the part that holds it."""
+    return [name for name in ours if theirs.get(name, ours[name]) != ours[name]]
+
+
+def surely_same(ours: Digests, theirs: Digests) -> bool:
+    return bool(theirs) and not differing(ours, theirs) and not any(each[0] == Part.UNKNOWN for each in ours.values())
+
+
+def arbitrary_genomes(count: int, bits: int) -> NDArray[np.uint8]:
+    """The same random genomes in every process."""
+    stream = hashlib.shake_128(b"probes").digest(count * bits)
+    return np.frombuffer(stream, np.uint8).reshape(count, bits) & np.uint8(1)
+
+
+def listed(parts: list[str]) -> str:
+    return " and ".join(parts[:3]) + " and more" * (len(parts) > 3)
+
+
+@dataclass(frozen=True)
+class Probe:
+    """What a function gives on some genomes, and what that does to it."""
+
+    function: PythonFunction
+    genomes: NDArray[np.uint8]
+    digests: Digests
+    values: NDArray[np.float64]
+    state: frozenset[str]
+    """The parts that calling it changes: its logs and counters."""
+
+    @classmethod
+    def take(cls, function: PythonFunction, digests: Digests, genomes: NDArray[np.uint8]) -> "Probe":
+        values = function.fitness(genomes)
+        return cls(function, genomes, digests, values, frozenset(differing(digests, function.digests())))
+
+    def parameters(self, theirs: Digests) -> list[str]:
+        """The parts that differ, apart from logs, counters and the names of files."""
+        parts = differing(self.digests, theirs)
+        return [name for name in parts if name not in self.state and self.digests[name][0] != Part.PATH]
+
+    def mismatches(self, expected: NDArray[np.float64]) -> NDArray[np.intp]:
+        """The genomes whose values are not those expected. A vectorized function's last digits depend on its shape."""
+        slack = np.minimum((1e-5 if self.function.vectorized else 1e-12) * np.abs(expected), 0.1)
+        with np.errstate(invalid="ignore"):
+            return np.flatnonzero((self.values != expected) & ~(np.abs(self.values - expected) <= slack))
+
+    def is_noisy(self, suspects: NDArray[np.intp]) -> bool:
+        """Whether calling it again gives another value for any of these genomes."""
+        if self.function.deterministic:
+            return False
+        if self.function.vectorized:
+            return any(np.any(self.function.fitness(self.genomes) != self.values) for _ in range(2))
+        return any(
+            self.function.fitness(self.genomes[: i + 1][-1:], first_key=i)[0] != self.values[i]
+            for i in np.resize(suspects, _REPEATS).tolist()
+        )
+
+
+def change_since(
+    function: PythonFunction, recorded: Digests, genomes: NDArray[np.uint8], fitness: NDArray[np.float64]
+) -> str | None:
+    """What has changed since a run was begun, as a clause, or None if nothing that matters has.
+
+    Args:
+        function: The function as it is now.
+        recorded: Its digests when the run was begun. They are empty if the file has none.
+        genomes: Some that the run evaluated, if it has got that far.
+        fitness: What it recorded for them.
+    """
+    ours = function.digests()
+    if surely_same(ours, recorded):
+        return None
+    if code := [name for name in differing(ours, recorded) if ours[name][0] == Part.CODE]:
+        modules = [name for name in differing(ours, recorded) if ours[name][0] == Part.MODULE]
+        return f"{listed(modules + code)} has changed"
+    can_decide = len(genomes) > 0 and not function.takes_rng
+    probe = Probe.take(function, ours, genomes if can_decide else arbitrary_genomes(1, function.facts.bits))
+    parameters = probe.parameters(recorded)
+    kinds = {ours[name][0] for name in parameters}
+    # A few calls may miss a change to the data, or to a constant in an edited module.
+    if Part.DATA in kinds or kinds > {Part.MODULE}:
+        return f"{listed(parameters)} has changed"
+    if can_decide and len(wrong := probe.mismatches(fitness)) == 0:
+        return None
+    if can_decide and not probe.is_noisy(wrong):
+        cause = listed(parameters or differing(ours, recorded)) or "the function"
+        return f"{cause} has changed: a genome of fitness {fitness[wrong[0]]} now has {probe.values[wrong[0]]}"
+    return f"{listed(parameters)} has changed" if parameters else None
