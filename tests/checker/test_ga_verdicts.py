@@ -14,7 +14,7 @@ from support.walks import plant, simulate
 import skerry
 from skerry.cli.app import main
 from skerry.errors import ResultsFileError
-from skerry.records import reader
+from skerry.records import stored
 
 ROOT = Path(__file__).parents[2]
 PAPER = ROOT / "tests" / "reference" / "hypercube.toml"
@@ -47,7 +47,7 @@ def test_the_papers_experiment_agrees_with_a_real_gap(paper):
 
 
 def test_measurements_match_the_dataset(paper, monkeypatch):
-    monkeypatch.setattr(reader, "PIECE_BYTES", 50_000)
+    monkeypatch.setattr(stored, "PIECE_BYTES", 50_000)
     results = skerry.open_results(paper)
     [point], correct = skerry.compare(results).points, results.points[0]["correct"]
     interval = stats.ttest_1samp(correct.mean(axis=(2, 3)), 0).confidence_interval(1 - 0.001 / 4)

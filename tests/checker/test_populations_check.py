@@ -3,16 +3,16 @@
 import json
 import sys
 
-import h5py
 import numpy as np
 import pytest
+from support.editing import edited
 from support.ranks import REFERENCE, assert_identical, launch
 from support.tiny import AGENTS, THREE_BITS, tiny
 
 import skerry
 from skerry.display import json_values
 from skerry.errors import NoModelError
-from skerry.records import reader
+from skerry.records import stored
 
 
 def compared(source, overrides=None):
@@ -25,7 +25,7 @@ def recorded(tmp_path):
 
     def record(settings, change):
         skerry.run(tiny(settings), path := tmp_path / "results.h5").close()
-        with h5py.File(path, "r+") as file:
+        with edited(path) as file:
             change(file["points/0"])
         return path
 
@@ -180,7 +180,7 @@ def test_one_long_replicate_is_enough():
 def test_the_size_of_the_pieces_changes_nothing(monkeypatch):
     with skerry.run(tiny({"replicates": 2_000})) as results:
         whole = compared(results)
-        monkeypatch.setattr(reader, "PIECE_BYTES", 50_000)
+        monkeypatch.setattr(stored, "PIECE_BYTES", 50_000)
         pieced = compared(results)
     assert pieced.tests == pytest.approx(whole.tests)
     assert pieced.rival_evidence == pytest.approx(whole.rival_evidence)

@@ -2,6 +2,8 @@
 
 import json
 import re
+import shutil
+import tomllib
 from hashlib import sha256
 from pathlib import Path
 
@@ -77,3 +79,20 @@ def test_a_compressed_copy_can_be_given_more_replicates(tmp_path):
     for name, options in {"r.h5": {"resume": True}, "whole.h5": {}}.items():
         skerry.run(source, tmp_path / name, overrides={"replicates": 3}, **options)
     assert_identical(path, tmp_path / "whole.h5")
+
+
+def test_a_file_of_the_first_release_can_be_given_more_replicates(tmp_path):
+    path = Path(shutil.copy(FIXTURE, tmp_path))
+    source = tomllib.loads(FIXTURE.with_suffix(".toml").read_text()) | {"replicates": 401}
+    assert skerry.run(source, path, resume=True).complete
+    skerry.run(source, tmp_path / "whole.h5")
+    assert_identical(path, tmp_path / "whole.h5")
+
+
+@pytest.mark.parametrize(("time_limit", "mark"), [(0, 0), (None, 1)])
+def test_complete_is_a_plain_integer_as_netcdf_needs(tmp_path, time_limit, mark):
+    results = skerry.run(FIXTURE.with_suffix(".toml"), tmp_path / "r.h5", time_limit=time_limit)
+    assert results.provenance["complete"] is bool(mark)
+    with h5py.File(results.path) as file:
+        assert file.attrs.get_id("complete").get_type().get_class() == h5py.h5t.INTEGER
+        assert file.attrs["complete"] == mark

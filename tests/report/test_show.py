@@ -1,5 +1,6 @@
 import io
 import json
+import sys
 import tracemalloc
 
 import h5py
@@ -7,6 +8,8 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
+from support.editing import edited
+from support.ranks import launch
 
 import skerry
 from skerry.records import tiles
@@ -28,7 +31,7 @@ def datasets(path, point=0):
 
 def interrupt(path, epochs_run):
     """Make the first replicates unfinished, with rubbish in the epochs that they have not run."""
-    with h5py.File(path, "r+") as file:
+    with edited(path) as file:
         file.attrs["complete"] = False
         group = file["points/0"]
         for row, epochs in enumerate(epochs_run):
@@ -177,3 +180,27 @@ def test_results_show_themselves_in_a_notebook(recorded):
     page = skerry.open_results(recorded(name="<b>.h5"))._repr_html_()
     assert "<th>quality</th>" in page
     assert "<b>" not in page
+
+
+@pytest.mark.parametrize(
+    ("value", "text"),
+    [(1_000_000_000_038, "1000000000038"), (-(2**60), "-1152921504606846976"), (1e12 + 38.5, "1000000000038.5")],
+)
+def test_a_large_fitness_is_printed_in_full(recorded, cli, value, text):
+    path = recorded({"problem.values": [value] * 4}, SEARCH)
+    assert f"  fitness: {text}\n" in cli("show", path)[1]
+
+
+PEAK_OF_SHOW = """
+import psutil, sys, skerry
+skerry.show(sys.argv[1], range(100))
+before = psutil.Process().memory_info().rss
+with skerry.open_results(sys.argv[1]) as results:
+    summary = skerry.show(results)
+    print(psutil.Process().memory_info().rss - before)
+"""
+
+
+def test_a_point_of_a_sweep_takes_little_memory(recorded):
+    path = recorded({"replicates": 1, "epochs": 1, "sweep.demes.size": list(range(4, 304))}, SEARCH)
+    assert int(launch(None, sys.executable, "-c", PEAK_OF_SHOW, path).stdout) < 300 * 25_000

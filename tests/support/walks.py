@@ -1,7 +1,7 @@
 """The walk's chain simulated in plain NumPy, sharing no code with the theory, for faults that no setting can plant."""
 
-import h5py
 import numpy as np
+from support.editing import edited
 
 
 def _success(copies, size, p):
@@ -33,7 +33,7 @@ def simulate(point, seed, *, stale=None, shared_draws=False):
 
 def plant(path, name, values, where=...):
     """Overwrite a dataset of a results file's first point."""
-    with h5py.File(path, "r+") as file:
+    with edited(path) as file:
         file[f"points/0/{name}"][where] = values
 
 

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from skerry.display import write_csv
 from skerry.errors import InputError
 from skerry.records.layout import COLUMNS
-from skerry.records.reader import PointRecord, Results
+from skerry.records.stored import Record, StoredPoint, StoredResults
 from skerry.records.tiles import Snapshot, selected
 
 if TYPE_CHECKING:
@@ -23,12 +23,12 @@ if TYPE_CHECKING:
 _MEASURES = ("best_fitness", "mean_fitness", "generations", "evaluations", "converged")
 
 
-def _headers(results: Results, records: Sequence[PointRecord]) -> list[str]:
+def _headers(results: StoredResults[Record], records: Sequence[StoredPoint]) -> list[str]:
     quality = ["quality"] * any("correct" in record for record in records)
     return ["point", *results.swept, "replicate", "epoch", "deme", *quality, *_MEASURES, "repeated", "finished"]
 
 
-def _tidy(results: Results, record: PointRecord) -> Iterator[dict[str, Any]]:
+def _tidy(results: StoredResults[Record], record: StoredPoint) -> Iterator[dict[str, Any]]:
     """Runs of rows, as columns. What is the same in every row is a single value."""
     snapshot, demes = Snapshot(record), len(record.point.demes)
     swept = {key: record.point.settings.get(key) for key in results.swept}
@@ -51,7 +51,7 @@ def _tidy(results: Results, record: PointRecord) -> Iterator[dict[str, Any]]:
         }
 
 
-def write_tidy_csv(results: Results, stream: TextIO, points: Sequence[int] | None = None) -> None:
+def write_tidy_csv(results: StoredResults[Record], stream: TextIO, points: Sequence[int] | None = None) -> None:
     """Write the table of `to_pandas` without ever holding it all."""
     records = selected(results, points)
     headers = _headers(results, records)
@@ -62,7 +62,7 @@ def write_tidy_csv(results: Results, stream: TextIO, points: Sequence[int] | Non
             write_csv(stream, zip(*cells, strict=False))
 
 
-def to_pandas(results: Results, points: Sequence[int] | None = None) -> pd.DataFrame:
+def to_pandas(results: StoredResults[Record], points: Sequence[int] | None = None) -> pd.DataFrame:
     import pandas as pd
 
     records = selected(results, points)
@@ -70,7 +70,7 @@ def to_pandas(results: Results, points: Sequence[int] | None = None) -> pd.DataF
     return pd.concat(frames or [pd.DataFrame()], ignore_index=True).reindex(columns=_headers(results, records))
 
 
-def to_xarray(record: PointRecord) -> xr.Dataset:
+def to_xarray(record: StoredPoint) -> xr.Dataset:
     try:
         import xarray as xr
     except ImportError as error:

@@ -6,7 +6,8 @@ from skerry.errors import InputError, ResultsFileError, SettingError
 from skerry.experiment.point import Point
 from skerry.jit.streams import STREAM_VERSION
 from skerry.records.layout import COLUMNS, shapes
-from skerry.records.reader import Results, reading
+from skerry.records.reader import Results
+from skerry.records.stored import reading
 
 
 def check_provenance(results: Results) -> None:

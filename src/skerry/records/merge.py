@@ -13,9 +13,10 @@ from skerry.experiment.point import Point
 from skerry.outputs import PathLike, check_outputs
 from skerry.records.identity import check_layout, check_provenance, check_same_experiment
 from skerry.records.reader import Results
+from skerry.records.rooms import check_space
 from skerry.records.skeleton import Header, Room, new_run_id
 from skerry.records.storage import check_output, claimed, output_path
-from skerry.records.writer import Writer, check_space, runs_of
+from skerry.records.writer import Writer, runs_of
 
 _MOST_NAMED = 20
 

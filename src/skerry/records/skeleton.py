@@ -19,8 +19,9 @@ import numpy as np
 
 from skerry.experiment.point import Point
 from skerry.jit.streams import STREAM_VERSION
+from skerry.records.checksums import CHECKSUMS, PENDING, room_for_checksums
 from skerry.records.layout import FORMAT, FORMAT_VERSION, columns, extents
-from skerry.records.storage import hdf5_file
+from skerry.records.storage import hdf5_file, limit_cache
 from skerry.version import __version__
 
 Offsets = dict[str, int]
@@ -111,13 +112,19 @@ def _lay_out_point(group: h5py.Group, room: Room) -> Offsets:
         dataset = add(name, ("replicate", *column.dimensions), column.dtype)
         dataset.attrs["long_name"] = np.bytes_(column.description)
         offsets[name] = dataset.id.get_offset()
+    offsets[CHECKSUMS] = _allocate(group, CHECKSUMS, (), f"S{room_for_checksums(group)}").id.get_offset()
     return offsets
 
 
 def lay_out(path: Path, header: Header, rooms: Sequence[Room]) -> list[Offsets]:
+    """Make the file at `path`, with this `header` and these `rooms`, and give the offsets of each room's datasets."""
     with hdf5_file(path, new=True) as file:
-        file.attrs.update({**header.provenance, "format": FORMAT, "format_version": FORMAT_VERSION, "complete": False})
+        limit_cache(file, len(rooms))
+        file.attrs.update({**header.provenance, "format": FORMAT, "format_version": FORMAT_VERSION})
+        file.attrs["complete"] = np.int8(0)  # A bool would be stored as an enum, which netCDF readers skip.
         file["experiment"] = header.experiment
         file["overrides"] = json.dumps(header.overrides)
         file["swept"] = json.dumps(header.swept)
-        return [_lay_out_point(file.create_group(f"points/{index}"), room) for index, room in enumerate(rooms)]
+        points = file.create_group("points")
+        file[CHECKSUMS] = np.array(PENDING, f"S{room_for_checksums(file)}")
+        return [_lay_out_point(points.create_group(str(index)), room) for index, room in enumerate(rooms)]

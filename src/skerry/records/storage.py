@@ -17,6 +17,8 @@ from skerry.outputs import PathLike, check_outputs
 
 _LOCK_PATIENCE = 3.0
 _HEAP = b"GCOL\1\0\0\0"
+_CACHE_BYTES = 256 << 10
+_CACHE_BYTES_A_POINT = 32  # The points' names are one entry of the cache, which every look-up needs.
 _claims: dict[Path, object] = {}
 
 
@@ -111,6 +113,34 @@ def put_in_place(draft: Path, path: Path) -> None:
     """Replace a file with a whole new one, so that even a power cut leaves one or the other."""
     synchronise(draft)
     draft.replace(path)
+
+
+def limit_cache(file: h5py.File, points: int) -> None:
+    """Keep HDF5's cache for a `file` of so many `points` small: it counts bytes on disk, and takes many times that."""
+    config = file.id.get_mdc_config()
+    config.set_initial_size = True
+    config.min_size = config.initial_size = config.max_size = _CACHE_BYTES + _CACHE_BYTES_A_POINT * points
+    file.id.set_mdc_config(config)
+
+
+def _check_type(name: str, identifier: h5py.h5a.AttrID | h5py.h5d.DatasetID) -> None:
+    """One flipped bit turns a string's type into a kind of sequence that crashes HDF5 when it is read."""
+    if identifier.get_type().get_class() == h5py.h5t.VLEN:
+        raise OSError(f"the type of {name} is garbled")
+
+
+def attribute_of(group: h5py.Group, name: str) -> Any:
+    """The value of the attribute `name` of a `group` that may be damaged."""
+    _check_type(name, group.attrs.get_id(name))
+    return group.attrs[name]
+
+
+def member_of(group: h5py.Group, name: str) -> Any:
+    """The member `name` of a `group` that may be damaged."""
+    member = group[name]
+    if isinstance(member, h5py.Dataset):
+        _check_type(name, member.id)
+    return member
 
 
 class WaryReader(io.BufferedReader):

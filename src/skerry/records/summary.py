@@ -1,5 +1,6 @@
 """What a results file holds, in brief: progress, quality, the best solution and provenance."""
 
+import os
 import textwrap
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -16,12 +17,13 @@ from skerry.display import Result, Table, column_table, epoch_table, point_title
 from skerry.experiment.point import Point
 from skerry.jit.packing import from_text, to_text
 from skerry.problems.solutions import describe
-from skerry.records.reader import PointRecord, Results, ResultsSource, open_results
+from skerry.records.stored import StoredPoint, StoredResults
 from skerry.records.tiles import Snapshot, selected, spread
 
 _MOST_DETAILED = 4
 _MOST_LISTED = 40
 _LONGEST_SOLUTION = 1000
+_LARGEST_IN_FULL = 1e20  # Past any sum in 64-bit integers.
 _STOPS = {
     "epochs": "ran all epochs",
     "converged": "ended when nothing could change any more",
@@ -32,9 +34,16 @@ _STOPS = {
 }
 
 
+def _number(value: float) -> str:
+    """Twelve digits hide rounding errors, but no digit before the point is dropped."""
+    if not 1e11 <= abs(value) < _LARGEST_IN_FULL:
+        return f"{value:.12g}"
+    return f"{value:.0f}" if value.is_integer() else str(value)
+
+
 def abridged(value: object, longest: int = 80) -> str:
-    """A value as text. A genome, a list or a user's text may be of any length, and a line should not."""
-    text = "-" if value is None else f"{value:.12g}" if isinstance(value, float) else str(value)
+    """A `value` as text, cut after `longest` characters: a genome, a list or a user's text may be of any length."""
+    text = "-" if value is None else _number(value) if isinstance(value, float) else str(value)
     return text if len(text) <= longest else f"{text[:longest]}... ({len(text):,} characters)"
 
 
@@ -209,7 +218,7 @@ class Summary(Result):
     __repr__ = Result.__str__
 
 
-def _best(record: PointRecord) -> dict[str, Any]:
+def _best(record: StoredPoint) -> dict[str, Any]:
     """The fields of a summary that concern the best solution. Of equals, the first is taken."""
     point, leaders = record.point, []
     sign = 1 if point.problem.goal == "max" else -1
@@ -229,7 +238,7 @@ def _best(record: PointRecord) -> dict[str, Any]:
     }
 
 
-def _summarise(record: PointRecord) -> PointSummary:
+def _summarise(record: StoredPoint) -> PointSummary:
     point, snapshot = record.point, Snapshot(record)
     caps = np.array([deme.max_generations if deme.generations is None else np.inf for deme in point.demes])
     best_of = np.max if point.problem.goal == "max" else np.min
@@ -264,8 +273,8 @@ def _summarise(record: PointRecord) -> PointSummary:
     )
 
 
-def show(results: ResultsSource, points: Sequence[int] | None = None) -> Summary:
-    """Summarise a results file, or only the given points of its sweep. The run may still be going on."""
-    with nullcontext(results) if isinstance(results, Results) else open_results(results) as file:
+def show(results: StoredResults[Any] | str | os.PathLike[str], points: Sequence[int] | None = None) -> Summary:
+    """Summarise `results`, a path or an open file, or only these `points` of its sweep. The run may still be going."""
+    with nullcontext(results) if isinstance(results, StoredResults) else StoredResults(results, StoredPoint) as file:
         summaries = tuple(map(_summarise, selected(file, points)))
         return Summary(file.path, file.complete, summaries, file.swept, file.provenance)

@@ -11,13 +11,13 @@ from numpy.typing import NDArray
 from skerry.errors import InputError
 from skerry.experiment.coverage import is_modelled
 from skerry.records.layout import COLUMNS, shapes
-from skerry.records.reader import PointRecord, Results
+from skerry.records.stored import Record, StoredPoint, StoredResults
 
 TILE_BYTES = 4 << 20
 
 
-def selected(results: Results, points: Sequence[int] | None) -> Sequence[PointRecord]:
-    """The records of these points, or of all."""
+def selected(results: StoredResults[Record], points: Sequence[int] | None) -> Sequence[Record]:
+    """The records in `results` of these `points`, or of all."""
     for index in points or ():
         if not 0 <= index < len(results.points):
             raise InputError(f"{results.path} has no point {index}: its points are 0 to {len(results.points) - 1}.")
@@ -43,7 +43,7 @@ class Tile:
 class Snapshot:
     """How far each replicate had got at one moment. A running job only adds to what this counts as valid."""
 
-    def __init__(self, record: PointRecord) -> None:
+    def __init__(self, record: StoredPoint) -> None:
         self.record, self.finished, self.epochs_run = record, record.finished, record["epochs_run"]
         # A file in progress has room for epochs that no replicate may ever reach.
         keeps_all = self.finished.any() and is_modelled(record.point)

@@ -11,51 +11,25 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import h5py
 import numpy as np
 from numpy.typing import NDArray
 
-from skerry.errors import InputError, StorageError
-from skerry.experiment.coverage import is_modelled
-from skerry.experiment.point import Point
-from skerry.records.layout import COLUMNS, columns, recorded_bytes
-from skerry.records.reader import PIECE_BYTES, PointRecord, Results
+from skerry.errors import StorageError
+from skerry.records.checksums import CHECKSUMS, PENDING, checksums_of
+from skerry.records.layout import COLUMNS, columns
+from skerry.records.reader import PointRecord, Results
+from skerry.records.rooms import Usage, check_space, grown, trimmed
 from skerry.records.skeleton import Header, Offsets, Room, lay_out
 from skerry.records.storage import draft_of, hdf5_file, put_in_place, synchronise, write_at, writing
+from skerry.records.stored import PIECE_BYTES
 
 Arrays = Mapping[str, NDArray[Any]]
-_FIRST_EPOCHS, _CERTAIN_BYTES = 64, 256 << 20
 _COMMIT_BYTES = 8 << 20
 _COMMIT_SECONDS = 1.0
-_METADATA_BYTES = 19_000
-
-
-def first_room(point: Point, replicates: range) -> Room:
-    """A run that a model covers keeps all its epochs; any other file grows with the work done."""
-    # Growing means copying, so a run that will need all its room gets it at once, unless that is huge.
-    certain = not point.may_end_early and recorded_bytes(point, len(replicates), point.epochs) <= _CERTAIN_BYTES
-    return Room(point, replicates, point.epochs if certain or is_modelled(point) else min(point.epochs, _FIRST_EPOCHS))
-
-
-def file_bytes(rooms: Sequence[Room]) -> int:
-    total = 0
-    for room in rooms:
-        point, count = room.point, len(room.replicates)
-        coordinates = count + room.epochs + len(point.demes) + 3 * len(point.migration.edges)
-        total += _METADATA_BYTES + 4 * coordinates + recorded_bytes(point, count, room.epochs)
-    return total
-
-
-def check_space(path: Path, rooms: Sequence[Room]) -> None:
-    if (needed := file_bytes(rooms)) > (free := shutil.disk_usage(path.parent).free):
-        largest = max(rooms, key=lambda room: file_bytes([room])).point
-        raise InputError(
-            f"replicates = {largest.replicates} and epochs = {largest.epochs} need {needed / 1e6:,.1f} MB of disk "
-            f"space, but {path.parent} has {free / 1e6:,.1f} MB free. Lower them, make room, or write elsewhere."
-        )
 
 
 class _Sheet:
@@ -90,6 +64,10 @@ class _Sheet:
             for start in range(end, axis, step):
                 self.put(index, name, replicate + i, start, values[i : i + 1, -1:].repeat(min(step, axis - start), 1))
 
+    def put_checksums(self, record: PointRecord) -> None:
+        """Take the checksums of a finished point, from this file's own `record` of it."""
+        write_at(self.descriptor, memoryview(checksums_of(record.group)), self._offsets[record.index][CHECKSUMS])
+
     def copy(self, record: PointRecord) -> None:
         """Take over all that another file holds of a point, whatever the length of its epoch axis."""
         index, room, first = record.index, self.rooms[record.index], record.replicates.start
@@ -121,6 +99,8 @@ class Writer:
         self._lock, self._closing = threading.RLock(), False
         self._wake, self._unflushed = threading.Event(), 0
         self._failure: StorageError | None = None
+        self._grown: deque[int] = deque(maxlen=2)
+        """The last two points that outgrew their room."""
         self._thread = threading.Thread(
             target=self._keep_committing, args=(min(interval, _COMMIT_SECONDS),), daemon=True
         )
@@ -133,12 +113,9 @@ class Writer:
 
     def reopen(self, rooms: Sequence[Room], results: Results) -> "Writer":
         """Go on with an unfinished file, in place if it has these rooms."""
-        offsets = [
-            {name: record.group[name].id.get_offset() for name in columns(room.point)}
-            for room, record in zip(rooms, results.points, strict=True)
-        ]
+        offsets = [_offsets(room, record) for room, record in zip(rooms, results.points, strict=True)]
         fits = all(
-            room.replicates == record.replicates and (None not in places.values() or not room.replicates)
+            room.replicates == record.replicates and places
             for room, record, places in zip(rooms, results.points, offsets, strict=True)
         )
         if not fits:
@@ -171,23 +148,30 @@ class Writer:
             raise
         self._sheet = sheet
 
-    def _resize(self, epochs: Sequence[int]) -> None:
+    def _resize(self, rooms: Sequence[Room]) -> None:
+        old = self._sheet
+        with Results(self.path) as results:
+            self._rebuild(rooms, [results])
+        os.close(old.descriptor)
+
+    def _usages(self) -> list[Usage]:
+        with Results(self.path) as results:
+            return list(map(Usage.of, results.points))
+
+    def _grow(self, index: int, epochs: int) -> None:
         with self._lock:
             self.commit()
-            old = self._sheet
-            with Results(self.path) as results:
-                rooms = [replace(room, epochs=length) for room, length in zip(old.rooms, epochs, strict=True)]
-                self._rebuild(rooms, [results])
-            os.close(old.descriptor)
+            if not self._grown or self._grown[-1] != index:
+                self._grown.append(index)
+            previous = self._grown[0] if len(self._grown) == 2 else None
+            self._resize(grown(self._sheet.rooms, self._usages(), index, epochs, previous))
 
     def write(self, index: int, replicates: range, epochs: range, arrays: Arrays, finished: NDArray[np.bool_]) -> None:
         """Record some epochs, counted from 0, of a run of replicates. Those that have finished are marked soon."""
         if self._failure:
             raise self._failure
-        if epochs.stop > (length := self._sheet.rooms[index].epochs):
-            # All points grow together, or a sweep would copy the file once for each of them.
-            wanted = max(epochs.stop, 2 * length)
-            self._resize([max(room.epochs, min(wanted, room.point.epochs)) for room in self._sheet.rooms])
+        if epochs.stop > self._sheet.rooms[index].epochs:
+            self._grow(index, epochs.stop)
         with writing(self.path):
             # These two tell a reader what else it can trust, so they come last.
             for name in sorted(arrays, key=lambda name: name in ("epochs_run", "stop_reason")):
@@ -252,25 +236,46 @@ class Writer:
         self._thread.join()
         try:
             self.commit()
-            with Results(self.path) as results:
-                complete = all(record.finished.all() for record in results.points)
-                lengths = [_final_epochs(*pair) for pair in zip(self._sheet.rooms, results.points, strict=True)]
-            if complete and lengths != [room.epochs for room in self._sheet.rooms]:
-                self._resize(lengths)
+            usages = self._usages()
+            complete = all(usage.finished for usage in usages)
+            if complete and (rooms := list(map(trimmed, self._sheet.rooms, usages))) != list(self._sheet.rooms):
+                self._resize(rooms)
             with writing(self.path):
-                with hdf5_file(self.path, new=False) as file:
-                    file.attrs.modify("seconds", self.header.provenance["seconds"] + time.monotonic() - self._started)
-                    file.attrs.modify("complete", complete)
+                if complete:
+                    self._mark_complete()
+                else:
+                    with hdf5_file(self.path, new=False) as file:
+                        self._add_seconds(file)
                 self._flush()
         finally:
             os.close(self._sheet.descriptor)
         return complete
 
+    def _add_seconds(self, file: h5py.File) -> None:
+        file.attrs.modify("seconds", self.header.provenance["seconds"] + time.monotonic() - self._started)
 
-def _final_epochs(room: Room, record: PointRecord) -> int:
-    if is_modelled(room.point):
-        return room.epochs
-    return max((int(record.read("epochs_run", rows).max()) for rows in record.spans("epochs_run")), default=0)
+    def _mark_complete(self) -> None:
+        with Results(self.path) as results:
+            for record in results.points:
+                self._sheet.put_checksums(record)
+        with hdf5_file(self.path, new=False) as file:
+            self._add_seconds(file)
+            file.attrs.modify("complete", 1)
+            text = memoryview(checksums_of(file))
+            offset = file[CHECKSUMS].id.get_offset()
+        # Readers use no checksum while the root's begin with PENDING, so those few bytes are replaced last.
+        write_at(self._sheet.descriptor, text[len(PENDING) :], offset + len(PENDING))
+        self._flush()
+        write_at(self._sheet.descriptor, text[: len(PENDING)], offset)
+
+
+def _offsets(room: Room, record: PointRecord) -> Offsets:
+    """Empty if the point cannot be written in place: it is compressed, or has no room for checksums."""
+    if CHECKSUMS not in record:
+        return {}
+    names = [CHECKSUMS, *(columns(room.point) if room.replicates else ())]
+    offsets = {name: record.group[name].id.get_offset() for name in names}
+    return {} if None in offsets.values() else offsets
 
 
 def runs_of(flags: NDArray[np.bool_]) -> list[list[int]]:

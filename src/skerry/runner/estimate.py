@@ -15,12 +15,12 @@ from skerry.experiment.point import Point
 from skerry.experiment.source import Overrides
 from skerry.outputs import PathLike
 from skerry.problems.loading import Experiment, ExperimentSource, load
+from skerry.records.rooms import file_bytes, first_room
 from skerry.records.skeleton import Room
 from skerry.records.storage import check_output, output_path
-from skerry.records.writer import file_bytes, first_room
 from skerry.runner.agenda import Agenda, Part, parse_part, shares
 from skerry.runner.opening import Output, input_files, inspect_output
-from skerry.runner.pilot import Cost, measure
+from skerry.runner.pilot import Cost, epoch_evaluations, measure
 from skerry.runner.sizing import batch_size, check_memory
 
 _MOST_TIMED, _MOST_LISTED = 24, 12
@@ -39,6 +39,8 @@ class PointEstimate:
     timed: bool
     """Otherwise its cost is scaled from that of the nearest point that was."""
     upper_bound: bool
+    file_upper_bound: bool
+    """Whether its file size assumes that all its epochs are run, although they may not be."""
 
 
 def _size(count: int) -> str:
@@ -77,11 +79,12 @@ class Estimate(Result):
         yield f"Valid: {count:,} point(s), with {sum(p.replicates for p in self.points):,} replicate(s) to run."
         most, hours = "at most" if self.upper_bound else "about", self.core_hours
         time = f"unknown: {self.reason}" if hours is None else f"{most} {hours:,.3g} ({3600 * hours:,.1f} core-seconds)"
+        file_most = "at most" if any(point.file_upper_bound for point in self.points) else "about"
         yield "\n".join(
             [
                 f"Core-hours:       {time}",
                 f"Memory per rank:  about {_size(self.memory_bytes)}, on {self.ranks:,} rank(s)",
-                f"File size:        {most} {_size(self.file_bytes)}",
+                f"File size:        {file_most} {_size(self.file_bytes)}",
             ]
         )
         if self.upper_bound:
@@ -117,6 +120,13 @@ def _scaled(index: int, timed: Mapping[int, Cost], points: Sequence[Point], bulk
     cost, cap = timed[nearest], points[index].epochs
     epochs = cap if cost.epochs == points[nearest].epochs else min(cap, cost.epochs)
     return replace(cost, seconds=cost.seconds * float(bulks[index] / bulks[nearest]), epochs=epochs)
+
+
+def _longest(point: Point, scaled: int) -> int:
+    """The epochs of a point that no pilot ran: all of them, or as many as its budget pays for."""
+    return (
+        min(point.epochs, max(scaled, -(-point.budget // epoch_evaluations(point)))) if point.budget else point.epochs
+    )
 
 
 def _left_to_run(experiment: Experiment, output: Output | None, part: tuple[int, int]) -> tuple[list[Room], list[int]]:
@@ -163,6 +173,10 @@ def estimate(
         timed, reason = {}, "a whole replicate does not fit in this machine's memory, so there was no pilot"
     else:
         timed = dict(measure(trials, seconds, _PATIENCE * seconds))
+    # Only its own pilot can tell how long a point runs, so the others that may grow get a brief one while time lasts.
+    growing = [i for i, room in enumerate(rooms) if left[i] and room.epochs < room.point.epochs and i not in timed]
+    others = {index: (points[index], problems[index]) for index in growing}
+    tried = timed | dict(measure(others, seconds / 2, _PATIENCE * seconds)) if timed and others else timed
 
     estimates = []
     for index, (room, count, size) in enumerate(zip(rooms, left, sizes, strict=True)):
@@ -172,7 +186,11 @@ def estimate(
             hours, bound, epochs = count * cost.seconds / 3600, cost.upper_bound, cost.epochs
         elif count:
             epochs = point.epochs
+        file_bound = bound
+        if index in others:
+            epochs = tried[index].epochs if index in tried else _longest(point, epochs)
+            file_bound = index not in tried or tried[index].upper_bound
         length = file_bytes([replace(room, epochs=point.epochs if is_modelled(point) else epochs)])
         memory = size.rank_bytes + size.root_bytes
-        estimates.append(PointEstimate(point.settings, count, hours, memory, length, index in timed, bound))
+        estimates.append(PointEstimate(point.settings, count, hours, memory, length, index in timed, bound, file_bound))
     return Estimate(estimates, ranks, reason if trials and not timed else None)

@@ -16,9 +16,10 @@ from skerry.problems.loading import Experiment, ExperimentSource
 from skerry.records.checkpoints import BatchName, Checkpoints
 from skerry.records.identity import check_layout, check_provenance, check_same_experiment
 from skerry.records.reader import PointRecord, Results
+from skerry.records.rooms import check_space, first_room
 from skerry.records.skeleton import Header, Room, new_provenance
 from skerry.records.storage import check_output, claimed
-from skerry.records.writer import Writer, check_space, first_room, runs_of
+from skerry.records.writer import Writer, runs_of
 from skerry.runner.agenda import shares
 
 Saved = dict[BatchName, NDArray[np.bool_]]
