@@ -35,14 +35,20 @@ def _blocks(shape: tuple[int, ...], itemsize: int) -> Iterator[tuple[int | slice
         yield from ((row, *rest) for row in range(shape[0]) for rest in _blocks(shape[1:], itemsize))
 
 
-def _of_form(dataset: h5py.Dataset) -> str:
-    return _crc(f"{dataset.name} {dataset.dtype.str} {list(dataset.shape)}")
+def _of_form(dataset: h5py.h5d.DatasetID) -> str:
+    return _crc(f"{h5py.h5i.get_name(dataset).decode()} {dataset.dtype.str} {list(dataset.shape)}")
 
 
-def _of_values(dataset: h5py.Dataset) -> str:
+def _of_values(dataset: h5py.h5d.DatasetID) -> str:
+    shape, dtype = dataset.shape, dataset.dtype
+    if shape and math.prod(shape) * dtype.itemsize <= _BLOCK_BYTES:
+        # A sweep has many small datasets, and h5py's high-level objects cost more than reading them.
+        values = np.empty(shape, dtype)
+        dataset.read(h5py.h5s.ALL, h5py.h5s.ALL, values)
+        return f"{zlib.crc32(values.data):08x}"
     crc = 0
-    for block in _blocks(dataset.shape, dataset.dtype.itemsize):
-        crc = zlib.crc32(dataset[block], crc)
+    for block in _blocks(shape, dtype.itemsize):
+        crc = zlib.crc32(h5py.Dataset(dataset)[block], crc)
     return f"{crc:08x}"
 
 
@@ -58,8 +64,8 @@ def room_for_checksums(group: h5py.Group) -> int:
 def checksums_of(group: h5py.Group) -> bytes:
     """The text of a group's `checksums`. Of a group within it, only the number of members is taken."""
     entries = {f"@{name}": _of_attribute(value) for name, value in group.attrs.items()}
-    for name, member in group.items():
-        if isinstance(member, h5py.Group):
+    for name in group:
+        if isinstance(member := h5py.h5o.open(group.id, name.encode()), h5py.h5g.GroupID):
             entries[name] = _of_attribute(len(member))
         elif name != CHECKSUMS:
             entries[name] = f"{_of_form(member)} {_of_values(member)}"
@@ -93,7 +99,7 @@ class Checksums:
         form, _, values = self.members[name].partition(" ")
         if isinstance(member, h5py.Dataset):
             # The form comes first, because a damaged shape may be too large ever to read.
-            intact = _of_form(member) == form and _of_values(member) == values
+            intact = _of_form(member.id) == form and _of_values(member.id) == values
         else:
             intact = _of_attribute(len(member)) == self.members[name]
         if not intact:
