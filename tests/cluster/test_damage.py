@@ -160,6 +160,15 @@ def test_a_users_own_notes_are_no_damage(path):
         assert (results.provenance["note"], results.points[0]["ranking"].tolist()) == ("for figure 3", [2, 1])
 
 
+@pytest.mark.parametrize("group", ["/", "points/0"])
+def test_notes_on_an_unfinished_file_do_not_spoil_its_checksums(path, group):
+    noted = skerry.run(SWEEP, path.with_name("noted.h5"), time_limit=0).path
+    with h5py.File(noted, "r+") as file:
+        file[group].attrs.update({f"note {number}": "for figure 3" for number in range(30)})
+    assert skerry.run(SWEEP, noted, resume=True).complete
+    assert_identical(noted, path)
+
+
 def test_a_merged_file_has_the_checksums_of_a_single_run(path):
     parts = [skerry.run(SWEEP, path.with_name(f"{i}.h5"), part=(i, 2)).path for i in (1, 2)]
     skerry.merge(parts, merged := path.with_name("merged.h5")).close()

@@ -57,12 +57,17 @@ def _of_attribute(value: Any) -> str:
 
 
 def room_for_checksums(group: h5py.Group) -> int:
-    """The most bytes that `checksums_of` can give for a group that has all its other members."""
-    return 2 + sum(len(json.dumps(name)) + _ENTRY_BYTES for name in [*group, *group.attrs])
+    """The most bytes that `checksums_of` can give for a `group` that has all its other members."""
+    return 2 + sum(len(json.dumps(name)) + _ENTRY_BYTES for name in [*group, *group.attrs] if name != CHECKSUMS)
+
+
+def has_room_for_checksums(group: h5py.Group) -> bool:
+    """False for a `group` from before checksums, or one to which a user has added since it was laid out."""
+    return CHECKSUMS in group and group[CHECKSUMS].dtype.itemsize >= room_for_checksums(group)
 
 
 def checksums_of(group: h5py.Group) -> bytes:
-    """The text of a group's `checksums`. Of a group within it, only the number of members is taken."""
+    """The text of a `group`'s `checksums`. Of a group within it, only the number of members is taken."""
     entries = {f"@{name}": _of_attribute(value) for name, value in group.attrs.items()}
     for name in group:
         if isinstance(member := h5py.h5o.open(group.id, name.encode()), h5py.h5g.GroupID):

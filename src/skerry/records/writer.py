@@ -19,7 +19,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skerry.errors import StorageError
-from skerry.records.checksums import CHECKSUMS, PENDING, checksums_of
+from skerry.records.checksums import CHECKSUMS, PENDING, checksums_of, has_room_for_checksums
 from skerry.records.layout import COLUMNS, columns
 from skerry.records.reader import PointRecord, Results
 from skerry.records.rooms import Usage, check_space, grown, trimmed
@@ -118,7 +118,7 @@ class Writer:
             room.replicates == record.replicates and places
             for room, record, places in zip(rooms, results.points, offsets, strict=True)
         )
-        if not fits:
+        if not (fits and has_room_for_checksums(results.points[0].group.file)):
             check_space(self.path, rooms)
             return self.create(rooms, [results])
         with writing(self.path):
@@ -271,7 +271,7 @@ class Writer:
 
 def _offsets(room: Room, record: PointRecord) -> Offsets:
     """Empty if the point cannot be written in place: it is compressed, or has no room for checksums."""
-    if CHECKSUMS not in record:
+    if not has_room_for_checksums(record.group):
         return {}
     names = [CHECKSUMS, *(columns(room.point) if room.replicates else ())]
     offsets = {name: record.group[name].id.get_offset() for name in names}
