@@ -160,3 +160,11 @@ print(len(calls))
     (tmp_path / "s.py").write_text(script)
     first, second = (launch(None, sys.executable, "s.py", cwd=tmp_path) for _ in range(2))
     assert (int(first.stdout) >= 60, second.stdout) == (True, "0\n"), second.stderr
+
+
+def test_parts_that_were_run_on_different_data_are_not_merged(tmp_path):
+    for part, c in enumerate((0.5, -0.5), 1):
+        problem = {"function": of_frame, "bits": 12, "data": pd.DataFrame({"w": c * WEIGHTS})}
+        skerry.run({"seed": 1, "replicates": 2, "problem": problem, **SMALL}, tmp_path / f"{part}.h5", part=(part, 2))
+    with pytest.raises(skerry.InputError, match=r"differ in problem\.data"):
+        skerry.merge([tmp_path / "1.h5", tmp_path / "2.h5"], tmp_path / "r.h5")

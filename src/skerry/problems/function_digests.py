@@ -46,6 +46,11 @@ class Part(StrEnum):
     """It holds something, such as an open file, of which no digest can be taken."""
 
 
+def differing(ours: Mapping[str, str], theirs: Mapping[str, str]) -> list[str]:
+    """The parts that both have, with different digests. A part that one lacks changes the part that holds it."""
+    return [name for name in ours if theirs.get(name, ours[name]) != ours[name]]
+
+
 def _nested(code: CodeType) -> Iterator[CodeType]:
     yield code
     for constant in code.co_consts:

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from skerry.problems.function_digests import Part
+from skerry.problems.function_digests import Part, differing
 from skerry.problems.user import PythonFunction
 
 Digests = Mapping[str, str]
@@ -19,11 +19,6 @@ PROBES = 6
 """The genomes on which functions are compared."""
 _REPEATS = 12
 """The calls that may be spent on telling noise from a difference."""
-
-
-def differing(ours: Digests, theirs: Digests) -> list[str]:
-    """The parts that both have, with different digests. A part that one lacks changes the part that holds it."""
-    return [name for name in ours if theirs.get(name, ours[name]) != ours[name]]
 
 
 def surely_same(ours: Digests, theirs: Digests) -> bool:

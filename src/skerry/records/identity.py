@@ -6,11 +6,9 @@ from collections.abc import Collection, Sequence
 from skerry.errors import InputError, ResultsFileError, SettingError
 from skerry.experiment.point import Point
 from skerry.jit.streams import STREAM_VERSION
-from skerry.records.layout import COLUMNS, shapes
-from skerry.records.reader import Results, reading
-
-DIGESTS = "function_digests"
-"""The attribute that `recorded_digests` reads."""
+from skerry.records.layout import COLUMNS, DIGESTS, shapes
+from skerry.records.reader import Results
+from skerry.records.stored import reading
 
 
 def check_provenance(results: Results) -> None:

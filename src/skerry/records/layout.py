@@ -9,6 +9,8 @@ from skerry.experiment.point import Point
 
 FORMAT = "skerry-results"
 FORMAT_VERSION = 1
+DIGESTS = "function_digests"
+"""The root's attribute by which a resume knows a fitness function."""
 
 
 @dataclass(frozen=True)

@@ -11,11 +11,13 @@ import numpy as np
 from skerry.errors import InputError, SettingError
 from skerry.experiment.point import Point
 from skerry.outputs import PathLike, check_outputs
-from skerry.records.identity import check_layout, check_provenance, check_same_experiment
+from skerry.problems.function_digests import Part, differing
+from skerry.records.identity import check_layout, check_provenance, check_same_experiment, recorded_digests
 from skerry.records.reader import Results
+from skerry.records.rooms import check_space
 from skerry.records.skeleton import Header, Room, new_run_id
 from skerry.records.storage import check_output, claimed, output_path
-from skerry.records.writer import Writer, check_space, runs_of
+from skerry.records.writer import Writer, runs_of
 
 _MOST_NAMED = 20
 
@@ -43,7 +45,17 @@ def _opened(paths: Iterable[Path]) -> Iterator[Results]:
             yield results
 
 
-def _examine(results: Results, points: Sequence[Point], first: Path) -> _Part:
+def _check_same_functions(results: Results, first: Results) -> None:
+    """Merging runs no code, so it compares the parts of a function that cannot be a log: its code and its data."""
+    theirs = recorded_digests(first)
+    for index, ours in recorded_digests(results).items():
+        for name in differing(ours, theirs.get(index, {})):
+            if ours[name][0] in (Part.CODE, Part.DATA):
+                raise InputError(f"{first.path} and {results.path} were run with functions that differ in {name}.")
+
+
+def _examine(results: Results, points: Sequence[Point], first_part: Results) -> _Part:
+    first = first_part.path
     check_provenance(results)
     try:
         check_same_experiment(points, results, "")
@@ -54,6 +66,7 @@ def _examine(results: Results, points: Sequence[Point], first: Path) -> _Part:
             f"In {first}, {str(error).strip()}"
         ) from None
     check_layout(results, points)
+    _check_same_functions(results, first_part)
     provenance, records = results.provenance, results.points
     complete = results.complete and all(record.finished.all() for record in records)
     replicates, epochs = [record.replicates for record in records], [record.epochs for record in records]
@@ -108,7 +121,7 @@ def merge(parts: PathLike | Iterable[PathLike], output: PathLike, *, overwrite: 
         check_outputs([path], overwrite)
         with Results(paths[0]) as first:
             points = [record.point for record in first.points]
-            examined = [_examine(results, points, first.path) for results in _opened(paths)]
+            examined = [_examine(results, points, first) for results in _opened(paths)]
             whole = {"part": "1/1", "run_id": new_run_id(), "seconds": sum(part.seconds for part in examined)}
             header = Header(first.experiment, first.overrides, first.swept, {**first.provenance, **whole})
         _check_coverage(examined, points)

@@ -11,8 +11,9 @@ import numpy as np
 
 from skerry.errors import InputError
 from skerry.islands.world import INDEPENDENTLY, World
+from skerry.problems.function_digests import differing
 from skerry.problems.loading import Experiment
-from skerry.problems.sameness import PROBES, Probe, arbitrary_genomes, differing, listed, surely_same
+from skerry.problems.sameness import PROBES, Probe, arbitrary_genomes, listed, surely_same
 from skerry.problems.user import PythonFunction
 
 # Ranks may keep copies of a file in different places, and a function's data are compared along with the function.
