@@ -21,6 +21,15 @@
 set -euo pipefail
 trap : USR1 # The warning is for the ranks, and must not end this script.
 
+# With --export=NONE a job lacks the environment of the shell that submitted it. Load any modules that it needs here.
+installed='' # The folder of the `skerry` command. `skerry slurm` fills it in.
+PATH=$PATH${installed:+:$installed}
+export SLURM_EXPORT_ENV=ALL # Otherwise srun inherits --export, and keeps this script's environment from the ranks.
+
+# The dependent job is this script again. An argument tells it so, since a variable may not be exported to it.
+merging=''
+if [[ ${1:-} == --merge=* ]]; then merging=${1#--merge=} && shift; fi
+
 experiment=${1:?usage: sbatch [--array=1-N] array.sbatch X.toml [R.h5] [options of skerry run]}
 shift
 results=$(basename "$experiment" .toml).h5
@@ -28,9 +37,8 @@ if [[ ${1:-} == -o ]]; then shift; fi
 if [[ $# -gt 0 && $1 != -* ]]; then results=$1 && shift; fi
 stem=${results%.h5}
 
-# The dependent job is this script again, told how many parts there are.
-if [[ -n ${SKERRY_PARTS:-} ]]; then
-    skerry merge "$stem.parts"/*-of-"$SKERRY_PARTS".h5 -o "$results"
+if [[ -n $merging ]]; then
+    skerry merge "$stem.parts"/*-of-"$merging".h5 -o "$results"
     status=0
     skerry compare "$results" --report "$stem.html" || status=$?
     if [[ $status == 2 ]]; then exec skerry show "$results"; fi # No model applies, which is no failure.
@@ -45,10 +53,23 @@ if ((SLURM_ARRAY_TASK_MAX - SLURM_ARRAY_TASK_MIN + 1 != parts)); then
 fi
 merger=skerry-merge-$SLURM_ARRAY_JOB_ID
 if [[ $part == 1 && -z $(squeue --noheader --name="$merger") ]]; then
+    # A job does not inherit the options of the one that submits it, so these are passed on.
+    options=()
+    pass_on() { if [[ -n $2 && $2 != '(null)' ]]; then options+=("--$1=$2"); fi; }
+    this_task() { squeue --noheader --jobs="${SLURM_ARRAY_JOB_ID}_$SLURM_ARRAY_TASK_ID" --format="$1"; }
+    pass_on partition "$SLURM_JOB_PARTITION"
+    pass_on account "${SLURM_JOB_ACCOUNT:-}"
+    pass_on qos "${SLURM_JOB_QOS:-}"
+    pass_on reservation "${SLURM_JOB_RESERVATION:-}"
+    pass_on mem "${SLURM_MEM_PER_NODE:-}"
+    pass_on mem-per-cpu "${SLURM_MEM_PER_CPU:-}"
+    pass_on cpus-per-task "${SLURM_CPUS_PER_TASK:-}"
+    pass_on time "$(this_task %l)"
+    pass_on constraint "$(this_task %f)"
+    pass_on exclude "$(this_task %x)"
     # It runs after failures too, so that it can name the parts that are missing.
-    SKERRY_PARTS=$parts sbatch --job-name="$merger" --array=0 --dependency="afterany:$SLURM_ARRAY_JOB_ID" \
-        --nodes=1 --ntasks=1 --partition="$SLURM_JOB_PARTITION" ${SLURM_JOB_ACCOUNT:+"--account=$SLURM_JOB_ACCOUNT"} \
-        "$0" "$experiment" "$results"
+    sbatch --job-name="$merger" --array=0 --dependency="afterany:$SLURM_ARRAY_JOB_ID" --nodes=1 --ntasks=1 \
+        --export=ALL "${options[@]}" "$0" --merge="$parts" "$experiment" "$results"
 fi
 
 mkdir -p "$stem.parts"

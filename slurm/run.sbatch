@@ -18,6 +18,11 @@
 set -euo pipefail
 trap : USR1 # The warning is for the ranks, and must not end this script.
 
+# With --export=NONE a job lacks the environment of the shell that submitted it. Load any modules that it needs here.
+installed='' # The folder of the `skerry` command. `skerry slurm` fills it in.
+PATH=$PATH${installed:+:$installed}
+export SLURM_EXPORT_ENV=ALL # Otherwise srun inherits --export, and keeps this script's environment from the ranks.
+
 experiment=${1:?usage: sbatch run.sbatch X.toml [R.h5] [options of skerry run]}
 shift
 results=$(basename "$experiment" .toml).h5

@@ -1,9 +1,10 @@
 """What the sbatch scripts rely on, as far as it can be tried without Slurm. tests/slurm/ has the rest."""
 
+import shlex
 from pathlib import Path
 
 import pytest
-from support.ranks import REFERENCE
+from support.ranks import BIN, REFERENCE
 
 import skerry
 from skerry.runner.slurm import requeue
@@ -12,7 +13,9 @@ from skerry.runner.slurm import requeue
 def test_the_scripts_are_written_but_not_over_an_edited_one(tmp_path):
     written = skerry.slurm(tmp_path / "jobs")
     shipped = sorted((Path(__file__).parents[2] / "slurm").iterdir())
-    assert [(path.name, path.read_text()) for path in written] == [(path.name, path.read_text()) for path in shipped]
+    expected = [path.read_text().replace("installed=''", f"installed={shlex.quote(str(BIN))}") for path in shipped]
+    assert [path.name for path in written] == [path.name for path in shipped]
+    assert [path.read_text() for path in written] == expected
     with pytest.raises(skerry.InputError, match="exists"):
         skerry.slurm(tmp_path / "jobs")
 

@@ -1,4 +1,4 @@
-"""The shipped sbatch scripts, unedited, on the two nodes that scripts/test-slurm starts."""
+"""The sbatch scripts that `skerry slurm` writes, on the two nodes that scripts/test-slurm starts."""
 
 import os
 import re
@@ -25,14 +25,24 @@ def folder(tmp_path):
     return folder
 
 
-def slurm(*command, cwd=None, mpi="mpich"):
-    done = launch(None, *command, cwd=cwd, env={"PATH": f"{BINS[mpi]}:{os.environ['PATH']}"})
+def slurm(*command, cwd=None, mpi="mpich", **variables):
+    done = launch(None, *command, cwd=cwd, env={"PATH": f"{BINS[mpi]}:{os.environ['PATH']}", **variables})
     assert done.returncode == 0, done.stderr
     return done.stdout.strip()
 
 
-def submit(folder, *arguments, mpi="mpich"):
-    return slurm("sbatch", "--parsable", *arguments, cwd=folder, mpi=mpi)
+def submit(folder, *arguments, mpi="mpich", **variables):
+    return slurm("sbatch", "--parsable", *arguments, cwd=folder, mpi=mpi, **variables)
+
+
+def merger_of(job):
+    return until(lambda: slurm("squeue", "-h", "-t", "all", "-o", "%A", "-n", f"skerry-merge-{job}"), pause=0.5)
+
+
+def edit(script, directive="", setup=""):
+    """Add a directive, and a line that sets up the environment, where a user would."""
+    text = script.read_text().replace("#SBATCH --requeue\n", f"#SBATCH --requeue\n{directive}\n")
+    script.write_text(text.replace("set -euo pipefail\n", f"set -euo pipefail\n{setup}\n"))
 
 
 def field(job, name):
@@ -71,9 +81,8 @@ def test_an_array_is_merged_and_compared(folder):
     settings = ["replicates=200", "sweep.demes.size=[30,40]"]
     options = [word for setting in settings for word in ("--set", setting)]
     job = submit(folder, "--array=0-2", "array.sbatch", REFERENCE / "ring.toml", "the results.h5", *options)
-    merger = until(lambda: slurm("squeue", "-h", "-t", "all", "-o", "%A", "-n", f"skerry-merge-{job}"), pause=0.5)
 
-    assert ending(merger, folder) == ("COMPLETED", 0)
+    assert ending(merger_of(job), folder) == ("COMPLETED", 0)
     skerry.run(REFERENCE / "ring.toml", folder / "local.h5", overrides=settings)
     assert_identical(folder / "the results.h5", folder / "local.h5")
     assert "agrees" in (folder / "the results.html").read_text()
@@ -93,6 +102,62 @@ def test_the_merge_waits_for_requeued_tasks_and_needs_no_model(folder):
     assert len(slurm("squeue", "-h", "-t", "all", "-n", f"skerry-merge-{job}").splitlines()) == 1
     skerry.run(experiment, folder / "local.h5")
     assert_identical(folder / "X.h5", folder / "local.h5")
+
+
+@pytest.mark.parametrize("way", ["directive", "option", "variable"])
+def test_an_array_that_inherits_no_environment_is_merged_once(folder, way):
+    experiment = function_experiment(folder, replicates=2)
+    # Two tasks and their merge start. A fourth start would be part of an endless chain, so it is made to fail.
+    guard = "echo >>started; (($(wc -l <started) <= 3))"
+    edit(folder / "array.sbatch", "#SBATCH --export=NONE" * (way == "directive"), guard)
+    options = ["--export=NONE"] * (way == "option")
+    variables = {"SBATCH_EXPORT": "NONE"} if way == "variable" else {}
+    merger = merger_of(submit(folder, "--array=1-2", *options, "array.sbatch", experiment, **variables))
+
+    state = ending(merger, folder)
+    assert slurm("squeue", "-h", "-t", "all", "-n", f"skerry-merge-{merger}") == ""
+    assert state == ("COMPLETED", 0)
+    skerry.run(experiment, folder / "local.h5")
+    assert_identical(folder / "X.h5", folder / "local.h5")
+
+
+def test_a_job_that_inherits_no_environment_gives_its_own_to_the_ranks(folder):
+    experiment = function_experiment(folder)
+    skerry.run(experiment, folder / "local.h5")
+    with (folder / "fitness.py").open("a") as fitness:
+        fitness.write("assert os.environ['MODULE'] == 'loaded'\n")
+    edit(folder / "run.sbatch", "#SBATCH --export=NONE", f"export MODULE=loaded UCX_TLS={os.environ['UCX_TLS']}")
+    job = submit(folder, "--ntasks-per-node=1", "run.sbatch", experiment)
+
+    assert ending(job, folder) == ("COMPLETED", 0)
+    with skerry.open_results(folder / "X.h5") as results:
+        assert (results.complete, results.provenance["ranks"]) == (True, 2)
+
+
+@pytest.mark.parametrize(
+    ("memory", "name"), [("--mem=1500M", "MinMemoryNode"), ("--mem-per-cpu=1500M", "MinMemoryCPU")]
+)
+def test_the_merge_asks_for_what_the_array_did(folder, memory, name):
+    reservation = ["StartTime=now", "Duration=UNLIMITED", "Users=root", "Nodes=node1", "CoreCnt=2"]
+    slurm("scontrol", "create", "reservation", f"ReservationName={name}", *reservation)
+    options = ["--time=1-02:03:00", memory, "--cpus-per-task=2", f"--reservation={name}", "--constraint=fast&wide"]
+    options += ["--exclude=node2", "--account=physics"]
+    job = submit(folder, "--array=1", *options, "array.sbatch", function_experiment(folder))
+    merger = merger_of(job)
+
+    expected = {"TimeLimit": "1-02:03:00", name: "1500M", "CPUs/Task": "2", "Reservation": name}
+    expected |= {"Features": "fast&wide", "ExcNodeList": "node2", "Account": "physics"}
+    assert {key: field(merger, key) for key in expected} == expected
+    assert ending(merger, folder) == ("COMPLETED", 0)
+    slurm("scontrol", "delete", f"ReservationName={name}")
+
+
+def test_the_merge_asks_for_the_arrays_qos(folder):
+    # A cluster with no accounting database has no QOS, so the job is given the variable that one with it would set.
+    edit(folder / "array.sbatch", setup='export SLURM_JOB_QOS=long; sbatch() { printf "%s\\n" "$@" >asked; }')
+    job = submit(folder, "--array=1", "array.sbatch", function_experiment(folder))
+    assert ending(job, folder) == ("COMPLETED", 0)
+    assert "--qos=long" in (folder / "asked").read_text().splitlines()
 
 
 def test_failures_are_not_requeued_for_ever(folder):

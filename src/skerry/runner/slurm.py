@@ -1,8 +1,10 @@
 """What the sbatch scripts need: to be written out, to know the MPI plugin, and to decide whether to run again."""
 
 import os
+import shlex
 import subprocess
 import sys
+import sysconfig
 from pathlib import Path
 
 from skerry.errors import InputError, ResultsFileError, SkerryError
@@ -17,10 +19,21 @@ _PACKAGE = Path(__file__).parent.parent
 
 
 def slurm(folder: PathLike = ".", *, overwrite: bool = False) -> list[Path]:
-    """Write the sbatch scripts into a folder, and give their paths."""
+    """Write the sbatch scripts into a folder, and give their paths.
+
+    They name the folder of this environment's `skerry` command, for jobs that do not inherit a PATH that has it.
+
+    Args:
+        folder: Where to write them. It is made if it is missing.
+        overwrite: Whether to replace scripts that are there already.
+    """
     # A wheel has them inside the package, and a checkout at its top.
     home = _PACKAGE / "sbatch" if (_PACKAGE / "sbatch").is_dir() else _PACKAGE.parent.parent / "slurm"
-    scripts = {Path(folder, script.name): script.read_bytes() for script in sorted(home.glob("*.sbatch"))}
+    installed = os.fsencode(f"installed={shlex.quote(sysconfig.get_path('scripts'))}")
+    scripts = {
+        Path(folder, script.name): script.read_bytes().replace(b"installed=''", installed)
+        for script in sorted(home.glob("*.sbatch"))
+    }
     write_outputs(scripts, overwrite)
     return list(scripts)
 
