@@ -10,7 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.problem_kernels import from_file, problem_of
 
-from skerry.errors import InputError
+import skerry
+from skerry.errors import InputError, SettingError
 from skerry.problems import instance_file
 
 CLEAN = {
@@ -124,6 +125,106 @@ def test_damage_never_gives_a_traceback_and_a_lost_line_is_noticed(tmp_path_fact
 def test_lines_are_counted_across_a_large_file(tmp_path):
     with pytest.raises(InputError, match=r"line 200002: found 9.*\n    9 1 1\n"):
         from_file(tmp_path, "maxcut", "3 200001\n" + "1 2 1\n" * 200_000 + "9 1 1\n")
+
+
+@pytest.mark.parametrize(
+    "name", ["x.cnf.wcnf", "x.cnf.wcnf.xz", "X.CNF.WCNF", "x.cnf_3.wcnf.txt", "x.cnf-wcnf", "x.cnfgen.txt"]
+)
+def test_a_wcnf_needs_no_header_whatever_it_was_made_from(tmp_path, name):
+    text = b"5 1 2 0\n3 -1 0\n"
+    problem = from_file(tmp_path, "maxsat", lzma.compress(text) if name.endswith(".xz") else text, name)
+    assert problem.facts.values == (3, 5, 8, 5)
+
+
+def test_a_hard_clause_shows_a_wcnf_under_any_name(tmp_path):
+    assert from_file(tmp_path, "maxsat", "5 1 2 0\nh -1 0\n", "x.cnf").facts.values == (0, -1, 5, -1)
+
+
+@pytest.mark.parametrize("name", ["x.cnf", "X.CNF", "x.cnf.gz", "x.cnf.txt", "x.wcnf.cnf", "x.cnf (1)"])
+def test_a_cnf_that_lost_its_header_is_refused(tmp_path, name):
+    text = b"c made by\n5 1 2 0\n3 -1 0\n"
+    with pytest.raises(InputError, match="line 2: the `p cnf` line must come"):
+        from_file(tmp_path, "maxsat", gzip.compress(text) if name.endswith(".gz") else text, name)
+
+
+PISINGER = (
+    "small_1\nn 2\nc 9\nz 7\ntime 0.00\n1,7,5,1\n2,6,5,0\n-----\n\n"
+    "small_2\nn 3\nc 15\nz 24\ntime 0.01\n1,10.5,12,0\n2,4,3.25,1\n3,20,7,1\n-----\n\n"
+)
+
+
+def pisinger(folder, text, **keys):
+    (folder / "k.csv").write_bytes(text.encode())
+    return problem_of(kind="knapsack", file=folder / "k.csv", **keys)
+
+
+@pytest.mark.parametrize("saved", ["windows", "no final newline", "loose", "commented", "commas", "pasted"])
+def test_pisingers_layout(tmp_path, saved):
+    text = SAVED_AS[saved](PISINGER)
+    assert pisinger(tmp_path, text, instance=1).facts.details == {"capacity": 9, "values": [7, 6], "weights": [5, 5]}
+    assert pisinger(tmp_path, text, instance=2).facts.fingerprint == fingerprint(tmp_path, *CLEAN["knapsack"])
+
+
+def test_the_instance_can_be_swept_and_is_recorded_only_if_it_is_given(tmp_path):
+    (tmp_path / "k.csv").write_text(PISINGER)
+    source = {"problem": {"kind": "knapsack", "file": tmp_path / "k.csv"}, "epochs": 1, "seed": 1}
+    with skerry.run(source | {"sweep.problem.instance": [1, 2]}) as results:
+        assert [record.point.settings["problem.instance"] for record in results.points] == [1, 2]
+        assert [record.read("best_fitness", slice(None)).max() for record in results.points] == [7, 24]
+    (tmp_path / "k.csv").write_text(PISINGER.partition("-")[0])
+    (point,) = skerry.load(source).points
+    assert point.problem.bits == 2
+    assert "problem.instance" not in point.settings
+
+
+@pytest.mark.parametrize(
+    ("text", "keys", "message"),
+    [
+        (PISINGER, {}, "problem.instance is missing, and .*k.csv holds 2 instances"),
+        (PISINGER, {"instance": 3}, "problem.instance = 3: .*k.csv holds only 2 instance"),
+        (PISINGER, {"instance": 0}, "problem.instance = 0: expected a whole number from 1"),
+        (CLEAN["knapsack"][1], {"instance": 2}, "holds only 1 instance"),
+    ],
+)
+def test_an_instance_that_is_not_named_or_not_there(tmp_path, text, keys, message):
+    with pytest.raises(SettingError, match=message):
+        pisinger(tmp_path, text, **keys)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "line", "complaint"),
+    [
+        ("2,4,3.25,1\n", "", 16, "ends after 2 of its 3 items"),
+        ("2,4,3.25,1\n", "2,4,1\n", 16, "item 2 of 3 has 3 number"),
+        ("2,4,3.25,1\n", "1,4,3.25,1\n", 16, "found 1, and expected the item's number"),
+        ("2,4,3.25,1\n", "2,4,3,25\n", 16, "found 25, and expected whether the item is in the solution"),
+        ("2,4,3.25,1\n", "2;4;3.000;1\n", 16, "3.000 is ambiguous"),
+        ("n 3\n", "n 2\n", 17, "goes on after the 2 items"),
+        ("c 15\n", "", 11, "must be followed by `c capacity`"),
+        ("n 3\n", "", 17, "instance 2 ends here, but has no `n` line"),
+        ("n 2\n", "", 7, "instance 1 ends here, but has no `n` line"),
+        ("0\n-----\n", "0\n", 10, "instance 1 has no line of dashes"),
+    ],
+)
+def test_a_fault_in_pisingers_layout_is_refused_with_its_line(tmp_path, old, new, line, complaint):
+    with pytest.raises(InputError, match=f"k.csv, line {line}: .*{re.escape(complaint)}"):
+        pisinger(tmp_path, PISINGER.replace(old, new), instance=2)
+
+
+@pytest.mark.parametrize("length", [1, 7, 30])
+def test_where_a_file_is_cut_into_passages_changes_nothing(tmp_path, monkeypatch, length):
+    texts = [
+        *CLEAN.values(),
+        ("maxsat", "c a\nc b\n\np cnf 4 3\n1 -2\n3 0 -1 4 0\nc 1 0\n-2 -3 -4 0\n%\n0\n"),
+        ("maxsat", "h 1 2 0\n0 1 0\n0 0\nh 0\n3 -2 0\n"),
+        ("ising", "\n-3.5 1100\n\n\n" + CLEAN["ising"][1]),
+        ("knapsack", "\n\n" + PISINGER.partition("small_2")[0]),
+    ]
+    whole = [from_file(tmp_path, *text).facts for text in texts]
+    monkeypatch.setattr(instance_file, "PASSAGE_LENGTH", length)
+    assert [from_file(tmp_path, *text).facts for text in texts] == whole
+    with pytest.raises(InputError, match=r"line 16: 'x' is not a number.\n    2,x,3.25,1\n"):
+        pisinger(tmp_path, PISINGER.replace("2,4,", "2,x,"), instance=2)
 
 
 def test_unreadable_files(tmp_path, monkeypatch):

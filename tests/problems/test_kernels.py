@@ -1,5 +1,6 @@
 """Each built-in kernel against its definition, written plainly."""
 
+from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
 
 import numpy as np
@@ -125,3 +126,20 @@ def test_knapsack_drops_its_worst_items_until_it_fits(folder, bits, fill, digits
 def test_decimal_weights_fit_exactly(folder, capacity, value):
     problem = from_file(folder, "knapsack", f"2 {capacity}\n1 0.1\n3 0.2\n")
     assert problem.fitness(np.ones((1, 2), np.uint8))[0] == value
+
+
+@pytest.mark.parametrize("kind", ["knapsack", "maxcut"])
+def test_threads_that_share_a_problem_get_their_own_genomes_fitness(folder, kind):
+    rows = np.random.default_rng(0).integers(1, 1001, (1000, 2)).tolist()
+    header = {"knapsack": "1000 100000\n", "maxcut": "1000 1000\n"}[kind]
+    problem = from_file(folder, kind, header + "".join(f"{a} {b}\n" for a, b in rows))
+    # This comes first, since a knapsack's repair may never end if its scratch space is shared.
+    one, other = (problem.kernel()[1] for _ in range(2))
+    assert one.tables is other.tables
+    for scratch in {"knapsack": ["totals", "overfull"], "maxcut": ["slices", "truths"]}[kind]:
+        assert not np.shares_memory(getattr(one, scratch), getattr(other, scratch))
+
+    populations = [random_genomes(256, 1000, seed) for seed in range(4)]
+    alone = [problem.fitness(genomes).tolist() for genomes in populations]
+    with ThreadPoolExecutor(4) as threads:
+        assert [fitness.tolist() for fitness in threads.map(problem.fitness, populations * 50)] == alone * 50

@@ -20,6 +20,7 @@ PROBLEM_KEYS = {
     "problem.neighbours": Key(choice("random", "adjacent"), "Which bits those are."),
     "problem.seed": Key(whole(0, 2**63 - 1), "Which NK landscape. It is 0 unless given, whatever the run's seed."),
     "problem.file": Key(PATH, "The instance file, relative to the experiment file."),
+    "problem.instance": Key(whole(1, 10**9), "Which instance, counted from 1, of a knapsack file that holds several."),
     "problem.function": Key(Kind(Any, '"file.py:name" or "module:name"'), "The fitness function."),
     "problem.variables": Key(
         Kind(

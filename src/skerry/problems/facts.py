@@ -1,7 +1,10 @@
 """What the kinds of problem share in stating their Facts."""
 
 import hashlib
+import math
 from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -9,14 +12,26 @@ from numpy.typing import ArrayLike, NDArray
 from skerry.errors import SettingError
 from skerry.experiment.coverage import TABULATED_BITS
 from skerry.experiment.problem_keys import MOST_BITS
+from skerry.problems.arrays import blocks as blocks_of_rows
 
 
-def digest(*arrays: ArrayLike) -> str:
-    """A fingerprint of these numbers that is the same on every machine."""
+@dataclass(frozen=True)
+class Rows:
+    """An array that is never made whole: `read` gives any slice of its rows."""
+
+    shape: tuple[int, ...]
+    read: Callable[[slice], NDArray[Any]]
+
+
+def digest(*arrays: ArrayLike | Rows) -> str:
+    """A fingerprint of the numbers in these `arrays` that is the same on every machine, however they are stored."""
     hashed = hashlib.sha256()
-    for array in map(np.asarray, arrays):
-        hashed.update(repr(array.shape).encode())
-        hashed.update(np.ascontiguousarray(array, "<f8" if array.dtype.kind == "f" else "<i8").data)
+    for array in arrays:
+        rows = array if isinstance(array, Rows) else Rows(np.shape(array), np.atleast_1d(array).__getitem__)
+        hashed.update(repr(rows.shape).encode())
+        for block in blocks_of_rows(math.prod(rows.shape[:1]), math.prod(rows.shape[1:])):
+            part = rows.read(block)
+            hashed.update(np.ascontiguousarray(part, "<f8" if part.dtype.kind == "f" else "<i8").data)
     return hashed.hexdigest()[:32]
 
 

@@ -33,7 +33,7 @@ KINDS = {
     "table": ProblemKind(Table, ("values",)),
     "nk": ProblemKind(nk, ("bits", "k"), {"neighbours": "random", "seed": 0}),
     "maxsat": ProblemKind(maxsat, ("file",)),
-    "knapsack": ProblemKind(Knapsack, ("file",)),
+    "knapsack": ProblemKind(Knapsack, ("file",), optional=("instance",)),
     "ising": ProblemKind(ising, ("file",), {"goal": "min"}),
     "maxcut": ProblemKind(maxcut, ("file",)),
     "python": ProblemKind(

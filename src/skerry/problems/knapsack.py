@@ -6,31 +6,21 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from skerry.experiment.point import Facts
 from skerry.problems.facts import digest
-from skerry.problems.instance_file import EXACT, InstanceFile, decimal_scale
-from skerry.problems.problem import BuiltIn
+from skerry.problems.instance_file import InstanceFile
+from skerry.problems.instance_numbers import decimal_scale
+from skerry.problems.knapsack_file import LAYOUT, read_instance
+from skerry.problems.problem import BuiltIn, Footprint
 
 if TYPE_CHECKING:
     from skerry.problems.knapsack_kernel import Items
 
-MOST_ITEMS = 200_000
-_LAYOUT = "A knapsack file has a line `items capacity`, then `value weight` for each, and may end with a 0/1 solution."
-
-
-def _parse(file: InstanceFile) -> tuple[NDArray[np.float64], NDArray[np.float64], float]:
-    file.parse()
-    count = int(file.wholes(0, "the number of items", 1, MOST_ITEMS))
-    places = file.rows(2, count, 2, "item")
-    solution = file.numbers[2 + places.size :]
-    if len(solution) not in (0, count) or not np.isin(solution, (0, 1)).all():
-        raise file.surplus(2 + places.size, count, "item")
-    items = file.reals(places, "a value or weight", signed=False)
-    if items.sum(axis=0).max() >= EXACT:
-        raise file.error_at(2 + int(items.argmax()), "the values, and the weights, must add up to less than 2^53.")
-    return items[:, 0], items[:, 1], float(file.reals(1, "a capacity", signed=False))
+_HELD_BYTES_AN_ITEM = 80
+"""Its value and its weight, in arrays and as Python numbers in the Facts."""
+_TEMPORARY_BYTES_AN_ITEM = 150
+"""Its part of the arrays from which the kernel's tables are made."""
 
 
 class Knapsack(BuiltIn):
@@ -40,21 +30,23 @@ class Knapsack(BuiltIn):
     """
 
     def __init__(self, settings: Mapping[str, Any], folder: Path) -> None:
-        file = InstanceFile(settings, folder, _LAYOUT)
-        self.settings, (self._values, self._weights, self._capacity) = settings, _parse(file)
+        file = InstanceFile(settings, folder, LAYOUT)
+        self.settings = settings
+        self._values, self._weights, self._capacity = read_instance(file, settings.get("problem.instance"))
+        self._reading_bytes = file.reading_bytes
         self.facts = Facts(
             kind="knapsack",
             bits=len(self._values),
             goal=settings["problem.goal"],
             fingerprint=f"knapsack {digest(self._values, self._weights, [self._capacity])}",
-            source_hash=file.hash,
+            source_hash=file.sha256(),
             details={"capacity": self._capacity, "values": self._values.tolist(), "weights": self._weights.tolist()},
         )
 
     @cached_property
-    def _items(self) -> "Items":
+    def _shared_fields(self) -> Mapping[str, Any]:
         """Decimals become whole numbers, so that 0.1 and 0.2 fit in 0.3. Digits too fine for that round safely."""
-        from skerry.problems.knapsack_kernel import items_of
+        from skerry.problems.knapsack_kernel import shared_fields
 
         sizes = np.append(self._weights, min(self._capacity, 2 * self._weights.sum()))
         weight_scale, value_scale = decimal_scale(sizes), decimal_scale(self._values)
@@ -62,11 +54,21 @@ class Knapsack(BuiltIn):
         weights = whole[:-1] + (whole[:-1] / weight_scale < self._weights)
         capacity = whole[-1] - (whole[-1] / weight_scale > self._capacity)
         values = np.round(self._values * value_scale)
-        return items_of(values.astype(np.uint64), weights.astype(np.uint64), int(capacity), value_scale)
+        return shared_fields(values.astype(np.uint64), weights.astype(np.uint64), int(capacity), value_scale)
 
-    def kernel(self) -> tuple[int, NDArray[np.uint64]]:
+    def footprint(self) -> Footprint:
+        from skerry.problems.knapsack_kernel import table_bytes
+
+        count = self.facts.bits
+        return Footprint(
+            loaded=_HELD_BYTES_AN_ITEM * count,
+            loading=self._reading_bytes,
+            tables=table_bytes(count),
+            temporary=_TEMPORARY_BYTES_AN_ITEM * count,
+        )
+
+    def kernel(self) -> tuple[int, "Items"]:
         from skerry.jit.compiler import address
-        from skerry.problems.calling import as_data
-        from skerry.problems.knapsack_kernel import knapsack
+        from skerry.problems.knapsack_kernel import knapsack, new_items
 
-        return address(knapsack), as_data(self._items)
+        return address(knapsack), new_items(self._shared_fields)

@@ -4,6 +4,9 @@ The items are ranked from the least valuable per unit of weight, and the ranks a
 tell which tiers a genome has items in, so a repair goes straight to its worst items.
 """
 
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -11,6 +14,7 @@ from skerry.jit.compiler import inline
 from skerry.jit.lanes import LANES, lane_numbers, load, splat, store, where
 from skerry.jit.machine import lowest_bit, pick
 from skerry.jit.structs import Counts, Reals, Struct, Word, Words
+from skerry.problems.arrays import blocks
 
 _ONE, _TWO, _BYTE, _TOP = map(np.uint64, (1, 2, 255, 2**63))
 _AT_ONCE = 256
@@ -26,10 +30,22 @@ class Items(Struct):
     ranked: Words
     """Lanes of weight, value, word and bit, for each item in order of rank."""
     totals: Words
+    """Scratch, as is `overfull`."""
     overfull: Counts
 
 
-def items_of(values: NDArray[np.uint64], weights: NDArray[np.uint64], capacity: int, scale: float) -> Items:
+def table_bytes(count: int) -> int:
+    """The memory of `tables` and `ranked`, for a `count` of items."""
+    return 8 * LANES * (-(-count // 64) * 8 * 256 + count)
+
+
+def shared_fields(
+    values: NDArray[np.uint64], weights: NDArray[np.uint64], capacity: int, scale: float
+) -> dict[str, Any]:
+    """The fields of Items that the kernel only reads.
+
+    `values`, `weights` and `capacity` are whole numbers, and a fitness is a sum of values over `scale`.
+    """
     count, tier_size = len(values), -(-len(values) // 128)
     density = np.divide(values, weights, out=np.full(count, np.inf), where=weights > 0)
     order = np.argsort(np.where(weights > capacity, -1, density), kind="stable").astype(np.uint64)
@@ -38,21 +54,27 @@ def items_of(values: NDArray[np.uint64], weights: NDArray[np.uint64], capacity: 
     word, bit = np.divmod(np.arange(count, dtype=np.uint64) // tier_size, 64)
     single[order, 2 + word] = _ONE << bit
     tables = np.zeros((len(single) // 8, 256, LANES), np.uint64)
-    for j in range(8):
-        without, item = tables[:, : 1 << j], single[j::8, None]
-        tables[:, 1 << j : 2 << j, :2] = without[..., :2] + item[..., :2]
-        tables[:, 1 << j : 2 << j, 2:] = without[..., 2:] | item[..., 2:]
+    by_byte = single.reshape(-1, 8, LANES)
+    for block in blocks(len(tables), 256):
+        for j in range(8):
+            without = tables[block, : 1 << j]
+            item = by_byte[block, j, None]
+            tables[block, 1 << j : 2 << j, :2] = without[..., :2] + item[..., :2]
+            tables[block, 1 << j : 2 << j, 2:] = without[..., 2:] | item[..., 2:]
     ranked = np.stack([weights[order], values[order], order // 64, _ONE << order % 64], axis=1)
-    return Items(
-        count=count,
-        capacity=capacity,
-        scale=scale,
-        tables=tables,
-        tier_size=tier_size,
-        ranked=ranked,
-        totals=np.zeros((_AT_ONCE, LANES), np.uint64),
-        overfull=np.zeros(_AT_ONCE, np.int64),
-    )
+    return {
+        "count": count,
+        "capacity": capacity,
+        "scale": scale,
+        "tables": tables,
+        "tier_size": tier_size,
+        "ranked": ranked,
+    }
+
+
+def new_items(shared: Mapping[str, Any]) -> Items:
+    """Items with these `shared` fields, and scratch space of their own."""
+    return Items(**shared, totals=np.zeros((_AT_ONCE, LANES), np.uint64), overfull=np.zeros(_AT_ONCE, np.int64))
 
 
 @inline

@@ -1,8 +1,9 @@
 """MAX-SAT, from DIMACS CNF files and from WCNF files with a `p` line or, as since 2022, without one."""
 
+import itertools
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skerry.experiment.problem_keys import MOST_BITS
-from skerry.problems.instance_file import EXACT, InstanceFile
-from skerry.problems.terms import SumOfTerms, Terms, weight_tables
+from skerry.problems.arrays import BLOCK, GrowingArray, compacted
+from skerry.problems.instance_file import InstanceFile, Passage, not_blank
+from skerry.problems.instance_numbers import EXACT, NumberReader, Numbers
+from skerry.problems.terms import SumOfTerms, Terms
 
 MOST_CLAUSES = 20_000_000
 _LAYOUT = (
@@ -21,14 +24,16 @@ _LAYOUT = (
 # These start with a line break rather than ^, which makes the search many times faster.
 _COMMENT = re.compile(r'\n[ \t"]*[cC][^\n]*')
 _TRAILER = re.compile(r"\n *%")
-_HEADER = re.compile(r"\s*+(p +(w?)cnf)\b", re.IGNORECASE)
 _HARD = re.compile(r"\n *[hH](?= )")
+_HEADER = re.compile(r"\s*+(p +(w?)cnf)\b", re.IGNORECASE)
+# The last format in a name counts: a WCNF that was made from x.cnf is often called x.cnf.wcnf.
+_NAMED_CNF = re.compile(r"\.cnf(?![a-z])(?!.*wcnf)", re.IGNORECASE)
+_BYTES_A_CLAUSE = 15
+"""What loading takes for a while besides the terms: lengths and weights before they are compacted, and masks."""
 
 
 @dataclass(frozen=True)
 class _Header:
-    length: int = 0
-    """The numbers in it."""
     variables: int | None = None
     clauses: int | None = None
     weighted: bool = True
@@ -36,91 +41,164 @@ class _Header:
     """The weight from which a clause is hard."""
 
 
-def _parse(file: InstanceFile) -> _Header:
-    file.text = _COMMENT.sub("\n", "\n" + file.text)[1:]
-    file.tidy()
-    text = _TRAILER.split(file.text, maxsplit=1)[0]  # SATLIB ends its files with % and a 0 that is no clause.
-    header = _HEADER.match(text)
+def _passages(file: InstanceFile) -> Iterator[Passage]:
+    """The text without comments, and without SATLIB's closing % and 0, which is no clause."""
+    passages = file.passages()
+    for passage in passages:
+        passage = file.tidied(replace(passage, text=_COMMENT.sub("\n", "\n" + passage.text)[1:]))
+        # A % that opens the file closes nothing, and is left to be refused.
+        if trailer := _TRAILER.search(("\n" if passage.line > 1 else " ") + passage.text):
+            yield replace(passage, text=passage.text[: trailer.start()])
+            break
+        yield passage
+    for _ in passages:  # A packed file's checksum is checked at its end.
+        pass
+
+
+def _with_infinite_weights(passage: Passage) -> Passage:
+    return replace(passage, text=_HARD.sub("\ninf", "\n" + passage.text)[1:])
+
+
+def _lost_its_header(file: InstanceFile) -> bool:
+    """Without its `p` line a CNF looks like a WCNF with no hard clauses, so only its name can tell them apart."""
+    named_cnf = _NAMED_CNF.search(file.path.name)
+    return bool(named_cnf) and not any(_HARD.search("\n" + passage.text) for passage in _passages(file))
+
+
+def _open(file: InstanceFile) -> tuple[_Header, NumberReader]:
+    """The header, and a reader that is at the first clause."""
+    passages = not_blank(_passages(file))
+    first = next(passages, Passage(1, ""))
+    header = _HEADER.match(first.text)
     if header:
-        text = text[: header.start(1)] + text[header.end(1) :]
-    file.text = _HARD.sub("\ninf", "\n" + text)[1:]
-    file.parse()
+        first = first.without(*header.span(1))
+    reader = NumberReader(file, map(_with_infinite_weights, itertools.chain([first], passages)))
     if not header:
-        if ".cnf" in file.path.name.lower():
-            raise file.error_at(0, "the `p cnf` line must come before the first clause.")
-        return _Header()
-    line, weighted = file.line_of(header.start(1)), bool(header[2])
-    length = int(np.count_nonzero(file.lines == line))
+        if _lost_its_header(file):
+            remedy = "If this is a WCNF file that needs none, end its name with .wcnf."
+            raise reader.peek(1).error_at(0, f"the `p cnf` line must come before the first clause. {remedy}")
+        return _Header(), reader
+    line = first.line_of(header.start(1))
+    weighted = bool(header[2])
+    length = int(np.count_nonzero(reader.peek(BLOCK).lines == line))
     if length not in (2, 2 + weighted):
         raise file.error(line, f"the `p` line has {length} number(s).")
-    variables = int(file.wholes(0, "the number of variables", 1, MOST_BITS))
-    clauses = int(file.wholes(1, "the number of clauses", 1, MOST_CLAUSES))
-    top = float(file.numbers[2]) if length == 3 else np.inf
-    file.require(np.array(top > 0), np.array(2), "a positive weight for hard clauses")
-    return _Header(length, variables, clauses, weighted, top)
+    variables = reader.whole("the number of variables", 1, MOST_BITS)
+    clauses = reader.whole("the number of clauses", 1, MOST_CLAUSES)
+    if length == 2:
+        return _Header(variables, clauses, weighted), reader
+    top = reader.take(1)
+    top.require(top.values > 0, "a positive weight for hard clauses")
+    return _Header(variables, clauses, weighted, float(top.values[0])), reader
 
 
-def _clause_ends(file: InstanceFile, header: _Header) -> NDArray[np.int64]:
-    """The place of each clause's final 0."""
-    ends = header.length + np.flatnonzero(file.numbers[header.length :] == 0)
-    if header.weighted:
-        # A zero that follows a clause's end is a weight, so in a run of zeros every other one is an end.
-        zeros = np.concatenate([[header.length - 1], ends])
-        run_starts = np.maximum.accumulate(np.where(np.diff(zeros, prepend=-3) > 1, zeros, -1))
-        ends = zeros[(zeros - run_starts) % 2 == 0][1:]
-    count, used = header.clauses or len(ends), len(file.numbers)
-    if len(ends) >= count > 0 and header.clauses:
-        if file.numbers[ends[count - 1] + 1 :].tolist() not in ([], [0]):
-            raise file.surplus(int(ends[count - 1]) + 1, count, "clause")
-        return ends[:count]
-    if used > (ends[-1] + 1 if len(ends) else header.length):
-        raise file.error_at(used, f"the file ends in clause {len(ends) + 1:,}, before its final 0.")
-    if len(ends) < count:
-        raise file.cut_short(len(ends), count, "clause")
-    if count > MOST_CLAUSES:
-        raise file.error_at(int(ends[MOST_CLAUSES]), f"the limit is {MOST_CLAUSES:,} clauses.")
-    # With no count to check, a lost 0 would silently join two clauses.
-    file.require(
-        file.lines[ends] == file.lines[np.r_[0, ends[:-1] + 1]],
-        np.r_[0, ends[:-1] + 1],
-        "a weight, a whole clause and its 0 on one line",
-    )
-    return ends
+def _clause_ends(values: NDArray[np.float64], weighted: bool) -> NDArray[np.int64]:
+    """The place of each clause's final 0, in numbers that begin with a clause."""
+    ends = np.flatnonzero(values == 0)
+    if not weighted:
+        return ends
+    # A zero that follows a clause's end is a weight, so in a run of zeros every other one is an end.
+    zeros = np.concatenate([[-1], ends])
+    run_starts = np.maximum.accumulate(np.where(np.diff(zeros, prepend=-3) > 1, zeros, -1))
+    return np.asarray(zeros[(zeros - run_starts) % 2 == 0][1:])
+
+
+def _clause_blocks(reader: NumberReader, header: _Header) -> Iterator[tuple[Numbers, NDArray[np.int64]]]:
+    """Some whole clauses at a time, and the places of their ends."""
+    most = header.clauses or MOST_CLAUSES
+    found = 0
+    reach = BLOCK
+    while found < most:
+        ahead = reader.peek(reach)
+        ends = _clause_ends(ahead.values, header.weighted)[: most - found]
+        if len(ends):
+            found += len(ends)
+            yield reader.take(int(ends[-1]) + 1), ends
+        elif len(ahead) == reach:
+            reach *= 2
+        else:
+            break
+    rest = reader.peek(2)
+    if found == header.clauses:
+        if rest.values.tolist() not in ([], [0]):
+            raise reader.surplus(found, "clause")
+    elif rest and found == MOST_CLAUSES:
+        raise rest.error_at(0, f"the limit is {MOST_CLAUSES:,} clauses.")
+    elif rest:
+        raise reader.error_at_end(f"the file ends in clause {found + 1:,}, before its final 0.")
+    elif header.clauses:
+        raise reader.cut_short(found, header.clauses, "clause")
+
+
+def _weights(numbers: Numbers, top: float, soft_before: float) -> NDArray[np.float64]:
+    """The weights, checked, with 0 for a hard clause."""
+    soft = ~(numbers.values >= top)
+    weights = np.zeros(len(numbers))
+    weights[soft] = numbers[soft].wholes("a weight", 0, int(EXACT))
+    too_much = soft_before + weights.cumsum() >= EXACT
+    if too_much.any():
+        raise numbers.error_at(int(too_much.argmax()), "the soft weights must add up to less than 2^53.")
+    return weights
+
+
+def _clauses(reader: NumberReader, header: _Header) -> tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.float64]]:
+    """The negated literals as `Terms` has them, and each clause's length and weight: infinite if it is hard."""
+    negations = GrowingArray(np.int32)
+    lengths = GrowingArray(np.int32)
+    weights = GrowingArray(np.float64)
+    most = header.variables or MOST_BITS
+    soft_weight = 0.0
+    for numbers, ends in _clause_blocks(reader, header):
+        starts = np.concatenate([[0], ends[:-1] + 1])
+        firsts = numbers[starts]
+        if header.clauses is None:
+            # With no count to check, a lost 0 would silently join two clauses.
+            firsts.require(firsts.lines == numbers.lines[ends], "a weight, a whole clause and its 0 on one line")
+        is_literal = numbers.values != 0
+        if header.weighted:
+            is_literal[starts] = False
+            soft = _weights(firsts, header.top, soft_weight)
+            soft_weight += float(soft.sum())
+            weights.extend(np.where(firsts.values >= header.top, np.inf, soft))
+        else:
+            weights.extend(np.ones(len(ends)))
+        literals = numbers[is_literal].wholes("a literal", -most, most)
+        negations.extend(2 * (np.abs(literals) - 1) + (literals > 0))
+        lengths.extend(ends - starts - header.weighted)
+    return negations.finish(), lengths.finish(), weights.finish()
 
 
 def maxsat(settings: Mapping[str, Any], folder: Path) -> SumOfTerms:
-    """The weight of the satisfied soft clauses. Each broken hard clause costs 1 more than all of them together."""
+    """The weight of the satisfied soft clauses. Each broken hard clause costs 1 more than all of them together.
+
+    `settings` are the `problem.*` ones, and their file is relative to `folder`.
+    """
     file = InstanceFile(settings, folder, _LAYOUT)
-    header = _parse(file)
-    ends = _clause_ends(file, header)
-    starts = np.concatenate([[header.length], ends[:-1] + 1])
-    is_literal = np.arange(ends[-1] + 1) >= header.length
-    is_literal[ends] = False
-    weights, hard = np.ones(len(ends)), np.zeros(len(ends), bool)
-    if header.weighted:
-        is_literal[starts] = False
-        hard = file.numbers[starts] >= header.top
-        weights[~hard] = file.wholes(starts[~hard], "a weight", 0, int(EXACT))
-    most = header.variables or MOST_BITS
-    literals = file.wholes(np.flatnonzero(is_literal), "a literal", -most, most)
-    soft_weight = float(weights[~hard].sum())
-    if soft_weight >= EXACT:
-        raise file.error_at(int(starts[weights.argmax()]), "the soft weights must add up to less than 2^53.")
+    header, reader = _open(file)
+    literals, lengths, weights = _clauses(reader, header)
+    hard = np.isinf(weights)
+    soft_weight = float(weights.sum(where=~hard))
+    details = {
+        "clauses": len(weights),
+        "hard_clauses": int(np.count_nonzero(hard)),
+        "soft_weight": int(soft_weight),
+        "weighted": bool(np.any(weights != 1, where=~hard)),
+    }
     weights[hard] = soft_weight + 1
 
     # A term is a broken clause: all of its literals are false. An empty clause is always broken.
-    lengths = ends - starts - header.weighted
-    terms = Terms(
-        literals=2 * (np.abs(literals) - 1) + (literals > 0),
-        lengths=lengths[lengths > 0],
-        tables=weight_tables(0.0 - weights[lengths > 0]),
-        offset=soft_weight - float(weights[lengths == 0].sum()),
+    empty = lengths == 0
+    offset = soft_weight - float(weights[empty].sum())
+    if empty.any():
+        lengths = lengths[~empty]
+        weights = weights[~empty]
+    np.subtract(0.0, weights, out=weights)
+    return SumOfTerms(
+        settings,
+        header.variables or int(literals.max(initial=0)) // 2 + 1,
+        Terms(literals, compacted(lengths), compacted(weights), offset),
+        negative=bool(hard.any()),
+        loading_bytes=file.reading_bytes + _BYTES_A_CLAUSE * len(hard),
+        source_hash=file.sha256(),
+        details=details,
     )
-    details = {
-        "clauses": len(ends),
-        "hard_clauses": int(hard.sum()),
-        "soft_weight": int(soft_weight),
-        "weighted": bool(np.any(weights[~hard] != 1)),
-    }
-    bits = header.variables or int(np.abs(literals).max(initial=1))
-    return SumOfTerms(settings, bits, terms, negative=bool(hard.any()), source_hash=file.hash, details=details)

@@ -2,7 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import Any
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +11,27 @@ from numpy.typing import NDArray
 from skerry.errors import FitnessError
 from skerry.experiment.point import Facts, Point
 from skerry.jit.packing import pack, stride_for
+
+if TYPE_CHECKING:
+    from skerry.jit.structs import Struct
+
+
+@dataclass(frozen=True)
+class Footprint:
+    """The memory that a problem takes on each rank, in bytes."""
+
+    loaded: int = 0
+    """What it holds already."""
+    loading: int = 0
+    """The most that it took besides, while it was loaded."""
+    tables: int = 0
+    """What it also holds once its kernel has been asked for."""
+    temporary: int = 0
+    """The most that it takes besides, from then on: in making those tables, or as scratch space."""
+
+    @property
+    def peak(self) -> int:
+        return self.loaded + max(self.loading, self.tables + self.temporary)
 
 
 class Problem(ABC):
@@ -27,13 +49,17 @@ class Problem(ABC):
         """`facts`, with whatever else a model of this point needs and only calls of the function can tell."""
         return self.facts
 
+    def footprint(self) -> Footprint:
+        """The memory of its instance. Finding that does not make the kernel's tables."""
+        return Footprint()
+
 
 class BuiltIn(Problem):
     """A cheap, pure function whose kernel takes a whole population at once."""
 
     @abstractmethod
-    def kernel(self) -> tuple[int, NDArray[np.uint64]]:
-        """The address of the kernel, and the data to give it, which may include its scratch space.
+    def kernel(self) -> tuple[int, "Struct | NDArray[np.uint64]"]:
+        """The address of the kernel, and the data to give it. Any scratch space in that is new at each call.
 
         It is annotated `(data: Words, genomes: Words, stride: int, count: int, fitness: Reals) -> None`. Word w of
         individual i is `genomes[w * stride + i]`, and the bits past a genome's end are zero. It may read and write

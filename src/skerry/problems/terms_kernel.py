@@ -5,20 +5,18 @@ them all. Each group of up to 64 terms is then transposed back, giving a word of
 terms have one weight, its ones are counted; otherwise the word is cut into indices of tables.
 """
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from skerry.jit.compiler import inline, routine
 from skerry.jit.lanes import LANES, gather, interleave, load, popcount, splat, store, to_reals
 from skerry.jit.packing import words_for
 from skerry.jit.structs import Counts, Indices, Reals, Struct, Words
-from skerry.problems.terms import Terms
+from skerry.problems.terms_layout import Layout
 
 _ONES = np.uint64(2**64 - 1)
-_CACHED_ENTRIES = 1 << 15
-"""Tables are joined into ones of a byte if they then still fit in a fast cache, and otherwise of half a byte."""
 
 
 class Program(Struct):
@@ -42,59 +40,31 @@ class Program(Struct):
     truths: Words
 
 
-def _padded(array: NDArray[Any], multiple: int, mode: Any = "edge") -> NDArray[Any]:
-    return np.pad(array, [(0, -len(array) % multiple)] + [(0, 0)] * (array.ndim - 1), mode)
+def shared_fields(layout: Layout, bits: int) -> dict[str, Any]:
+    """The fields of a Program that the kernel only reads, for terms in this `layout` over so many `bits`."""
+    return {
+        "words": words_for(bits),
+        "parity": layout.terms.parity,
+        "groups": len(layout.sizes),
+        "sizes": layout.sizes,
+        "weights": layout.weights,
+        "lengths": layout.longest,
+        "literals": layout.literals(),
+        "width": layout.width,
+        "tables": layout.tables(),
+        "offset": layout.terms.offset,
+        "scale": layout.terms.scale,
+    }
 
 
-def _joined(tables: NDArray[np.float64], count: int) -> NDArray[np.float64]:
-    """Each `count` tables as one, which is indexed by all their bits."""
-    parts = _padded(tables, count, "constant").reshape(-1, count, tables.shape[1])
-    joined = parts[:, 0]
-    for part in range(1, count):
-        joined = (parts[:, part, :, None] + joined[:, None, :]).reshape(len(parts), tables.shape[1] ** (part + 1))
-    return joined
+def scratch_bytes(bits: int) -> int:
+    """The memory of a Program's scratch space, for a genome of so many `bits`."""
+    return 8 * (128 * words_for(bits) + 64)
 
 
-def _interleaved(terms: Terms, order: NDArray[np.int64]) -> tuple[NDArray[np.uint32], NDArray[np.uint32]]:
-    """`lengths` and `literals` of these terms. One that is shorter than its fellows repeats its last literal."""
-    starts, lengths = terms.starts[order].reshape(-1, LANES), terms.lengths[order].reshape(-1, LANES)
-    longest = lengths.max(axis=1)
-    owner = np.repeat(np.arange(len(longest)), longest)
-    step = np.arange(len(owner)) - (np.cumsum(longest) - longest)[owner]
-    literals = terms.literals[starts[owner] + np.minimum(step[:, None], lengths[owner] - 1)]
-    places = (literals >> 7 << 7) + ((literals & 1) << 6) + (literals >> 1 & 63)
-    return longest.astype(np.uint32), places.astype(np.uint32)
-
-
-def program_of(terms: Terms, bits: int) -> Program:
-    count, weighted = len(terms.lengths), terms.width == 1 and not terms.tables[:, 0].any()
-    together = max(1, (8 if count * 32 <= _CACHED_ENTRIES else 4) // terms.width)
-    width = together * terms.width
-    size = 64 // width * width
-    firsts = np.arange(0, count, size)
-    order, tables, weights = np.arange(count), terms.tables, np.full(len(firsts), np.nan)
-    if weighted:
-        order = np.lexsort((terms.lengths, tables[:, 1]))
-        lightest, heaviest = tables[order[firsts], 1], tables[order[np.minimum(firsts + size, count) - 1], 1]
-        weights = np.where(lightest == heaviest, lightest, np.nan)
-        tables = tables[order[np.repeat(np.isnan(weights), size)[:count]]]
-    whole_lanes = _padded(_padded(order, size).reshape(-1, size).T, LANES).T.ravel() if count else order
-    lengths, literals = _interleaved(terms, whole_lanes)
-    return Program(
-        words=words_for(bits),
-        parity=terms.parity,
-        groups=len(firsts),
-        sizes=np.minimum(size, count - firsts),
-        weights=weights,
-        lengths=lengths,
-        literals=np.ascontiguousarray(literals),
-        width=width,
-        tables=np.ascontiguousarray(_joined(tables, together)),
-        offset=terms.offset,
-        scale=terms.scale,
-        slices=np.zeros(128 * words_for(bits), np.uint64),
-        truths=np.zeros(64, np.uint64),
-    )
+def new_program(shared: Mapping[str, Any]) -> Program:
+    """A Program with these `shared` fields, and scratch space of its own."""
+    return Program(**shared, slices=np.zeros(128 * shared["words"], np.uint64), truths=np.zeros(64, np.uint64))
 
 
 @inline
