@@ -13,7 +13,7 @@ from skerry.islands.placement import Placement, crew_size
 from skerry.islands.world import world
 from skerry.problems.problem import Problem, UserFunction
 from skerry.records.checkpoints import BatchName
-from skerry.runner.sizing import SMALL_BYTES, BatchSize, batch_size
+from skerry.runner.sizing import SMALL_BYTES, BatchSize, batch_size, joint_footprint
 
 Part = tuple[int, int] | str
 """Part I of N, counted from 1: (I, N) or "I/N"."""
@@ -84,6 +84,7 @@ class Agenda:
         left, largest_saved = max(1, sum(counts) + len(saved)), defaultdict[int, int](int)
         for index, replicates in saved:
             largest_saved[index] = max(largest_saved[index], len(replicates))
+        footprint = joint_footprint(problems)
         crews, sizes, first_ranks = [], [], []
         for index, (point, problem) in enumerate(zip(points, problems, strict=True)):
             demes, spared = len(point.demes), _writing_limits(point, problem, counts[index], ranks)
@@ -91,7 +92,7 @@ class Agenda:
             first_ranks.append(int(spared))
             share = -(-counts[index] // (ranks // crews[-1] - spared))
             size = batch_size(point, problem, crews[-1], share, few=spared or world().crowded)
-            sizes.append(replace(size, replicates=max(size.replicates, largest_saved[index])))
+            sizes.append(replace(size, replicates=max(size.replicates, largest_saved[index]), problems=footprint))
         return cls(points, fresh, saved, ranks, crews, sizes, first_ranks)
 
     def _batches(self) -> Iterator[tuple[int, range, bool]]:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skerry.display import Result, Table
-from skerry.errors import InputError, SettingError
+from skerry.errors import InputError
 from skerry.experiment.coverage import is_modelled
 from skerry.experiment.point import Point
 from skerry.experiment.source import Overrides
@@ -157,9 +157,10 @@ def estimate(
     trials = {index: (points[index], problems[index]) for index in _sample(bulks * left)}
     reason = f"a first round of evaluations takes over {_PATIENCE * seconds:g} s, which is too long for a pilot"
     try:
-        for point, problem in trials.values():
-            check_memory(point, batch_size(point, problem, 1, most=point.replicates), 1)
-    except SettingError:
+        for index, (point, problem) in trials.items():
+            whole = batch_size(point, problem, 1, most=point.replicates)
+            check_memory(point, replace(whole, problems=sizes[index].problems), 1)
+    except InputError:
         timed, reason = {}, "a whole replicate does not fit in this machine's memory, so there was no pilot"
     else:
         timed = dict(measure(trials, seconds, _PATIENCE * seconds))
@@ -173,6 +174,6 @@ def estimate(
         elif count:
             epochs = point.epochs
         length = file_bytes([replace(room, epochs=point.epochs if is_modelled(point) else epochs)])
-        memory = size.rank_bytes + size.root_bytes
+        memory = size.peak_bytes()
         estimates.append(PointEstimate(point.settings, count, hours, memory, length, index in timed, bound))
     return Estimate(estimates, ranks, reason if trials and not timed else None)
