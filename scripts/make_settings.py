@@ -15,10 +15,8 @@ LIMITS = {
     "an experiment file": f"{source.MOST_FILE_BYTES >> 20} MB",
     "points in a sweep": f"{extent.MOST_POINTS:,}",
     "edges of a named graph": f"{topology.MOST_EDGES:,}",
-    "demes, over all points": f"{extent.MOST_DEMES_IN_ALL:,}",
-    "edges of named graphs, over all points": f"{extent.MOST_EDGES_IN_ALL:,}",
-    "entries in lists (edges, values, settings by deme), over all points": f"{extent.MOST_LISTED_IN_ALL:,}",
-    "table entries, over all NK landscapes": f"{extent.MOST_NK_ENTRIES_IN_ALL:,}",
+    "the memory of all points, at 30 bytes a deme, 16 an edge of a named graph, 200 an entry in a list and 8 one in an "
+    "NK table": f"{extent.MOST_BYTES / 1e9:g} GB",
 }
 
 

@@ -17,7 +17,7 @@ from deap import base, tools
 
 from skerry.experiment.point import Point
 from skerry.jit.compiler import kernel
-from skerry.jit.packing import stride_for, words_for
+from skerry.jit.memory import stride_for, words_for
 from skerry.problems.calling import Evaluation, evaluate
 from skerry.problems.problem import BuiltIn
 
@@ -27,10 +27,10 @@ Epochs = Iterator[tuple[int, float]]
 
 def lend_fitness(problem: BuiltIn) -> Fitness:
     """skerry's own kernel for one genome, to be maximised, so that no rival is held back by a slow fitness."""
-    (address, data), stride, bits = problem.kernel(), stride_for(1), problem.facts.bits
+    stride, bits = stride_for(1), problem.info.bits
     table, packed = np.zeros((words_for(bits), stride), np.uint64), np.zeros(8 * words_for(bits), np.uint8)
-    job = Evaluation(kernel=address, data=data, genomes=table, stride=stride, count=1, fitness=np.zeros(stride))
-    call, answer, sign = kernel(evaluate), job.fitness, -1 if problem.facts.goal == "min" else 1
+    job = Evaluation(kernel=problem.kernel(), genomes=table, stride=stride, count=1, fitness=np.zeros(stride))
+    call, answer, sign = kernel(evaluate), job.fitness, -1 if problem.info.goal == "min" else 1
     column, words, used = table[:, 0], packed.view(np.uint64), packed[: -(-bits // 8)]
 
     def fitness(genome: np.ndarray) -> float:
@@ -57,13 +57,16 @@ def deap_epochs(point: Point, fitness: Fitness, seed: int) -> Epochs:
         return population
 
     def breed(parents: list) -> list:
-        children = [Individual(x) for x in tools.selTournament(parents, deme.size - deme.elites, deme.tournament_size)]
+        children = [
+            Individual(x)
+            for x in tools.selTournament(parents, deme.size - deme.algorithm.elites, deme.algorithm.tournament_size)
+        ]
         for pair in zip(children[::2], children[1::2], strict=False):
-            if random.random() < deme.crossover_rate:
-                tools.cxUniform(*pair, 0.5) if deme.crossover == "uniform" else tools.cxTwoPoint(*pair)
-        for child in children if deme.mutation_rate else ():
-            tools.mutFlipBit(child, deme.mutation_rate)
-        return scored(children) + (tools.selBest(parents, deme.elites) if deme.elites else [])
+            if random.random() < deme.algorithm.crossover_rate:
+                tools.cxUniform(*pair, 0.5) if deme.algorithm.crossover == "uniform" else tools.cxTwoPoint(*pair)
+        for child in children if deme.algorithm.mutation_rate else ():
+            tools.mutFlipBit(child, deme.algorithm.mutation_rate)
+        return scored(children) + (tools.selBest(parents, deme.algorithm.elites) if deme.algorithm.elites else [])
 
     random.seed(seed)
     deme, bits = point.demes[0], point.problem.bits
@@ -91,9 +94,14 @@ def pygmo_epochs(point: Point, fitness: Fitness, seed: int) -> Epochs:
             return bits
 
     # Its mutation draws the bit anew, which flips it half the time.
-    operators = {"crossover": "binomial" if deme.crossover == "uniform" else "single", "mutation": "uniform"}
-    rates = {"cr": 0.5 if deme.crossover == "uniform" else deme.crossover_rate, "m": min(1, 2 * deme.mutation_rate)}
-    ga = pygmo.algorithm(pygmo.sga(deme.generations, param_s=deme.tournament_size, seed=seed, **operators, **rates))
+    operators = {"crossover": "binomial" if deme.algorithm.crossover == "uniform" else "single", "mutation": "uniform"}
+    rates = {
+        "cr": 0.5 if deme.algorithm.crossover == "uniform" else deme.algorithm.crossover_rate,
+        "m": min(1, 2 * deme.algorithm.mutation_rate),
+    }
+    ga = pygmo.algorithm(
+        pygmo.sga(deme.generations, param_s=deme.algorithm.tournament_size, seed=seed, **operators, **rates)
+    )
     demes = [pygmo.population(Problem(), deme.size, seed=1000 * seed + i) for i in range(len(point.demes))]
     while True:
         demes = [ga.evolve(population) for population in demes]

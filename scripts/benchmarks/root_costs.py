@@ -2,7 +2,7 @@
 
     mpirun -n 2 python scripts/benchmarks/root_costs.py
 
-For each workload, rank 1 sends the shipments that the crews of such a job would, and the root joins and writes them.
+For each workload, rank 1 sends the chunks that the groups of such a job would, and the root joins and writes them.
 """
 
 import tempfile
@@ -16,15 +16,15 @@ import rich
 import skerry
 from skerry.display import Table
 from skerry.islands.placement import Placement
-from skerry.islands.world import joined
+from skerry.parallel.world import joined
 from skerry.records.checkpoints import Checkpoints
-from skerry.records.layout import COLUMNS, recorded_bytes, shapes
-from skerry.runner.agenda import Agenda
-from skerry.runner.clerk import Clerk
-from skerry.runner.dispatch import Dispatch
+from skerry.records.layout import columns, extents, recorded_bytes
+from skerry.runner.collector import ResultCollector
+from skerry.runner.coordinator import Coordinator
+from skerry.runner.messages import ResultChunk
 from skerry.runner.opening import Output, open_output
-from skerry.runner.parcels import Shipment
 from skerry.runner.progress import Progress
+from skerry.runner.schedule import Schedule
 from skerry.runner.stopping import StopRequest
 
 RANKS, SECONDS = 1000, 2
@@ -43,52 +43,51 @@ WORKLOADS = {
 }
 
 
-def shipments(point, task):
+def chunks(point, task):
     """Each member's share of a whole batch."""
     count, placement = len(task.replicates), Placement(len(point.demes), len(task.ranks))
     for member in range(len(task.ranks)):
-        demes, arrays = placement.hosted(member), {}
-        for name, (_, *shape) in shapes(point, count, point.epochs).items():
-            own = [len(demes) if axis == "deme" else n for axis, n in zip(COLUMNS[name].dimensions, shape, strict=True)]
-            arrays[name] = np.ones((count, *own), COLUMNS[name].dtype)
+        demes = placement.hosted(member)
+        lengths = extents(point, count, point.epochs) | {"deme": len(demes)}
+        arrays = {name: np.ones(column.shape(lengths), column.dtype) for name, column in columns(point).items()}
         del arrays["finished"]
-        yield Shipment(task, 0, demes, range(point.epochs), arrays, np.ones(count, bool), True, None)
+        yield ResultChunk(task, 0, demes, range(point.epochs), arrays, np.ones(count, bool), True, None)
 
 
 def measure(world, settings, folder, stack):
     experiment = skerry.load(TRAP, settings)
     (point,) = experiment.points
-    agenda = Agenda.draw_up([point], experiment.problems, [[range(point.replicates)]], [], RANKS)
-    tasks = [task for task, _ in zip(agenda.tasks(), range(2 if agenda.crew_sizes[0] > 1 else 40), strict=False)]
+    schedule = Schedule.build([point], experiment.problems, [[range(point.replicates)]], [], RANKS)
+    tasks = [task for task, _ in zip(schedule.tasks(), range(2 if schedule.group_sizes[0] > 1 else 40), strict=False)]
     replicates = sum(len(task.replicates) for task in tasks)
     if not world.is_root:
-        dispatch = Dispatch(world, StopRequest(), None)
+        coordinator = Coordinator(world, StopRequest(), None)
         for task in tasks:
-            for shipment in shipments(point, task):
-                dispatch.ship(shipment)
-        dispatch.leave()
+            for chunk in chunks(point, task):
+                coordinator.submit(chunk)
+        coordinator.leave()
         return None
 
     work = 3600 * skerry.estimate(experiment, seconds=SECONDS).core_hours / point.replicates
     opened = open_output(experiment, Output(folder / "r.h5", True, False, (1, 1), True, 60, []), RANKS, "", bool, stack)
     progress = Progress(0, replicates, False, stack)
-    dispatch, spent = Dispatch(world, StopRequest(), Clerk(opened, progress)), 0.0
+    coordinator, spent = Coordinator(world, StopRequest(), ResultCollector(opened, progress)), 0.0
     while progress.done < replicates:
         time.sleep(0.005)  # Asleep, the root is not charged for waiting.
         start = time.thread_time()
-        dispatch.poll()
+        coordinator.poll()
         spent += time.thread_time() - start
-    dispatch.leave()
+    coordinator.leave()
     opened.writer.close()
-    size, crew = replicates * recorded_bytes(point, 1, point.epochs), agenda.crew_sizes[0]
+    size, group = replicates * recorded_bytes(point, 1, point.epochs), schedule.group_sizes[0]
     work *= replicates
-    return [crew, RANKS * size / work / 1e6, size / spent / 1e6, 1e3 * spent / (len(tasks) * crew), int(work / spent)]
+    return [group, RANKS * size / work / 1e6, size / spent / 1e6, 1e3 * spent / (len(tasks) * group), int(work / spent)]
 
 
 def seconds_for_a_checkpoint(folder, size):
     """On the root's main thread. Another flushes it to the disk."""
     checkpoints, state, start = (
-        Checkpoints(folder / "r.h5", "run", 1),
+        Checkpoints(folder / "r.h5", "run", "1"),
         np.ones((1, 1, size), np.uint8),
         time.thread_time(),
     )
@@ -114,7 +113,7 @@ if __name__ == "__main__":
             with ExitStack() as exits:
                 rows.append([title, *(measure(world, workload, Path(scratch), exits) or ())])
         if world.is_root:
-            headers = ["workload", "crew", "output, MB/s", "root, MB/s", "ms a shipment", "ranks served"]
+            headers = ["workload", "group", "output, MB/s", "root, MB/s", "ms a chunk", "ranks served"]
             rich.print(Table("", headers, rows, digits=2))
             print(f"A rank's checkpoint of 2 MB: {1e3 * seconds_for_a_checkpoint(Path(scratch), 2 << 20):.1f} ms")
             with ExitStack() as exits:

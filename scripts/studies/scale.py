@@ -37,7 +37,7 @@ def sweep(folder):
 
 
 def ranks(folder):
-    """64 ranks: in small crews, as one crew, and with a root that only writes"""
+    """64 ranks: in small groups, as one group, and with a root that only writes"""
     cases = [f"{{demes.count = {demes}, replicates = 40}}" for demes in (1, 2, 8, 64, 100)] + ["{replicates = 3000}"]
     same_on(64, folder, f"sweep.cases=[{', '.join(cases)}]")
 

@@ -49,5 +49,9 @@ class FitnessError(SkerryError):
     """A user's fitness function raised or returned something unusable. The message has the traceback and genome."""
 
 
+Failure = FitnessError | KeyboardInterrupt
+"""What ends a call of a fitness function, and then the run, once that has been saved."""
+
+
 class StorageError(SkerryError):
     """The results could not be written. What was saved before is unharmed."""

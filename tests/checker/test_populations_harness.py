@@ -9,6 +9,7 @@ import pytest
 from support.tiny import THREE_BITS, tiny
 
 import skerry
+from skerry.experiment import genetic
 from skerry.experiment import point as settings
 
 ALPHA = 1e-4
@@ -89,12 +90,13 @@ def test_the_engine_follows_its_chain_and_no_other(name):
 def test_the_cases_use_every_operator_that_the_chain_covers():
     points = [skerry.load(experiment(changes)).points[0] for changes, _ in CASES.values()]
     demes, migrations = [deme for point in points for deme in point.demes], [point.migration for point in points]
-    for field, users, outside in [
-        ("selection", demes, {"tournament"}),
-        ("crossover", demes, set()),
-        ("succession", demes, {"pairs"}),
-        ("emigrants", demes, set()),
-        ("immigration", migrations, set()),
-        ("schedule", migrations, set()),
+    algorithms = [deme.algorithm for deme in demes]
+    for field, names, users, outside in [
+        ("selection", genetic.Selection, algorithms, {"tournament"}),
+        ("crossover", genetic.Crossover, algorithms, set()),
+        ("succession", genetic.Succession, algorithms, {"pairs"}),
+        ("emigrants", settings.Emigrants, demes, set()),
+        ("immigration", settings.Immigration, migrations, set()),
+        ("schedule", settings.MigrationSchedule, migrations, set()),
     ]:
-        assert {getattr(user, field) for user in users} == set(get_args(getattr(settings, field.title()))) - outside
+        assert {getattr(user, field) for user in users} == set(get_args(names)) - outside

@@ -121,8 +121,8 @@ def test_a_rank_of_cray_pals_does_not_run_alone(tmp_path):
 @pytest.mark.mpi
 def test_more_than_2_gib_can_be_dealt_out(tmp_path):
     text = """
-        from skerry.islands.world import joined
+        from skerry.parallel.world import joined
         with joined() as world:
-            say(world.deal([numpy.zeros(1), numpy.zeros(2**28 + 5)] if rank == 0 else None).size)
+            say(world.scatter([numpy.zeros(1), numpy.zeros(2**28 + 5)] if rank == 0 else None).size)
     """
     assert script(2, text, tmp_path) == ["1", str(2**28 + 5)]

@@ -6,7 +6,7 @@ import pytest
 from support.ranks import assert_identical
 
 import skerry
-from skerry.records.rooms import Usage, file_bytes, first_room, grown, trimmed
+from skerry.records.allocation import Usage, file_bytes, first_allocation, grown, trimmed
 
 SEARCH = {
     "replicates": 4,
@@ -67,17 +67,17 @@ LENGTHS = {
 @pytest.mark.parametrize("lengths", LENGTHS.values(), ids=LENGTHS)
 def test_copying_stays_in_proportion_to_the_file(lengths):
     (point,) = skerry.load(SEARCH | {"seed": 1, "stop": {"stagnation": 9}}).points
-    rooms = [first_room(point, range(4))] * len(lengths)
+    allocations = [first_allocation(point, range(4))] * len(lengths)
     usages = [Usage(0, finished=False)] * len(lengths)
     sizes, previous = [], None
     for index, length in enumerate(lengths):
-        outgrew = rooms[index].epochs < length
-        while rooms[index].epochs < length:
-            usages[index] = replace(usages[index], epochs=rooms[index].epochs)
-            rooms = grown(rooms, usages, index, rooms[index].epochs + 1, previous)
-            sizes.append(file_bytes(rooms))
+        outgrew = allocations[index].epochs < length
+        while allocations[index].epochs < length:
+            usages[index] = replace(usages[index], epochs=allocations[index].epochs)
+            allocations = grown(allocations, usages, index, allocations[index].epochs + 1, previous)
+            sizes.append(file_bytes(allocations))
         usages[index] = Usage(length, finished=True)
         previous = index if outgrew else previous
-    final = file_bytes(list(map(trimmed, rooms, usages)))
+    final = file_bytes(list(map(trimmed, allocations, usages)))
     assert max(sizes) < 2.5 * final
     assert sum(sizes) < 15 * final  # Growing each point alone would copy 100 times the file, or more.

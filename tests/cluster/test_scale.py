@@ -7,7 +7,7 @@ import pytest
 from support.ranks import REFERENCE, assert_identical, launch
 
 import skerry
-from skerry.runner.agenda import Agenda
+from skerry.runner.schedule import Schedule
 
 RING = REFERENCE / "ring.toml"
 CUBE = {"demes.count": 4096, "migration.topology": "hypercube", "migration.rate": "max", "replicates": 2}
@@ -19,14 +19,14 @@ for replicates in (4_000, 30_000):
         print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024))
 skerry.run(sys.argv[1], "cube.h5", overrides={CUBE})
 
-import skerry.runner.agenda
-skerry.runner.agenda._MANY = 2  # As in a job of many ranks, the root then only writes.
+import skerry.runner.schedule
+skerry.runner.schedule._MANY = 2  # As in a job of many ranks, the root then only writes.
 for limit in (0, None):
     skerry.run(sys.argv[1], "spared.h5", overrides={LONE}, resume=True, time_limit=limit)
 """
 COLD_START = """
 import numpy, skerry
-from skerry.islands.world import joined
+from skerry.parallel.world import joined
 problem = skerry.load({"problem": {"kind": "onemax", "bits": 5}}).problems[0]
 import skerry.problems.calling
 with joined():
@@ -57,7 +57,7 @@ def test_ranks_with_an_empty_cache_compile_each_kernel_once(tmp_path):
 @pytest.mark.parametrize(("replicates", "root_works"), [(125, True), (1_000_000, False)])
 def test_1000_ranks_get_like_shares_and_spare_the_root_where_that_costs_nothing(replicates, root_works):
     experiment = skerry.load(RING, {"replicates": replicates})
-    tasks = list(Agenda.draw_up(experiment.points, experiment.problems, [[range(replicates)]], [], 1000).tasks())
+    tasks = list(Schedule.build(experiment.points, experiment.problems, [[range(replicates)]], [], 1000).tasks())
     assert [number for task in tasks for number in task.replicates] == list(range(replicates))
     load = Counter(rank for task in tasks for rank in task.ranks)
     assert (0 in load, len(load) >= 999) == (root_works, True)

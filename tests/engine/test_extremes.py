@@ -12,8 +12,14 @@ from support.tiny import tiny_point
 
 import skerry
 from skerry.experiment.coverage import exact_objection, ruin_objection
+from skerry.experiment.point import AlgorithmSettings
+from skerry.theory.populations.variants import with_settings
 
 TRAP = {"problem": {"kind": "trap", "blocks": 4, "order": 3}}
+
+
+class Novel(AlgorithmSettings):
+    name = "novel"
 
 
 def test_a_large_whole_target_is_not_reached_from_below(tmp_path):
@@ -67,11 +73,11 @@ def test_no_model_claims_an_operator_that_it_does_not_know(field):
     for point, objection in [(tiny_point(), exact_objection), (skerry.load(TRAP).points[0], ruin_objection)]:
         assert objection(point) is None
         if field == "kind":
-            point = replace(point, kind="novel")
+            point = replace(point, demes=tuple(replace(deme, algorithm=Novel()) for deme in point.demes))
         elif hasattr(point.migration, field):
             point = replace(point, migration=replace(point.migration, **{field: "novel"}))
         else:
-            point = replace(point, demes=tuple(replace(deme, **{field: "novel"}) for deme in point.demes))
+            point = replace(point, demes=tuple(with_settings(deme, **{field: "novel"}) for deme in point.demes))
         assert "novel" in objection(point)
 
 

@@ -17,6 +17,6 @@ def test_results_are_those_of_the_first_release(name):
 
 @pytest.mark.mpi
 def test_results_on_three_ranks_are_those_of_the_first_release():
-    done = launch(3, sys.executable, pinned.__file__)
+    done = launch(3, sys.executable, pinned.__file__, env={"SKERRY_CHECKED": "0"})
     assert done.returncode == 0, done.stderr
     assert json.loads(done.stdout) == EXPECTED

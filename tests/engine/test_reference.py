@@ -7,7 +7,8 @@ import pytest
 from support.ranks import REFERENCE, assert_identical, datasets, launch
 
 import skerry
-from skerry.runner import sizing, voyage
+from skerry.islands import archipelago
+from skerry.runner import sizing
 
 OBSERVED = sorted(path.stem for path in REFERENCE.glob("*.json") if "observed" in json.loads(path.read_text()))
 TRAP = {"seed": 1, "problem": {"kind": "trap", "blocks": 20, "order": 4}}
@@ -35,7 +36,7 @@ def test_batches_slices_and_windows_change_nothing(tmp_path, monkeypatch, change
     skerry.run(source, tmp_path / "whole.h5")
     monkeypatch.setattr(sizing, "_STATE_BYTES", 60_000)
     monkeypatch.setattr(sizing, "_LONGEST_WINDOW", 3)
-    monkeypatch.setattr(voyage, "SLICE_SECONDS", 0)
+    monkeypatch.setattr(archipelago, "SLICE_SECONDS", 0)
     skerry.run(source, tmp_path / "cut.h5")
     assert_identical(tmp_path / "whole.h5", tmp_path / "cut.h5")
 

@@ -6,7 +6,7 @@ from scipy import stats
 from support import twin
 
 import skerry
-from skerry.ga.mutation import toggle_table
+from skerry.operators.mutation import toggle_table
 
 ALPHA = 1e-4
 

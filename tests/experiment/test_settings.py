@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 import skerry
 from skerry.experiment.keys import KEYS
 from skerry.experiment.source import to_toml
+from skerry.experiment.stream_key import stream_key
 
 TRAP = {"seed": 1, "problem": {"kind": "trap", "blocks": 20, "order": 4}}
 CLEAN = """seed = 1
@@ -56,7 +57,7 @@ def test_a_file_as_people_save_it(tmp_path, old, new):
     (tmp_path / "clean.toml").write_text(CLEAN)
     (tmp_path / "mon expérience.toml").write_bytes(CLEAN.replace(old, new).encode())
     clean, typed = (skerry.load(tmp_path / name).points[0] for name in ("clean.toml", "mon expérience.toml"))
-    assert (typed.stream_key, typed.replicates) == (clean.stream_key, 100)
+    assert (stream_key(typed), typed.replicates) == (stream_key(clean), 100)
 
 
 @pytest.mark.parametrize(
@@ -178,7 +179,7 @@ def test_rates_become_whole_migrants(changes, migrants):
 def test_a_named_graph_is_networkxs(name, count, graph):
     named, drawn = point({"migration.topology": name, "demes.count": count}), point({"migration.topology": graph})
     np.testing.assert_array_equal(named.migration.edges, drawn.migration.edges)
-    assert named.stream_key == drawn.stream_key
+    assert stream_key(named) == stream_key(drawn)
 
 
 def test_edge_probabilities_stay_with_their_edges():
@@ -214,7 +215,7 @@ def test_sweeps():
 def test_resolved_settings_are_an_experiment_of_the_same_point(tmp_path, preset):
     original = point({"preset": preset, "demes.initial": [0.25, "random"], "migration.migrants": 1})
     (tmp_path / "x.toml").write_text(to_toml(original.settings))
-    assert skerry.load(tmp_path / "x.toml").points[0].stream_key == original.stream_key
+    assert stream_key(skerry.load(tmp_path / "x.toml").points[0]) == stream_key(original)
 
 
 @pytest.mark.parametrize(

@@ -36,7 +36,7 @@ SAVED_AS = {
 
 
 def fingerprint(folder, kind, text, name="instance"):
-    return from_file(folder, kind, text, name).facts.fingerprint
+    return from_file(folder, kind, text, name).info.fingerprint
 
 
 @pytest.mark.parametrize("form", CLEAN)
@@ -69,8 +69,8 @@ def test_published_forms(tmp_path, form, text, name):
 @pytest.mark.parametrize(("form", "ones"), [("cnf", 2), ("wcnf", 12), ("knapsack", 24), ("ising", 1.5), ("maxcut", 0)])
 def test_the_value_of_all_ones(tmp_path, form, ones):
     problem = from_file(tmp_path, *CLEAN[form])
-    assert problem.fitness(np.ones((1, problem.facts.bits), np.uint8)).tolist() == [ones]
-    assert problem.facts.goal == ("min" if form == "ising" else "max")
+    assert problem.fitness(np.ones((1, problem.info.bits), np.uint8)).tolist() == [ones]
+    assert problem.info.goal == ("min" if form == "ising" else "max")
 
 
 @pytest.mark.parametrize(
@@ -113,7 +113,7 @@ def test_damage_never_gives_a_traceback_and_a_lost_line_is_noticed(tmp_path_fact
     place, length = data.draw(st.integers(0, len(text))), data.draw(st.integers(0, 30))
     damage = data.draw(st.text("0123456789-. \nchp%e\r", max_size=4))
     try:
-        assert from_file(folder, kind, text[:place] + damage + text[place + length :]).facts.bits > 0
+        assert from_file(folder, kind, text[:place] + damage + text[place + length :]).info.bits > 0
     except InputError as error:
         assert re.search(r"line \d+: ", str(error))  # noqa: PT017
     lines = text.splitlines()
@@ -133,11 +133,11 @@ def test_lines_are_counted_across_a_large_file(tmp_path):
 def test_a_wcnf_needs_no_header_whatever_it_was_made_from(tmp_path, name):
     text = b"5 1 2 0\n3 -1 0\n"
     problem = from_file(tmp_path, "maxsat", lzma.compress(text) if name.endswith(".xz") else text, name)
-    assert problem.facts.values == (3, 5, 8, 5)
+    assert problem.info.values == (3, 5, 8, 5)
 
 
 def test_a_hard_clause_shows_a_wcnf_under_any_name(tmp_path):
-    assert from_file(tmp_path, "maxsat", "5 1 2 0\nh -1 0\n", "x.cnf").facts.values == (0, -1, 5, -1)
+    assert from_file(tmp_path, "maxsat", "5 1 2 0\nh -1 0\n", "x.cnf").info.values == (0, -1, 5, -1)
 
 
 @pytest.mark.parametrize("name", ["x.cnf", "X.CNF", "x.cnf.gz", "x.cnf.txt", "x.wcnf.cnf", "x.cnf (1)"])
@@ -161,8 +161,8 @@ def pisinger(folder, text, **keys):
 @pytest.mark.parametrize("saved", ["windows", "no final newline", "loose", "commented", "commas", "pasted"])
 def test_pisingers_layout(tmp_path, saved):
     text = SAVED_AS[saved](PISINGER)
-    assert pisinger(tmp_path, text, instance=1).facts.details == {"capacity": 9, "values": [7, 6], "weights": [5, 5]}
-    assert pisinger(tmp_path, text, instance=2).facts.fingerprint == fingerprint(tmp_path, *CLEAN["knapsack"])
+    assert pisinger(tmp_path, text, instance=1).info.details == {"capacity": 9, "values": [7, 6], "weights": [5, 5]}
+    assert pisinger(tmp_path, text, instance=2).info.fingerprint == fingerprint(tmp_path, *CLEAN["knapsack"])
 
 
 def test_the_instance_can_be_swept_and_is_recorded_only_if_it_is_given(tmp_path):
@@ -220,9 +220,9 @@ def test_where_a_file_is_cut_into_passages_changes_nothing(tmp_path, monkeypatch
         ("ising", "\n-3.5 1100\n\n\n" + CLEAN["ising"][1]),
         ("knapsack", "\n\n" + PISINGER.partition("small_2")[0]),
     ]
-    whole = [from_file(tmp_path, *text).facts for text in texts]
+    whole = [from_file(tmp_path, *text).info for text in texts]
     monkeypatch.setattr(instance_file, "PASSAGE_LENGTH", length)
-    assert [from_file(tmp_path, *text).facts for text in texts] == whole
+    assert [from_file(tmp_path, *text).info for text in texts] == whole
     with pytest.raises(InputError, match=r"line 16: 'x' is not a number.\n    2,x,3.25,1\n"):
         pisinger(tmp_path, PISINGER.replace("2,4,", "2,x,"), instance=2)
 

@@ -11,8 +11,9 @@ import pytest
 from support.problem_kernels import problem_of, random_genomes, through_kernel
 
 import skerry
+from skerry.encodings.bits import to_text
 from skerry.errors import FitnessError, SettingError
-from skerry.jit.packing import to_text
+from skerry.experiment.stream_key import stream_key
 
 GENOMES = random_genomes(40, 70)
 WEIGHTS = np.arange(70.0)
@@ -37,7 +38,7 @@ def test_every_way_of_calling_gives_the_same_values_and_streams():
         {"function": numba.njit(weighted), "data": data},
     ]
     experiments = [skerry.load({"seed": 1, "problem": form | {"bits": 70}}) for form in forms]
-    assert len({experiment.points[0].stream_key for experiment in experiments}) == 1
+    assert len({stream_key(experiment.points[0]) for experiment in experiments}) == 1
     expected = (GENOMES @ WEIGHTS + 2).tolist()
     assert all(experiment.problems[0].fitness(GENOMES).tolist() == expected for experiment in experiments)
     assert through_kernel(experiments[-1].problems[0], GENOMES)[0].tolist() == expected
@@ -75,7 +76,7 @@ def test_a_file_is_read_afresh_and_finds_its_neighbours(tmp_path, monkeypatch):
         (tmp_path / "random.py").write_text(f"from my_constants import BONUS\ndef f(x): return {factor} * BONUS\n")
         (problem,) = skerry.load(tmp_path / "x.toml").problems
         assert problem.fitness(GENOMES[:1]).tolist() == [5 * factor]
-        hashes.add(problem.facts.source_hash)
+        hashes.add(problem.info.source_hash)
     assert len(hashes) == 2
     assert hasattr(sys.modules["random"], "shuffle")
     (tmp_path / "random.py").write_text("import sys\nsys.exit(3)\n")
@@ -144,7 +145,7 @@ def converging(function, **keys):
 def test_p_of_a_hidden_trap_is_the_built_in_traps():
     optimum = random_genomes(1, 80)[0]
     point = converging(lambda x: -trap(x == optimum), goal="min", optimum=optimum)
-    assert point.p == pytest.approx(problem_of(kind="trap", blocks=20, order=4).facts.blocks.p, abs=1e-12)
+    assert point.p == pytest.approx(problem_of(kind="trap", blocks=20, order=4).info.blocks.p, abs=1e-12)
 
 
 def test_noise_lowers_p_as_equation_1_says():

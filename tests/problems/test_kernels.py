@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.problem_kernels import from_file, problem_of, random_genomes, through_kernel
 
-from skerry.problems.facts import all_genomes
+from skerry.encodings.bits import all_genomes
 
 seeds = st.integers(0, 2**32)
 lengths = st.sampled_from([1, 2, 7, 10, 63, 64, 65, 130, 300])
@@ -24,13 +24,13 @@ def folder(tmp_path_factory):
 
 
 def check(problem, definition, count, seed):
-    genomes = random_genomes(count, problem.facts.bits, seed)
+    genomes = random_genomes(count, problem.info.bits, seed)
     fitness = problem.fitness(genomes)
     for row in {0, count // 2, count - 1}:
         assert fitness[row] == float(definition(genomes[row].tolist()))
     assert problem.fitness(genomes[::-1])[::-1].tolist() == fitness.tolist()
-    if problem.facts.bits <= 10:
-        assert problem.facts.values == tuple(problem.fitness(all_genomes(problem.facts.bits)))
+    if problem.info.bits <= 10:
+        assert problem.info.values == tuple(problem.fitness(all_genomes(problem.info.bits)))
 
 
 @given(st.integers(1, 40), st.integers(1, 9), counts, seeds)
@@ -100,7 +100,7 @@ def test_nk_is_uniformly_random_and_depends_on_its_own_seed_alone():
     distances = (terms.literals.reshape(-1, 4)[:, 1:] // 2 - np.arange(4000)[:, None]) % 4000
     for sample in (distances / 4000, terms.tables / 2**28):
         assert np.histogram(sample, 4, (0, 1))[0] / sample.size == pytest.approx(0.25, abs=0.02)
-    first, same, other = (problem_of(kind="nk", bits=20, k=2, seed=seed).facts for seed in (1, 1, 2))
+    first, same, other = (problem_of(kind="nk", bits=20, k=2, seed=seed).info for seed in (1, 1, 2))
     assert first == same != other
 
 
@@ -134,7 +134,7 @@ def test_threads_that_share_a_problem_get_their_own_genomes_fitness(folder, kind
     header = {"knapsack": "1000 100000\n", "maxcut": "1000 1000\n"}[kind]
     problem = from_file(folder, kind, header + "".join(f"{a} {b}\n" for a, b in rows))
     # This comes first, since a knapsack's repair may never end if its scratch space is shared.
-    one, other = (problem.kernel()[1] for _ in range(2))
+    one, other = (problem.kernel().data for _ in range(2))
     assert one.tables is other.tables
     for scratch in {"knapsack": ["totals", "overfull"], "maxcut": ["slices", "truths"]}[kind]:
         assert not np.shares_memory(getattr(one, scratch), getattr(other, scratch))

@@ -59,7 +59,7 @@ def test_the_peak_of_loading_is_low_and_is_foreseen(large, tmp_path, name, most_
         held, peak = tracemalloc.get_traced_memory()
     finally:
         tracemalloc.stop()
-    assert problem.facts.fingerprint.endswith(fingerprint)
+    assert problem.info.fingerprint.endswith(fingerprint)
     assert peak < most_megabytes * 1e6
     footprint = problem.footprint()
     assert footprint.loaded + footprint.tables == pytest.approx(held, rel=0.15)

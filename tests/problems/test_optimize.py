@@ -11,8 +11,8 @@ from support.problem_kernels import problem_of
 from support.ranks import REFERENCE, assert_identical, launch
 
 import skerry
+from skerry.encodings.bits import from_text, to_text
 from skerry.errors import FitnessError, InputError
-from skerry.jit.packing import from_text, to_text
 
 
 def changes(genome):

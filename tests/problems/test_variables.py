@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.problem_kernels import problem_of, random_genomes, through_kernel
 
+from skerry.encodings.bits import all_genomes
 from skerry.errors import SettingError
-from skerry.problems.facts import all_genomes
 from skerry.problems.variables import Variables
 
 
@@ -61,7 +61,7 @@ def of_names(v):
 )
 def test_the_kernel_decodes_just_as_python_does(function, variables):
     plain = problem_of(function=function, variables=variables)
-    genomes = random_genomes(50, plain.facts.bits)
+    genomes = random_genomes(50, plain.info.bits)
     compiled, _ = through_kernel(problem_of(function=numba.njit(function), variables=variables), genomes)
     assert compiled.tolist() == plain.fitness(genomes).tolist()
     assert len(set(compiled)) > 40

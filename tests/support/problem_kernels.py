@@ -3,8 +3,9 @@
 import numpy as np
 
 import skerry
+from skerry.encodings.kinds import encoding_of
 from skerry.jit.compiler import kernel
-from skerry.jit.packing import pack, stride_for, unpack
+from skerry.jit.memory import stride_for, zeros
 from skerry.problems.calling import Evaluation, evaluate
 
 
@@ -23,8 +24,9 @@ def random_genomes(count, bits, seed=0):
 
 def through_kernel(problem, genomes):
     """The fitness, which starts as NaN, and the genomes as the kernel leaves them."""
-    (address, data), (count, bits) = problem.kernel(), genomes.shape
+    count, encoding = len(genomes), encoding_of(problem.info)
     stride = stride_for(count)
-    table, fitness = pack(genomes, stride), np.full(stride, np.nan)
-    kernel(evaluate)(Evaluation(kernel=address, data=data, genomes=table, stride=stride, count=count, fitness=fitness))
-    return fitness[:count], unpack(table[:, :count], bits)
+    table, fitness = encoding.pack(genomes, stride), zeros(stride, float)
+    fitness[:] = np.nan
+    kernel(evaluate)(Evaluation(kernel=problem.kernel(), genomes=table, stride=stride, count=count, fitness=fitness))
+    return fitness[:count], encoding.unpack(table[:, :count])

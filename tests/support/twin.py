@@ -10,6 +10,8 @@ from dataclasses import dataclass, field
 
 from scipy.stats import poisson
 
+from skerry.experiment.stream_key import stream_key
+
 MASK = 2**64 - 1
 SEEDING, SELECTION, MATING, CROSSING, CROSSOVER, MUTATION, WALKING, NOISE, EMIGRATION, IMMIGRATION = range(10)
 
@@ -53,18 +55,18 @@ def coin_flips(key, chance, count, bits):
 
 
 def select(deme, key, scores, wanted):
-    n, size = len(scores), deme.tournament_size
+    n, size = len(scores), deme.algorithm.tournament_size
 
     def winner(entrants):
         return max(entrants, key=scores.__getitem__)
 
-    if deme.selection == "tournament":
+    if deme.algorithm.selection == "tournament":
         orders = (shuffled(key, turn * ((n + 1) // 2), n) for turn in itertools.count())
         groups = (order[i : i + size] for order in orders for i in range(0, n - size + 1, size))
         return [winner(group) for group in itertools.islice(groups, wanted)]
-    if deme.selection == "tournament-with-replacement":
+    if deme.algorithm.selection == "tournament-with-replacement":
         return [winner([below(key, size * i + j, n) for j in range(size)]) for i in range(wanted)]
-    if deme.selection == "rank":
+    if deme.algorithm.selection == "rank":
         pairs = [(below(key, 2 * i, n), below(key, 2 * i + 1, n + 1)) for i in range(wanted)]
         return [winner([a, a if b == n else b]) for a, b in pairs]
     wheel = list(itertools.accumulate(scores))
@@ -74,12 +76,12 @@ def select(deme, key, scores, wanted):
 
 
 def swap_mask(deme, key, pair, pairs, bits):
-    if deme.crossover == "uniform":
+    if deme.algorithm.crossover == "uniform":
         return sum(word(key, w * pairs + pair) << 64 * w for w in range(-(-bits // 64)))
-    if deme.crossover == "two-point":
+    if deme.algorithm.crossover == "two-point":
         low, high = sorted(below(key, 2 * pair + i, bits) for i in range(2))
         return 2**high - 2**low
-    return 2**bits - 2 ** (1 + below(key, 2 * pair, bits - 1)) if deme.crossover == "one-point" else 0
+    return 2**bits - 2 ** (1 + below(key, 2 * pair, bits - 1)) if deme.algorithm.crossover == "one-point" else 0
 
 
 def mutated(children, key, rate, bits):
@@ -138,10 +140,10 @@ class Island:
         self.take(starters + genomes[len(starters) :], size * counted)
 
     def breed(self):
-        deme, count = self.deme, self.deme.size - self.deme.elites
+        deme, count = self.deme, self.deme.size - self.deme.algorithm.elites
         scores = [self.score(genome) for genome in self.genomes]
-        pairs = (count + 1) // 2 if deme.succession == "pairs" else count
-        if deme.succession == "standard":
+        pairs = (count + 1) // 2 if deme.algorithm.succession == "pairs" else count
+        if deme.algorithm.succession == "standard":
             pool = select(deme, self.stream(SELECTION), scores, deme.size)
             parents = [pool[below(self.stream(MATING), i, deme.size)] for i in range(2 * pairs)]
         else:
@@ -149,11 +151,13 @@ class Island:
         children = []
         for pair in range(pairs):
             first, second = (self.genomes[i] for i in parents[2 * pair : 2 * pair + 2])
-            crossed = uniform(self.stream(CROSSING), pair) < deme.crossover_rate
+            crossed = uniform(self.stream(CROSSING), pair) < deme.algorithm.crossover_rate
             swapped = (first ^ second) & swap_mask(deme, self.stream(CROSSOVER), pair, pairs, self.bits) * crossed
-            children += [first ^ swapped, second ^ swapped] if deme.succession == "pairs" else [first ^ swapped]
-        children = mutated(children[:count], self.stream(MUTATION), deme.mutation_rate, self.bits)
-        elites = [self.genomes[i] for i in self.extremes(deme.elites, 1, by_genotype=False)]
+            children += (
+                [first ^ swapped, second ^ swapped] if deme.algorithm.succession == "pairs" else [first ^ swapped]
+            )
+        children = mutated(children[:count], self.stream(MUTATION), deme.algorithm.mutation_rate, self.bits)
+        elites = [self.genomes[i] for i in self.extremes(deme.algorithm.elites, 1, by_genotype=False)]
         self.generation += 1
         self.take(children + elites, count)
 
@@ -210,7 +214,9 @@ def _evolve(point, island, quota, goal):
 
 
 def _settled(point, islands):
-    if point.restart or any(island.deme.mutation_rate or not island.converged for island in islands):
+    if point.restart or any(
+        getattr(island.deme.algorithm, "mutation_rate", 0) or not island.converged for island in islands
+    ):
         return False
     return all(islands[a].genomes[0] == islands[b].genomes[0] for a, b in point.migration.usable_edges.tolist())
 
@@ -222,7 +228,7 @@ def replicate(point, fitness, number):
     islands = [Island(deme, point.problem.bits, lambda genome: sign * fitness(genome)) for deme in point.demes]
     history, spent, best, recent, without_gain, stuck = [], 0, -math.inf, -math.inf, 0, 0
     for epoch in range(point.epochs + 1):
-        master, *keys = (word(word(word(point.stream_key, number), agent), epoch) for agent in range(len(islands) + 1))
+        master, *keys = (word(word(word(stream_key(point), number), agent), epoch) for agent in range(len(islands) + 1))
         restarting = epoch == 0 or stuck == point.restart
         for island, key in zip(islands, keys, strict=True):
             island.key, island.generation, island.evaluations = key, 0, island.evaluations * (epoch == 1)

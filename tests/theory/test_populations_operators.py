@@ -1,6 +1,5 @@
 """Vose's operators and the numbering of populations, against literal enumeration."""
 
-from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -12,6 +11,7 @@ from support.tiny import THREE_BITS, tiny_point
 
 from skerry.errors import NoModelError
 from skerry.theory.populations import Populations, heuristic, mixing, selection
+from skerry.theory.populations.variants import with_settings
 
 DEME = tiny_point().demes[0]
 MERIT = np.array(THREE_BITS, float)
@@ -41,13 +41,13 @@ def test_tournaments_give_each_tied_winner_an_equal_chance(population, size):
     wins = np.zeros(8)
     for contestants in product(population, repeat=size):
         wins += shares([g for g in contestants if MERIT[g] == MERIT[list(contestants)].max()])
-    deme = replace(DEME, selection="tournament-with-replacement", tournament_size=size)
+    deme = with_settings(DEME, selection="tournament-with-replacement", tournament_size=size)
     assert selection(shares(population), MERIT, deme) == pytest.approx(wins / wins.sum())
 
 
 @given(members)
 def test_tied_ranks_share_their_mean(population):
-    chances = selection(shares(population), MERIT, replace(DEME, selection="rank"), len(population))
+    chances = selection(shares(population), MERIT, with_settings(DEME, selection="rank"), len(population))
     assert chances == pytest.approx(shares(population, stats.rankdata(MERIT[population])))
 
 
@@ -58,7 +58,7 @@ def test_proportional_selection_is_uniform_when_all_fitness_is_zero():
 @pytest.mark.parametrize(("kind", "merit"), [("proportional", -MERIT), ("tournament", MERIT)])
 def test_selections_outside_the_model_are_refused(kind, merit):
     with pytest.raises(NoModelError):
-        selection(shares([0, 1]), merit, replace(DEME, selection=kind))
+        selection(shares([0, 1]), merit, with_settings(DEME, selection=kind))
 
 
 SWAPPED_BITS = {
@@ -78,7 +78,7 @@ def test_mixing_is_crossover_and_then_mutation(crossover):
         for swapped in swaps:
             child = sum((father if bit in swapped else mother) & 1 << bit for bit in range(3))
             law[child ^ flips] += 0.7 * mutation / len(swaps)
-    deme = replace(DEME, crossover=crossover, mutation_rate=0.1)
+    deme = with_settings(DEME, crossover=crossover, mutation_rate=0.1)
     assert mixing(shares(population), deme) == pytest.approx(law / 25)
 
 

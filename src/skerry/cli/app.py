@@ -17,7 +17,7 @@ import typer
 
 from skerry.cli.common import output_reserved
 from skerry.errors import SkerryError
-from skerry.launcher import launch
+from skerry.parallel.launcher import has_peers, launch
 from skerry.version import __version__
 
 COMMANDS = [
@@ -98,7 +98,7 @@ def main(arguments: list[str] | None = None) -> None:
     except (SkerryError, typer.TyperException) as error:
         if speaks:
             print(f"skerry: {error}", file=sys.stderr, flush=True)
-        elif not ((mpi := sys.modules.get("mpi4py.MPI")) and mpi.Is_initialized() and mpi.COMM_WORLD.size > 1):
+        elif not has_peers():
             time.sleep(3)  # Nothing makes this rank wait for the speaker, and the first to exit ends the job.
         sys.exit(error.exit_code)
     except MemoryError:

@@ -30,7 +30,7 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     """Recommend the number of demes, their size and the topology."""
-    from skerry.islands.world import joined
+    from skerry.parallel.world import joined
     from skerry.planner.planning import plan
 
     with joined() as world:

@@ -46,7 +46,7 @@ def command(
     if dry_run:
         seconds(time_limit or 0, "--time-limit")
         seconds(checkpoint_interval, "--checkpoint-interval")
-        from skerry.islands.world import joined
+        from skerry.parallel.world import joined
         from skerry.runner.estimate import estimate
 
         with joined() as world:
@@ -57,7 +57,7 @@ def command(
 
     # Armed before the slow imports, since an early USR1 would otherwise kill the rank.
     with StopRequest(time_limit, pass_on=False) as request:
-        from skerry.islands.world import joined
+        from skerry.parallel.world import joined
         from skerry.records.summary import show
         from skerry.runner.run import run
 

@@ -14,9 +14,10 @@ def command(
     mpi: Annotated[bool, typer.Option("--mpi", help="Only print the `srun --mpi` that suits the MPI library.")] = False,
 ) -> None:
     """Write the sbatch scripts: one MPI job that requeues itself, and a job array."""
-    from skerry.runner.slurm import mpi_plugin, slurm
+    from skerry.parallel.world import srun_plugin
+    from skerry.runner.slurm import slurm
 
     if mpi:
-        print(mpi_plugin())
+        print(srun_plugin())
     else:
         typer.echo(f"Wrote {' and '.join(map(str, slurm(folder, overwrite=overwrite)))}.", err=True)

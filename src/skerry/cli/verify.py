@@ -15,7 +15,7 @@ def command(
 
     Exit codes: 0 agrees, 1 disagrees, 3 inconclusive.
     """
-    from skerry.islands.world import joined
+    from skerry.parallel.world import joined
     from skerry.verification.trial import verify
 
     with joined() as world:

@@ -4,6 +4,8 @@ import math
 
 import numpy as np
 
+from skerry.experiment.algorithms import neutral_settings
+from skerry.experiment.genetic import GeneticSettings
 from skerry.experiment.point import Initial, Point
 
 TABULATED_BITS = 10
@@ -24,13 +26,20 @@ _KNOWN = {
 }
 
 
+def _genetic(point: Point) -> list[GeneticSettings]:
+    return [deme.algorithm for deme in point.designs if isinstance(deme.algorithm, GeneticSettings)]
+
+
 def _unknown_operator(point: Point) -> str | None:
     migration = point.migration
     used: list[tuple[str, str]] = [("ga.kind", point.kind)]
     used += [("migration.immigration", migration.immigration), ("migration.schedule", migration.schedule)]
-    for deme in point.designs:
-        used += [("ga.selection", deme.selection), ("ga.crossover", deme.crossover)]
-        used += [("ga.succession", deme.succession), ("migration.emigrants", deme.emigrants)]
+    used += [("migration.emigrants", deme.emigrants) for deme in point.designs]
+    for ga in _genetic(point):
+        used += [("ga.selection", ga.selection), ("ga.crossover", ga.crossover), ("ga.succession", ga.succession)]
+    for key, neutral in neutral_settings(point.settings).items() if point.kind in _KNOWN["ga.kind"] else ():
+        if point.settings[key] != neutral:
+            return f"the theory knows no {key} = {point.settings[key]!r}"
     return next((f'the theory knows no {key} = "{name}"' for key, name in used if name not in _KNOWN[key]), None)
 
 
@@ -51,27 +60,28 @@ def cut_short(point: Point) -> str | None:
 
 def ruin_objection(point: Point) -> str | None:
     """Why Cantú-Paz's gambler's-ruin chains do not apply."""
-    migration, demes = point.migration, point.designs
+    migration = point.migration
+    demes = point.designs
+    genetic = _genetic(point)
     if unknown := _unknown_operator(point):
         return unknown
     if point.problem.blocks is None:
         return "the problem is not known to be a sum over blocks"
     if point.problem.goal == "min" and point.problem.kind != "python":
         return "the fitness is minimised, so selection works against the correct blocks"
-    if any(deme.mutation_rate > 0 for deme in demes):
+    if any(ga.mutation_rate > 0 for ga in genetic):
         return "there is mutation, and the gambler's ruin assumes that blocks are neither made nor destroyed"
     if any(deme.generations is not None for deme in demes):
         return "ga.generations is a number, and the gambler's ruin assumes that each deme converges in each epoch"
     if any(deme.initial != Initial() for deme in demes):
         return "demes.initial is set, and the gambler's ruin assumes uniformly random first populations"
-    if point.kind == "genetic":
-        pairwise = all(deme.selection.startswith("tournament") and deme.tournament_size == 2 for deme in demes)
-        if not pairwise and "theory.p" not in point.settings:
-            return "equation 1 assumes tournaments of two; give theory.p for another selection"
-        if any(deme.crossover == "none" or deme.crossover_rate == 0 for deme in demes):
-            return "there is no crossover, and the gambler's ruin assumes that blocks are decided independently"
-        if any(deme.elites for deme in demes):
-            return "there are elites, and the gambler's ruin assumes that every copy of a block can be lost"
+    pairwise = all(ga.selection.startswith("tournament") and ga.tournament_size == 2 for ga in genetic)
+    if not pairwise and "theory.p" not in point.settings:
+        return "equation 1 assumes tournaments of two; give theory.p for another selection"
+    if any(ga.crossover == "none" or ga.crossover_rate == 0 for ga in genetic):
+        return "there is no crossover, and the gambler's ruin assumes that blocks are decided independently"
+    if any(ga.elites for ga in genetic):
+        return "there are elites, and the gambler's ruin assumes that every copy of a block can be lost"
     if migration.schedule != "every-epoch":
         return "the schedule is random, and the gambler's-ruin chains assume a migration before every later epoch"
     if len(migration.usable_edges):
@@ -94,17 +104,18 @@ def log10_states(point: Point) -> float:
 def exact_objection(point: Point, *, any_size: bool = False) -> str | None:
     """Why the exact chain of Schaefer, Byrski and Smolka does not apply."""
     demes = point.designs
+    genetic = _genetic(point)
     if unknown := _unknown_operator(point):
         return unknown
     if point.kind == "walk":
         return "the walk has no genetic operators"
     if any(deme.generations is None for deme in demes):
         return 'ga.generations is "converge", and the exact chain needs a number'
-    if any(deme.selection == "tournament" for deme in demes):
+    if any(ga.selection == "tournament" for ga in genetic):
         return "tournaments are without replacement, and the exact chain assumes that parents are drawn independently"
-    if any(deme.succession == "pairs" for deme in demes):
+    if any(ga.succession == "pairs" for ga in genetic):
         return 'ga.succession is "pairs", and the exact chain assumes that children are made independently'
-    if any(deme.elites for deme in demes):
+    if any(ga.elites for ga in genetic):
         return "there are elites, and the exact chain assumes that every individual is bred anew"
     if point.problem.kind == "knapsack":
         return "overfull knapsacks are repaired, and the exact chain assumes that evaluation changes no genome"

@@ -6,11 +6,24 @@ from typing import Annotated, Any, get_args
 from pydantic import BeforeValidator
 
 from skerry.errors import SettingError
-from skerry.experiment import initial, point
+from skerry.experiment import genetic, initial, point
+from skerry.experiment.algorithms import ALGORITHM_SETTINGS
 from skerry.experiment.presets import PRESETS
 from skerry.experiment.problem_keys import PROBLEM_KEYS
 from skerry.experiment.topology import MOST_DEMES, TOPOLOGIES
-from skerry.experiment.values import CHANCE, FLAG, PER_LENGTH, Key, Kind, choice, list_of, plain, suggestion, whole
+from skerry.experiment.values import (
+    CHANCE,
+    FLAG,
+    PER_LENGTH,
+    Key,
+    Kind,
+    choice,
+    list_of,
+    name_in,
+    plain,
+    suggestion,
+    whole,
+)
 
 _SIZE = 100_000_000
 _MANY = 1_000_000_000
@@ -29,15 +42,15 @@ KEYS: dict[str, Key] = {
     "demes.initial": Key(
         Kind(Annotated[Any, BeforeValidator(initial.normalise)], initial.EXPECTED), "The first population.", True
     ),
-    "ga.kind": Key(choice("genetic", "walk"), "The real GA, or the gambler's-ruin walk that the theory assumes."),
-    "ga.selection": Key(choice(*get_args(point.Selection)), "`tournament` is without replacement.", True),
+    "ga.kind": Key(name_in(ALGORITHM_SETTINGS), "The real GA, or the gambler's-ruin walk that the theory assumes."),
+    "ga.selection": Key(choice(*get_args(genetic.Selection)), "`tournament` is without replacement.", True),
     "ga.tournament_size": Key(whole(1, 100_000), "Contestants in a tournament.", True),
-    "ga.crossover": Key(choice(*get_args(point.Crossover)), "How two parents are recombined.", True),
+    "ga.crossover": Key(choice(*get_args(genetic.Crossover)), "How two parents are recombined.", True),
     "ga.crossover_rate": Key(CHANCE, "The chance that a pair of parents is crossed.", True),
     "ga.mutation_rate": Key(CHANCE | PER_LENGTH, "The chance that a bit flips. A multiple of 1/L stops at 0.5.", True),
     "ga.elites": Key(whole(0, _SIZE), "The best individuals, kept unchanged in each generation.", True),
     "ga.succession": Key(
-        choice(*get_args(point.Succession)),
+        choice(*get_args(genetic.Succession)),
         "`pairs` keeps both children of each pair; `vose` keeps one; `standard` does so from a drawn pool.",
         True,
     ),
@@ -62,7 +75,7 @@ KEYS: dict[str, Key] = {
         choice(*get_args(point.Immigration)), "Immigrants replace residents, or join them for one selection."
     ),
     "migration.schedule": Key(
-        choice(*get_args(point.Schedule)),
+        choice(*get_args(point.MigrationSchedule)),
         "`every-epoch` starts each epoch but the first with a migration. Under `random` an epoch is either a "
         "migration and one generation, or local generations.",
     ),

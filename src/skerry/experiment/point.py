@@ -2,24 +2,20 @@
 
 from __future__ import annotations
 
-import hashlib
-import json
 import math
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
-from typing import Any, Literal
+from types import MappingProxyType
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 Goal = Literal["max", "min"]
-Selection = Literal["tournament", "tournament-with-replacement", "proportional", "rank"]
-Crossover = Literal["two-point", "one-point", "uniform", "none"]
-Succession = Literal["pairs", "vose", "standard"]
 Emigrants = Literal["best", "champion", "random"]
 Immigration = Literal["replace-worst", "replace-random", "common-selection"]
-Schedule = Literal["every-epoch", "random"]
+MigrationSchedule = Literal["every-epoch", "random"]
 
 
 @dataclass(frozen=True)
@@ -45,11 +41,12 @@ class Blocks:
 
 
 @dataclass(frozen=True)
-class Facts:
+class ProblemInfo:
     """What is known of a problem without calling it. Results files keep this, so they need no instance file."""
 
     kind: str
     bits: int
+    """That a genome takes."""
     goal: Goal
     fingerprint: str
     """Keys the random streams: a digest of the problem itself, whatever its file's name, layout or way of calling."""
@@ -62,9 +59,15 @@ class Facts:
     """Whether some genome may have a fitness below zero, as far as can be told beforehand."""
     details: Mapping[str, Any] = field(default_factory=dict)
     """Whatever is needed to put a solution in the problem's own terms, as JSON values."""
+    encoding: str = "bits"
+
+    def to_json(self) -> dict[str, Any]:
+        """As results files have it, which name an encoding only if it is not bits."""
+        return {name: value for name, value in asdict(self).items() if (name, value) != ("encoding", "bits")}
 
     @classmethod
-    def from_json(cls, stored: Mapping[str, Any]) -> Facts:
+    def from_json(cls, stored: Mapping[str, Any]) -> ProblemInfo:
+        """From what `to_json` has `stored`."""
         blocks, values = stored["blocks"], stored["values"]
         return cls(**{**stored, "blocks": blocks and Blocks(**blocks), "values": values and tuple(values)})
 
@@ -81,17 +84,36 @@ class Initial:
 
 
 @dataclass(frozen=True)
+class AlgorithmSettings:
+    """The settings of one algorithm in one deme. Each field is the key `ga.<field>`.
+
+    A field that is added later needs a default, at which the algorithm does what it did before.
+    """
+
+    name: ClassVar[str]
+    """As `ga.kind` has it."""
+    title: ClassVar[str]
+    """As a summary has it."""
+    encodings: ClassVar[tuple[str, ...]] = ("bits",)
+    makes_evaluations: ClassVar[bool] = True
+    defaults: ClassVar[Mapping[str, Any]] = MappingProxyType({})
+    """Settings that it prefers to the usual defaults."""
+
+    @property
+    def can_settle(self) -> bool:
+        """Whether a deme of identical genomes stays as it is."""
+        return False
+
+    def check(self, point: Point, deme: Deme) -> None:
+        """Raise a SettingError if it cannot run in this `deme` of this `point`."""
+
+
+@dataclass(frozen=True)
 class Deme:
-    """One deme's size and operators."""
+    """One deme's settings."""
 
     size: int
-    selection: Selection
-    tournament_size: int
-    crossover: Crossover
-    crossover_rate: float
-    mutation_rate: float
-    elites: int
-    succession: Succession
+    algorithm: AlgorithmSettings
     generations: int | None
     """Per epoch. None means until the deme converges, or `max_generations`."""
     max_generations: int
@@ -111,7 +133,7 @@ class Migration:
     migrants: int
     """Individuals per edge."""
     immigration: Immigration
-    schedule: Schedule
+    schedule: MigrationSchedule
     probability: float
     """The chance that an epoch is a migration, under the random schedule."""
 
@@ -132,8 +154,7 @@ class Point:
     seed: int
     replicates: int
     epochs: int
-    problem: Facts
-    kind: Literal["genetic", "walk"]
+    problem: ProblemInfo
     demes: tuple[Deme, ...]
     migration: Migration
     target: float | None
@@ -146,6 +167,13 @@ class Point:
     model: Literal["auto", "section-iv", "printed"]
     steered: tuple[str, ...] = ()
     """The decisions that Python functions take over: migration_probability, edge_probability or stop."""
+    optional_columns: frozenset[str] | None = None
+    """If a results file has the point already: those of the optional columns that it has there."""
+
+    @property
+    def kind(self) -> str:
+        """The name of the demes' algorithm."""
+        return self.demes[0].algorithm.name
 
     @cached_property
     def sizes(self) -> NDArray[np.int64]:
@@ -166,28 +194,9 @@ class Point:
     @property
     def can_settle(self) -> bool:
         """Whether a replicate can reach a state in which nothing changes any more."""
-        return not self.restart and not any(deme.mutation_rate for deme in self.designs)
+        return not self.restart and all(deme.algorithm.can_settle for deme in self.designs)
 
     @property
     def may_end_early(self) -> bool:
         rules = (self.target, self.budget, self.stagnation)
         return self.can_settle or "stop" in self.steered or any(rule is not None for rule in rules)
-
-    @cached_property
-    def stream_key(self) -> int:
-        """The root of this point's random streams: a hash of the seed, the algorithm and the problem.
-
-        How long and how often the point runs, and what is recorded or predicted of it, play no part.
-        """
-        migration = self.migration
-        place = {deme: i for i, deme in enumerate(self.designs)}
-        described = [
-            [self.seed, self.problem.fingerprint, self.problem.goal, self.kind, self.restart],
-            [asdict(deme) for deme in self.designs],
-            [place[deme] for deme in self.demes] if len(place) > 1 else len(self.demes),
-            [migration.migrants, migration.immigration, migration.schedule, migration.probability],
-        ]
-        digest = hashlib.sha256(json.dumps(described, sort_keys=True).encode())
-        digest.update(migration.edges.astype("<i8").tobytes())
-        digest.update(migration.edge_probability.astype("<f8").tobytes())
-        return int.from_bytes(digest.digest()[:8], "little")

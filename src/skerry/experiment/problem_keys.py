@@ -2,14 +2,15 @@
 
 from typing import Any
 
-from skerry.experiment.values import FLAG, GENOME, NUMBER, PATH, Key, Kind, choice, list_of, whole
+from skerry.experiment.values import FLAG, GENOME, NUMBER, PATH, Key, Kind, choice, list_of, name_in, whole
 
 MOST_BITS = 10_000_000
 MOST_NK_ENTRIES = 1 << 24
+PROBLEM_KINDS = ["trap", "onemax", "table", "nk", "maxsat", "knapsack", "ising", "maxcut", "python"]
 
 PROBLEM_KEYS = {
     "problem.kind": Key(
-        choice("trap", "onemax", "table", "nk", "maxsat", "knapsack", "ising", "maxcut", "python"),
+        name_in(PROBLEM_KINDS),
         "The problem. A `function` implies `python`.",
     ),
     "problem.blocks": Key(whole(1, MOST_BITS), "The number of blocks."),

@@ -9,22 +9,30 @@ from typing import Any
 import numpy as np
 
 from skerry.errors import SettingError
+from skerry.experiment.algorithms import neutral_settings, settings_type
 from skerry.experiment.initial import initial_of
-from skerry.experiment.point import Deme, Facts, Migration, Point
+from skerry.experiment.point import Deme, Migration, Point, ProblemInfo
 from skerry.experiment.topology import check_edges, named_edges
 
-_DEME_KEYS = {field.name: f"ga.{field.name}" for field in fields(Deme)} | {
-    "size": "demes.size",
-    "initial": "demes.initial",
-    "emigrants": "migration.emigrants",
-}
+
+def _deme_keys(settings: Mapping[str, Any]) -> list[str]:
+    """The settings that may have an entry for each deme."""
+    return ["demes.size", *(key for key in settings if key.startswith("ga.")), "migration.emigrants", "demes.initial"]
 
 
 def _deme(settings: Mapping[str, Any], index: int) -> Deme:
-    values = {name: settings[key] for name, key in _DEME_KEYS.items()}
-    values = {name: value[index] if isinstance(value, list) else value for name, value in values.items()}
-    generations = None if values["generations"] == "converge" else values["generations"]
-    return Deme(**{**values, "generations": generations, "initial": initial_of(values["initial"])})
+    def value(key: str) -> Any:
+        return settings[key][index] if isinstance(settings[key], list) else settings[key]
+
+    algorithm = settings_type(value("ga.kind"))
+    return Deme(
+        size=value("demes.size"),
+        algorithm=algorithm(**{field.name: value(f"ga.{field.name}") for field in fields(algorithm)}),
+        generations=None if value("ga.generations") == "converge" else value("ga.generations"),
+        max_generations=value("ga.max_generations"),
+        emigrants=value("migration.emigrants"),
+        initial=initial_of(value("demes.initial")),
+    )
 
 
 def _edges(settings: Mapping[str, Any]) -> np.ndarray:
@@ -50,17 +58,20 @@ def _migration(settings: Mapping[str, Any]) -> Migration:
     )
 
 
-def assemble(settings: Mapping[str, Any], problem: Facts, steered: tuple[str, ...] = ()) -> Point:
-    """The Point of settings that are already resolved, such as those in a results file."""
+def assemble(settings: Mapping[str, Any], problem: ProblemInfo, steered: tuple[str, ...] = ()) -> Point:
+    """The Point of `settings` that are already resolved, with this `problem` and these `steered` decisions.
+
+    They may be those of an older results file, and the settings that it lacks are filled in.
+    """
+    settings = {**settings, **{key: value for key, value in neutral_settings(settings).items() if key not in settings}}
     count = settings["demes.count"]
-    alike = not any(isinstance(settings[key], list) for key in _DEME_KEYS.values())
+    alike = not any(isinstance(settings[key], list) for key in _deme_keys(settings))
     return Point(
         settings=settings,
         seed=settings["seed"],
         replicates=settings["replicates"],
         epochs=settings["epochs"],
         problem=problem,
-        kind=settings["ga.kind"],
         demes=(_deme(settings, 0),) * count if alike else tuple(_deme(settings, i) for i in range(count)),
         migration=_migration(settings),
         target=settings.get("problem.target"),
@@ -74,7 +85,7 @@ def assemble(settings: Mapping[str, Any], problem: Facts, steered: tuple[str, ..
 
 
 def _deme_count(given: Mapping[str, Any], settings: Mapping[str, Any]) -> int:
-    lists = {key: settings[key] for key in _DEME_KEYS.values() if isinstance(settings[key], list)}
+    lists = {key: settings[key] for key in _deme_keys(settings) if isinstance(settings[key], list)}
     count: int = settings["demes.count"]
     if "demes.count" not in given and lists:
         count = max(1, *map(len, lists.values()))
@@ -112,15 +123,15 @@ def _per_bit(rate: Any, bits: int) -> Any:
     return min(0.5, float(rate.partition("/")[0]) / bits) if isinstance(rate, str) else rate
 
 
-def resolved(given: Mapping[str, Any], problem: Facts) -> dict[str, Any]:
+def resolved(given: Mapping[str, Any], problem: ProblemInfo) -> dict[str, Any]:
     """All the settings of a point, of which `given` has the seed and whatever the user chose."""
     # Reading a results file needs neither pydantic nor today's defaults.
     from skerry.experiment.keys import KEYS, layered
     from skerry.experiment.presets import defaults_of
 
-    walk = given.get("ga.kind") == "walk"
-    preset = given.get("preset", "converge" if problem.kind == "trap" or walk else "search")
-    defaults = defaults_of(preset, given) | {"preset": preset, "theory.supply": "binomial" if walk else "mean"}
+    preferred = settings_type(given.get("ga.kind", "genetic")).defaults
+    preset = given.get("preset", preferred.get("preset", "converge" if problem.kind == "trap" else "search"))
+    defaults = {**defaults_of(preset, given), "theory.supply": "mean", **preferred, "preset": preset}
     settings = layered(defaults, given)
     settings["demes.count"] = _deme_count(given, settings)
     settings["ga.mutation_rate"] = _per_bit(settings["ga.mutation_rate"], problem.bits)

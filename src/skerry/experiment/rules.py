@@ -4,43 +4,15 @@ import numpy as np
 
 from skerry.errors import SettingError
 from skerry.experiment.initial import check_initial
-from skerry.experiment.point import Deme, Point
+from skerry.experiment.point import Deme, Initial, Point
 
 
-def _check_deme(deme: Deme, point: Point) -> None:
-    if deme.generations is None and deme.mutation_rate > 0:
-        remedy = "Give ga.generations a number, or set ga.mutation_rate = 0."
-        complaint = f"a deme with ga.mutation_rate = {deme.mutation_rate:g} does not stay converged. {remedy}"
-        raise SettingError("ga.generations", "converge", complaint)
-    if deme.elites >= deme.size:
-        remedy = f"that leaves no room for children in a deme of {deme.size}. Use at most {deme.size - 1}."
-        raise SettingError("ga.elites", deme.elites, remedy)
-    if point.kind == "genetic" and deme.selection == "tournament" and deme.tournament_size > deme.size:
-        remedy = 'Lower it, or use ga.selection = "tournament-with-replacement".'
-        complaint = f"demes.size = {deme.size} has too few for a tournament without replacement. {remedy}"
-        raise SettingError("ga.tournament_size", deme.tournament_size, complaint)
-    if deme.selection == "proportional" and (point.problem.goal == "min" or point.problem.negative):
-        reason = "is minimised" if point.problem.goal == "min" else "can be negative"
-        complaint = f'this fitness {reason}, so it cannot be a share of the wheel. Use "rank" or a tournament.'
-        raise SettingError("ga.selection", "proportional", complaint)
-
-
-def _check_walk(point: Point) -> None:
-    def refuse(key: str, reason: str) -> SettingError:
-        return SettingError(key, point.settings[key], f'ga.kind = "walk" {reason}, or use ga.kind = "genetic".')
-
-    if point.problem.blocks is None or point.problem.kind == "python":
-        raise refuse("problem.kind", "needs built-in blocks. Use a trap or onemax, with theory.p if you like")
-    if point.problem.goal == "min":
-        raise refuse("problem.goal", "walks towards the maximum. Remove the goal")
-    if any(deme.mutation_rate > 0 for deme in point.designs):
-        raise refuse("ga.mutation_rate", "has no mutation. Set it to 0")
-    if any(deme.generations is not None for deme in point.designs):
-        raise refuse("ga.generations", 'has no generations. Set it to "converge"')
-    if point.migration.immigration == "common-selection":
-        raise refuse("migration.immigration", "has no selection. Choose a replacement")
-    if point.migration.schedule == "random":
-        raise refuse("migration.schedule", 'cannot breed a single generation. Set it to "every-epoch"')
+def _check_encoding(point: Point, deme: Deme) -> None:
+    if (encoding := point.problem.encoding) not in deme.algorithm.encodings:
+        complaint = f"it works on {' or '.join(deme.algorithm.encodings)}, and this problem's genomes are {encoding}."
+        raise SettingError("ga.kind", deme.algorithm.name, complaint)
+    if encoding != "bits" and deme.initial != Initial():
+        raise SettingError("demes.initial", point.settings["demes.initial"], "this is for bit strings only.")
 
 
 def _check_migrants(point: Point) -> None:
@@ -63,10 +35,10 @@ def _check_migrants(point: Point) -> None:
 
 
 def check_point(point: Point) -> None:
-    if point.kind == "walk":
-        _check_walk(point)
+    """Raise a SettingError if the settings of a `point` cannot go together."""
     for deme in point.designs:
-        _check_deme(deme, point)
+        _check_encoding(point, deme)
+        deme.algorithm.check(point, deme)
     initial = point.settings["demes.initial"]
     tables = initial if isinstance(initial, list) else [initial]
     for table, size in zip(tables, point.sizes if isinstance(initial, list) else [point.sizes.min()], strict=True):

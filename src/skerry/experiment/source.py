@@ -27,7 +27,7 @@ _SECTIONS = {key.partition(".")[0] for key in KEYS if "." in key}
 
 
 @dataclass(frozen=True)
-class Draft:
+class RawSettings:
     """An experiment whose values are each valid, before its problems are loaded and its defaults filled in."""
 
     text: str
@@ -48,7 +48,7 @@ class Draft:
         for steps in itertools.product(*self.sweep):
             yield layered(self.base, _joined(item for step in steps for item in step.items()))
 
-    def overridden(self, overrides: Overrides) -> "Draft":
+    def overridden(self, overrides: Overrides) -> "RawSettings":
         """An override holds at every point, so it takes its key out of the sweep."""
         given = parse_overrides(overrides)
         base, sweep = _split(given)
@@ -58,9 +58,9 @@ class Draft:
             steps = [{k: v for k, v in step.items() if k not in fixed and k in layered(step, base)} for step in axis]
             if any(steps):
                 kept.append(tuple(steps))
-        draft = Draft(self.text, self.folder, layered(self.base, base), (*kept, *sweep), self.overrides | given)
-        check_extent(draft.cases())
-        return draft
+        raw = RawSettings(self.text, self.folder, layered(self.base, base), (*kept, *sweep), self.overrides | given)
+        check_extent(raw.cases())
+        return raw
 
 
 def _flattened(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -188,7 +188,7 @@ def _read(path: Path) -> tuple[str, Settings]:
         raise InputError(f"{path} is not valid TOML: {error}{line}\n{rules}") from error
 
 
-def read_draft(source: str | os.PathLike[str] | Mapping[str, Any]) -> Draft:
+def read_settings(source: str | os.PathLike[str] | Mapping[str, Any]) -> RawSettings:
     """Read an experiment file, or a mapping with the same keys, nested or dotted."""
     if isinstance(source, Mapping):
         text, table, folder = None, source, Path.cwd()
@@ -199,4 +199,4 @@ def read_draft(source: str | os.PathLike[str] | Mapping[str, Any]) -> Draft:
     if text is None:
         # A function's data may be huge, and the resolved settings outline it.
         text = to_toml({key: value for key, value in flat.items() if key != "problem.data"})
-    return Draft(text, folder, base, tuple(sweep), {})
+    return RawSettings(text, folder, base, tuple(sweep), {})

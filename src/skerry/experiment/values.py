@@ -5,8 +5,8 @@ from __future__ import annotations
 import difflib
 import os
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import cached_property
 from typing import Annotated, Any, Literal
@@ -87,6 +87,17 @@ def choice(*words: str) -> Kind:
     quoted = ", ".join(f'"{word}"' for word in words)
     annotation = Annotated[Literal[words], BeforeValidator(_word)]  # type: ignore[valid-type]
     return Kind(annotation, f"one of {quoted}" if len(words) > 1 else quoted, words)
+
+
+def name_in(table: Collection[str]) -> Kind:
+    """As `choice`, for the names in a `table` to which more may be added."""
+
+    def known(value: Any) -> Any:
+        if _word(value) not in list(table):
+            raise ValueError
+        return _word(value)
+
+    return replace(choice(*table), annotation=Annotated[str, BeforeValidator(known)])
 
 
 def list_of(kind: Kind, expected: str) -> Kind:

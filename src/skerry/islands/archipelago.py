@@ -1,244 +1,307 @@
-"""A batch of replicates on one rank of a crew, taken through its epochs step by step."""
+"""The epoch loop: a batch of replicates, on one rank of a group.
 
-import hashlib
-from collections.abc import Callable, Mapping
-from typing import Any, get_args
+It is an iterator, so it never waits and calls nothing above it. Whatever it needs, it yields as an `Event`.
+"""
+
+import math
+import time
+from collections.abc import Generator, Iterator, Mapping
+from enum import Enum, auto
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from skerry.errors import FitnessError
-from skerry.experiment.point import Immigration, Point
-from skerry.ga.setup import Shape, make_breeder, make_workshop
-from skerry.ga.state import HEADER, UNSCORED, DemeState
+from skerry.algorithms.kinds import algorithm_of
+from skerry.demes.layout import DemeStates
+from skerry.encodings.kinds import encoding_of
+from skerry.errors import Failure
+from skerry.evaluation.evaluator import Request, attach_evaluator
+from skerry.experiment.point import Point
 from skerry.islands import steps
-from skerry.islands.batch import FUNCTION, LEDGER_WORDS, RUNNING, STOP_REASONS, TALLY_WORDS, Batch, Ledger, Log
-from skerry.islands.crew import Crew
+from skerry.islands.batch import FUNCTION, RUNNING, STOP_REASONS, ReplicateState
+from skerry.islands.callbacks import REPORTED, Callbacks, IslandStatistics
+from skerry.islands.decisions import check_termination
+from skerry.islands.exchange import Exchange
+from skerry.islands.log import Log
 from skerry.islands.placement import Placement
-from skerry.islands.recording import close_epoch
-from skerry.islands.schedule import judge
-from skerry.islands.steering import REPORTED, IslandStatistics, Steering
-from skerry.islands.transport import Transport
+from skerry.islands.setup import layout_of, make_batch, make_context
 from skerry.jit.compiler import kernel
-from skerry.jit.packing import aligned_zeros, to_text, unpack
+from skerry.jit.memory import CHECKED
 from skerry.jit.streams import CERTAIN, threshold
 from skerry.jit.structs import field_names
-from skerry.problems.problem import Problem, UserFunction
+from skerry.parallel.group import RankGroup
+from skerry.problems.problem import Problem
+from skerry.records.layout import Arrays
 
-Arrays = dict[str, NDArray[Any]]
-Answerer = Callable[[NDArray[np.uint8], NDArray[np.uint64], NDArray[np.float64], float], None]
-"""As `UserFunction.evaluate`."""
-STATE_VERSION = 1
+STATE_VERSION = "1" + "-checked" * CHECKED
 """Raised by any change to what `snapshot` gives, since a checkpoint of another version cannot be used."""
-_VOTES = 5
-_STOP_REASON, _EPOCHS_RUN = (field_names(Ledger).index(name) for name in ("stop_reason", "epochs_run"))
-_BEST_EVER, _STAGE, _EVALUATIONS = map(field_names(DemeState).index, ("best_ever", "stage", "evaluations"))
+SLICE_SECONDS = 0.05
+"""How long the kernels work before the caller has a turn."""
+_REDUCTION_SECONDS = 0.005
+"""Uniform epochs go about so long between two reductions, which take some 10 microseconds each."""
+_STOP_REASON, _EPOCHS_RUN = map(field_names(ReplicateState).index, ("stop_reason", "epochs_run"))
 
 
-def _discord_weights(point: Point) -> NDArray[np.uint64]:
-    """Weights that sum to zero, modulo 2^64, over each connected part of the graph and are otherwise arbitrary."""
-    edges = point.migration.edges if point.steered else point.migration.usable_edges
-    arbitrary = np.frombuffer(hashlib.shake_128().digest(8 * len(edges)), np.uint64)
-    weights = np.zeros(len(point.demes), np.uint64)
-    np.add.at(weights, edges[:, 0], arbitrary)
-    np.subtract.at(weights, edges[:, 1], arbitrary)
-    return weights
+class Event(Enum):
+    PAUSE = auto()
+    """The caller has a turn, and may set `votes`."""
+    WAIT = auto()
+    """Nothing can be done until `exchange.has_arrived()`."""
+    EVALUATE = auto()
+    """Python is to fill in `request`, or else to call `end_slice`."""
+    FAILURE = auto()
+    """A user's function has failed with `failure`. The caller must vote to stop."""
+    EPOCH = auto()
+    """An epoch has ended, and is in the log. If `is_log_due`, its rows are about to be used again."""
+    SAVE = auto()
+    """The group has agreed to save, and its members' snapshots now make one checkpoint."""
+
+
+class Votes(NamedTuple):
+    """What a member asks of its group. Each is done if any member asks."""
+
+    save: bool = False
+    stop: bool = False
+    flush: bool = False
+    """Have the log taken before it is full."""
+
+
+_NO_VOTES = Votes()
 
 
 class Archipelago:
     """Made once for a point, and used for batch after batch.
 
-    `log` has the per-epoch arrays to fill, named and shaped as in the results file, for a window of epochs and the
-    hosted demes. An `answerer` takes the place of a user's function's own `evaluate`.
+    Args:
+        point: What is run.
+        problem: Its problem.
+        replicates: The most in a batch.
+        window: The epochs that the log has room for.
+        group: The ranks that share the demes, if there are several.
+        callbacks: Functions that take the master agent's decisions.
+        in_python: Whether even a jitted user's function is left to the caller, who may share the work out.
     """
 
     def __init__(
         self,
         point: Point,
         problem: Problem,
-        crew: Crew,
-        log: Mapping[str, NDArray[Any]],
-        steering: Steering,
-        answerer: Answerer | None = None,
+        replicates: int,
+        window: int = 1,
+        *,
+        group: RankGroup | None = None,
+        callbacks: Callbacks | None = None,
+        in_python: bool = False,
     ) -> None:
-        self._point, self._problem, self._crew, self._log, self._steering = point, problem, crew, log, steering
-        self._answerer = answerer or getattr(problem, "evaluate", None)
-        self._send_off, self._open_epoch = kernel(steps.send_off), kernel(steps.open_epoch)
-        self._breed, self._close_epoch, self._judge = kernel(steps.breed), kernel(close_epoch), kernel(judge)
-        self.hosted = hosted = Placement(len(point.demes), crew.size).hosted(crew.member)
-        shape, migration, (room, window) = Shape.of(point, problem), point.migration, log["migrated"].shape
-        demes = point.demes[hosted.start : hosted.stop]
-        breeders = {deme: make_breeder(point, deme) for deme in point.designs}
-        self._shop = make_workshop(point, problem, shape, in_kernel=answerer is None)
-        self._transport = Transport(point, crew, shape.words, room)
-        # The crew's votes ride in front of the tallies, so that one reduction serves both.
-        self._sums = np.zeros(_VOTES + room * TALLY_WORDS, np.uint64)
-        self._batch = Batch(
-            shop=self._shop,
-            breeders=[breeders[deme] for deme in demes] if len(breeders) > 1 else [*breeders.values()] * len(demes),
-            log=Log(window=window, individuals=max(point.sizes), **log),
-            mail=self._transport.mail,
-            root_key=point.stream_key,
-            first_deme=hosted.start,
-            demes=len(hosted),
-            states=aligned_zeros(room * len(hosted) * shape.length, np.uint64).reshape(room, len(hosted), -1),
-            state_length=shape.length,
-            ledgers=np.zeros((room, LEDGER_WORDS), np.uint64),
-            tallies=self._sums[_VOTES:],
-            peaks=np.zeros((room, 2)),
-            discord_weights=_discord_weights(point)[hosted.start : hosted.stop],
-            last_epoch=point.epochs,
-            budget=point.budget or 0,
-            stagnation=point.stagnation or 0,
-            restart=point.restart or 0,
-            can_settle=point.can_settle,
-            migrants=migration.migrants,
-            immigration=get_args(Immigration).index(migration.immigration),
-            random_schedule=migration.schedule == "random",
-            edges=len(migration.edges),
-            live_edges=np.zeros((room, len(migration.edges)), np.uint8) if "edge_used" in log else None,
-        )
-        self._set_chances(migration.probability, migration.edge_probability)
-        self._memo_offset, self._count = shape.memo_offset, 0
-        self.epoch = 0
-        """The one under way."""
-        self.is_routine = not (
-            isinstance(problem, UserFunction)
+        self._point = point
+        self._problem = problem
+        self._group = group or RankGroup()
+        self._callbacks = callbacks if callbacks and callbacks.names else None
+        self.hosted = Placement(len(point.demes), self._group.size).hosted(self._group.member)
+        layout = layout_of(point, problem)
+        ctx = make_context(point, layout)
+        positive = any(algorithm_of(point, deme).needs_positive_fitness for deme in point.designs)
+        self._evaluator = attach_evaluator(ctx, problem, layout, in_python=in_python, positive=positive)
+        self._states = DemeStates(layout, replicates, len(self.hosted))
+        self.exchange = Exchange(point, self._group, layout.individual_words, replicates)
+        self._batch = make_batch(point, self.hosted, ctx, self._states, self.exchange)
+        self._set_probabilities(point.migration.probability, point.migration.edge_probability)
+        self.log = Log(point, self._batch, window)
+
+        self._select_emigrants = kernel(steps.select_emigrants)
+        self._open_epoch = kernel(steps.open_epoch)
+        self._advance = kernel(steps.advance)
+        self._close_epoch = kernel(steps.close_epoch)
+        self._check_termination = kernel(check_termination)
+        # Where all epochs take the same work and none can fail or end a replicate, the totals decide nothing.
+        self._is_uniform = not (
+            problem.is_expensive
             or point.may_end_early
             or point.restart
             or point.steered
-            or migration.schedule == "random"
+            or point.migration.schedule == "random"
             or any(deme.generations is None for deme in point.designs)
         )
-        """Whether all epochs take the same work, none can fail, and `judge` needs no meeting before it."""
 
-    def _set_chances(self, probability: float, edge_probability: NDArray[np.float64]) -> None:
-        self._batch.migration_chance = threshold(probability)
-        if "edge_used" in self._log:
-            self._batch.edge_chances = np.rint(edge_probability * CERTAIN).astype(np.int64)
+        self.epoch = 0
+        """The one under way, or just ended. Epoch 0 draws and scores the first populations."""
+        self.is_running = True
+        """Whether any replicate goes on."""
+        self.is_log_due = False
+        self.votes = _NO_VOTES
+        self.request: Request
+        self.failure: Failure
 
-    def start(self, replicates: range, saved: Mapping[str, NDArray[Any]] | None = None) -> None:
-        """Begin a batch, or go on from a `snapshot` of it, with the epoch under way in row 0 of the log."""
-        batch, self._count = self._batch, len(replicates)
-        self.epoch = int(saved["epoch"]) if saved else 0
-        batch.first_replicate, batch.replicates = replicates.start, len(replicates)
-        batch.epoch, batch.row, batch.cursor = self.epoch, 0, 0
+    def run(self, replicates: range, saved: Mapping[str, NDArray[Any]] | None = None) -> Iterator[Event]:
+        """Take some `replicates` to their end, or to a stop, from their start or from what `snapshot` has `saved`.
+
+        The group reduces at the end of an epoch, and in the middle of one only to save. So in a reduction all its
+        members are in the same epoch, and any moments of theirs make one consistent checkpoint.
+        """
+        self._start(replicates, saved)
+        while True:
+            is_done = yield from self._work()
+            agreed = _NO_VOTES
+            may_reduce = self.epoch >= self._next_reduction
+            if may_reduce or not is_done:
+                yield Event.PAUSE
+            if may_reduce and (is_done or self.votes.save or self.votes.stop):
+                is_done, agreed = yield from self._reduce(is_done)
+            if is_done:
+                self.is_running = self.epoch == 0 or self._check_termination(self._batch) > 0
+                if self.is_running and self._callbacks:
+                    self.is_running = yield from self._call_back(self._callbacks)
+                if self.epoch:
+                    self.is_log_due = agreed.flush or self.log.row(self.epoch) + 1 == self.log.window
+                    yield Event.EPOCH
+                if not self.is_running:
+                    return
+                yield from self._begin_epoch()
+            if agreed.save or agreed.stop:
+                yield Event.SAVE
+            if agreed.stop:
+                return
+
+    def run_alone(self, replicates: range) -> Iterator[Event]:
+        """As `run`, for some `replicates` in a group of one: it evaluates and raises by itself."""
+        for event in self.run(replicates):
+            if event is Event.EVALUATE:
+                self._problem.evaluate(*self.request)
+            elif event is Event.FAILURE:
+                raise self.failure
+            else:
+                yield event
+
+    def end_slice(self) -> None:
+        """Take in the part of `request` that has been filled in, and ask for no more before the next PAUSE."""
+        self._deadline = -math.inf
+
+    def _start(self, replicates: range, saved: Mapping[str, NDArray[Any]] | None) -> None:
+        batch = self._batch
+        self._count = batch.replicates = len(replicates)
+        self.epoch = batch.epoch = int(saved["epoch"]) if saved else 0
+        batch.first_replicate = replicates.start
+        batch.cursor = 0
+        self.log.first_epoch = max(1, self.epoch)
+        self.is_log_due = False
+        self.votes = _NO_VOTES
+        self._evaluator.reset()
+        # The first epoch counts as slow, since it may be only the sampling or what a checkpoint left.
+        self._unreduced_epochs = self._next_reduction = 0
+        self._reduced_at = -math.inf
         if saved:
-            for name, array in self._state(0).items():
-                array[...] = saved[name]
+            for arrays in self._state():
+                for name, array in arrays.items():
+                    array[...] = saved[name]
         else:
-            batch.ledgers[...] = batch.states[:, :, :HEADER] = batch.states[:, :, self._memo_offset :] = 0
+            batch.replicate_states[...] = 0
+            self._states.clear()
             self._open_epoch(batch)
 
-    def _state(self, row: int) -> Arrays:
-        batch = self._batch
-        emigrants = self._log["emigrants"][:, row] if "emigrants" in self._log else None
-        parts = {"states": batch.states, "emigrants": emigrants, "ledgers": batch.ledgers, "live": batch.live_edges}
-        return {name: array[: self._count] for name, array in parts.items() if array is not None}
-
-    def snapshot(self) -> tuple[Arrays, Arrays]:
-        """All that `start` needs: arrays that have the hosted demes on axis 1, and, from member 0, the shared ones."""
-        shared = self._state(self._batch.row) | {"epoch": np.array(self.epoch)}
-        by_deme: Arrays = {name: shared.pop(name) for name in ("states", "emigrants") if name in shared}
-        return by_deme, shared if self._crew.member == 0 else {}
-
-    def next_epoch(self, row: int) -> None:
-        """Migrate or restart as the schedule says. The new epoch will be logged in this row."""
-        self._batch.row, self.epoch = row, self.epoch + 1
-        if (rows := self._send_off(self._batch)) >= 0:
-            self._transport.deliver(self._count, rows)
+    def _begin_epoch(self) -> Iterator[Event]:
+        self.epoch += 1
+        if self.is_log_due:
+            self.log.first_epoch = self.epoch
+        individuals = self._select_emigrants(self._batch)
+        self.log.record_start(self.epoch)
+        if individuals != steps.NO_MIGRATION and self._group.size > 1:
+            self.exchange.post_migrants(self._count, individuals)
+            yield from self._wait()
+            self.exchange.collect_migrants(self._count)
         self._open_epoch(self._batch)
 
-    def work(self, deadline: float) -> bool:
-        """Breed until about the deadline. Once all hosted demes have finished the epoch, log it and give True."""
-        if isinstance(self._problem, UserFunction):
-            status = self._breed_with(self._problem, deadline)
-        else:
-            status = self._breed(self._batch, deadline)
-        if status == steps.FINISHED and (self.epoch or self._steering.names):
-            self._close_epoch(self._batch)
-        return status == steps.FINISHED
-
-    def _breed_with(self, function: UserFunction, deadline: float) -> int:
-        shop, batch, bits = self._shop, self._batch, self._point.problem.bits
-        questions, keys, answers = shop.questions, shop.noise_keys, shop.answers
+    def _work(self) -> Generator[Event, None, bool]:
+        """Advance the demes for one slice. Once all have finished the epoch, log it and give True."""
+        self._deadline = time.monotonic() + SLICE_SECONDS
         try:
-            while (status := self._breed(batch, deadline)) == steps.ASKING:
-                asked = shop.asked
-                assert self._answerer is not None
-                self._answerer(unpack(questions[:, :asked], bits), keys[:asked], answers[:asked], deadline)
+            while not self._advance(self._batch, self._deadline):
+                if (request := self._evaluator.request(self._deadline)) is None:
+                    self._evaluator.check()
+                    return False
+                self.request = request
+                yield Event.EVALUATE
         except (Exception, KeyboardInterrupt) as error:
-            genome = unpack(questions[:, np.isnan(answers).argmax(), None], bits)[0]
-            self._breed(batch, -np.inf)  # It takes in the answers that came before the failure.
-            if isinstance(error, FitnessError | KeyboardInterrupt):
-                raise
-            raise function.failure(genome, error) from None
-        if shop.fault < 0:
-            return status
-        genome, value = unpack(questions[:, shop.fault, None], bits)[0], float(answers[shop.fault])
-        if value < 0 and shop.needs_positive:
-            remedy = 'Use ga.selection = "rank" or a tournament, or shift the fitness.'
-            raise FitnessError(
-                f"the fitness of {to_text(genome)} is {value}, but proportional selection needs 0 or more. {remedy}"
+            self.failure = self._evaluator.failure(error)
+            if self._evaluator.request(0):
+                self._advance(self._batch, -math.inf)  # It takes in the values that came before the failure.
+            yield Event.FAILURE
+            return False
+        if self.epoch or self._callbacks:
+            self._close_epoch(self._batch)
+            self.log.record_end(self.epoch)
+        return True
+
+    def _wait(self) -> Iterator[Event]:
+        while not self.exchange.has_arrived():
+            yield Event.WAIT
+
+    def _reduce(self, is_done: bool) -> Generator[Event, None, tuple[bool, Votes]]:
+        """Sum the totals over the group. Gives whether all its members are done, and what any has voted for.
+
+        Uniform epochs may be shorter than a reduction, so the group agrees to go through some without one.
+        """
+        votes = [not is_done, time.monotonic() > self._reduced_at + _REDUCTION_SECONDS, *self.votes]
+        if self._group.size > 1:
+            self.exchange.post_totals(self._count, votes)
+            yield from self._wait()
+            votes = self.exchange.collect_totals(len(votes))
+        is_unfinished, was_slow, *agreed = votes
+        if self._is_uniform and not is_unfinished:
+            self._unreduced_epochs = self._unreduced_epochs // 2 if was_slow else 2 * self._unreduced_epochs + 1
+            self._next_reduction = self.epoch + 1 + self._unreduced_epochs
+            self._reduced_at = time.monotonic()
+        return not is_unfinished, Votes(*agreed)
+
+    def _call_back(self, callbacks: Callbacks) -> Generator[Event, None, bool]:
+        """Have member 0 call the user's functions, and give whether the batch's one replicate goes on."""
+        point = self._point
+        row = self.log.row(self.epoch)
+        decision = None
+        if reports := self._group.gather({name: self.log.arrays[name][0, row] for name in REPORTED}):
+            statistics = IslandStatistics.joined(
+                self._batch.first_replicate, self.epoch, point.migration.edges, reports
             )
-        raise function.failure(genome, value)
+            decision = callbacks.decide(point, statistics)
+        self.exchange.post_barrier()
+        yield from self._wait()
+        decision = self._group.broadcast(decision)
+        self._set_probabilities(decision.migration_probability, decision.edge_probability)
+        if decision.stop:
+            self._batch.replicate_states[0, _STOP_REASON] = FUNCTION
+        return not decision.stop
 
-    def meet(self, *votes: bool) -> list[bool]:
-        """Wait for the whole crew, sum the tallies, and tell for each vote whether any member cast it."""
-        if self._crew.size == 1:
-            return list(votes)
-        point, sums = self._point, self._sums[: _VOTES + self._count * TALLY_WORDS]
-        sums[: len(votes)] = votes
-        self._crew.combine(sums, self._batch.peaks[: self._count] if point.stagnation or point.restart else None)
-        return [count > 0 for count in sums[: len(votes)].tolist()]
+    def _set_probabilities(self, probability: float, edge_probability: NDArray[np.float64]) -> None:
+        self._batch.migration_threshold = threshold(probability)
+        if self._batch.live_edges is not None:
+            self._batch.edge_thresholds = np.rint(edge_probability * CERTAIN).astype(np.int64)
 
-    def judge(self) -> bool:
-        """After the meeting at which all had finished the epoch: whether any replicate runs on."""
-        running = self.epoch == 0 or self._judge(self._batch) > 0
-        return self._steer() if running and self._steering.names else running
+    def _state(self) -> tuple[Arrays, Arrays]:
+        count = self._count
+        by_deme = {name: self.log.arrays[name][:count, self.log.row(self.epoch)] for name in self.log.start_columns}
+        shared = {"replicates": self._batch.replicate_states, "live_edges": self._batch.live_edges}
+        return (
+            by_deme | {"demes": self._states.words[:count]},
+            {name: array[:count] for name, array in shared.items() if array is not None},
+        )
 
-    def _steer(self) -> bool:
-        """A steered batch has one replicate."""
-        batch, point = self._batch, self._point
-
-        def decide(reports: list[Arrays]) -> Any:
-            joined = {name: np.concatenate([report[name] for report in reports]) for name in REPORTED}
-            joined |= {name: joined[name].astype(np.int64) for name in ("generations", "converged")}
-            statistics = IslandStatistics(batch.first_replicate, self.epoch, edges=point.migration.edges, **joined)
-            return self._steering.orders(point, statistics)
-
-        orders = self._crew.ask_leader({name: self._log[name][0, batch.row] for name in REPORTED}, decide)
-        self._set_chances(orders.migration_probability, orders.edge_probability)
-        if orders.stop:
-            batch.ledgers[0, _STOP_REASON] = FUNCTION
-        return not orders.stop
-
-    def _best_so_far(self) -> tuple[NDArray[np.float64], NDArray[np.uint64]]:
-        """Each deme's best score and genome, also among those of a generation that is only partly evaluated."""
-        states, shop = self._batch.states[: self._count], self._shop
-        scores = states[:, :, _BEST_EVER].view(np.float64).copy()
-        genomes = states[:, :, HEADER : HEADER + shop.words].copy()
-        partial = (states[:, :, _STAGE] == UNSCORED) & isinstance(self._problem, UserFunction)
-        for replicate, place in np.argwhere(partial).tolist():
-            table = states[replicate, place, shop.table_offset : self._memo_offset].reshape(-1, shop.stride)
-            known = table[-1, : self._point.sizes[self.hosted[place]]].view(np.float64)
-            if not np.isnan(top := np.fmax.reduce(known)) and not top <= scores[replicate, place]:
-                scores[replicate, place] = top
-                genomes[replicate, place] = table[:-1, np.argmax(known == top)]
-        return scores, genomes
+    def snapshot(self) -> tuple[Arrays, Arrays]:
+        """All that `run` needs to go on: arrays that have the hosted demes on axis 1, and member 0's shared ones."""
+        by_deme, shared = self._state()
+        return by_deme, shared | {"epoch": np.array(self.epoch)} if self._group.member == 0 else {}
 
     def evaluations_under_way(self) -> int:
         """Those that the hosted demes have spent in the epoch under way."""
-        running = self._batch.ledgers[: self._count, _STOP_REASON] == RUNNING
-        return int(self._batch.states[: self._count, :, _EVALUATIONS][running].sum())
+        running = self._batch.replicate_states[: self._count, _STOP_REASON] == RUNNING
+        return int(self._states.field("evaluations")[: self._count][running].sum())
 
     def outcome(self) -> Arrays:
-        """The datasets that have no epoch axis, as they stand."""
-        ledgers, shop = self._batch.ledgers[: self._count], self._shop
-        scores, genomes = self._best_so_far()
+        """The columns that have no epoch axis, as they stand."""
+        replicates = self._batch.replicate_states[: self._count]
+        scores, genomes = self._states.best(self._count)
         return {
-            "best_ever_fitness": scores * shop.sign,
-            "best_ever_genome": genomes.view(np.uint8)[:, :, : -(-shop.bits // 8)],
-            "epochs_run": ledgers[:, _EPOCHS_RUN].view(np.int64),
-            "stop_reason": np.array(STOP_REASONS, "S")[ledgers[:, _STOP_REASON]],
+            "best_ever_fitness": scores * self._batch.ctx.sign,
+            "best_ever_genome": encoding_of(self._point.problem).entries_of(genomes),
+            "epochs_run": replicates[:, _EPOCHS_RUN].view(np.int64),
+            "stop_reason": np.array(STOP_REASONS, "S")[replicates[:, _STOP_REASON]],
         }

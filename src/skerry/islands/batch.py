@@ -1,18 +1,21 @@
 """The structs through which the kernels see a batch: some replicates of the demes that one rank hosts."""
 
-from skerry.ga.state import Breeder, DemeState, Workshop, as_deme
+from skerry.algorithms.base import Steps
+from skerry.demes.state import Context, DemeState, as_deme
+from skerry.encodings.sampling import Sampler
 from skerry.jit.compiler import inline
 from skerry.jit.machine import prefetch, viewed_as
 from skerry.jit.streams import word
-from skerry.jit.structs import Bytes, Counts, Ints, Reals, Struct, Word, Words, field_names
+from skerry.jit.structs import Bytes, Counts, Reals, Struct, Word, Words, field_names
 
 STOP_REASONS = ("running", "epochs", "converged", "target", "evaluations", "stagnation", "function")
 RUNNING, EPOCHS, CONVERGED, TARGET, EVALUATIONS, STAGNATION, FUNCTION = range(len(STOP_REASONS))
-_FETCHED_WORDS = 256
+_PREFETCHED_WORDS = 256
+"""All of a small deme. In a larger one the processor's own prefetching takes over."""
 
 
-class Ledger(Struct):
-    """What is known of a replicate as a whole. Every rank of its crew keeps the same copy."""
+class ReplicateState(Struct):
+    """What is known of a replicate as a whole. Every rank of its group keeps the same copy."""
 
     stop_reason: int
     epochs_run: int
@@ -22,88 +25,81 @@ class Ledger(Struct):
     best: float
     epochs_without_gain: int
     best_since_restart: float
-    epochs_stuck: int
+    epochs_without_gain_since_restart: int
 
 
-class Tally(Struct):
+class EpochTotals(Struct):
     """A replicate's epoch, summed over its demes."""
 
     evaluations: int
     at_target: int
     unconverged: int
-    discord: Word
+    consensus_hash: Word
     """A weighted sum of hashes, which is zero if demes that exchange migrants all hold the same genome."""
 
 
-LEDGER_WORDS, TALLY_WORDS = len(field_names(Ledger)), len(field_names(Tally))
-_as_ledger, _as_tally = viewed_as(Ledger), viewed_as(Tally)
+REPLICATE_WORDS = len(field_names(ReplicateState))
+TOTALS_WORDS = len(field_names(EpochTotals))
+_as_replicate = viewed_as(ReplicateState)
+_as_totals = viewed_as(EpochTotals)
 
 
-class Log(Struct):
-    """A window of epochs, with the names and shapes of the results file, for the hosted demes."""
+class DemeParams(Struct):
+    """The settings of a deme, which equal demes share."""
 
-    window: int
-    correct: Bytes
-    best_fitness: Reals
-    mean_fitness: Reals
-    generations: Ints
-    evaluations: Counts
-    converged: Bytes
-    best_genome: Bytes
-    population: Bytes
-    individuals: int
-    emigrants: Bytes
-    migrated: Bytes
-    restarted: Bytes
-    edge_used: Bytes
+    size: int
+    quota: int
+    emigrants: int
+    sample: Sampler
+    starting_genomes: Words
+    """A table of the genomes that the deme starts with."""
+    starting_count: int
+    algorithm: Steps
 
 
-class Mail(Struct):
-    """Emigrants on their way. A letter is a count and then that many rows of genome and score.
+class MigrantBuffers(Struct):
+    """Emigrants on their way. A deme's packet is a count, and then that many individuals.
 
-    One row stands for as many clones as there are migrants. The letters of each rank lie together, by deme and then by
-    replicate, exactly as they arrived; rank 0 in this numbering is the own one.
+    A lone individual stands for as many clones as there are migrants. The packets of each source rank lie together, by
+    deme and then by replicate, exactly as they arrived. Source 0 is this rank.
     """
 
-    letters: Words
+    packets: Words
     starts: Counts
-    """Where each rank's letters begin."""
-    pitches: Counts
-    """The words that each rank's letters take, which is few when all its demes send clones."""
+    """Where each source's packets begin."""
+    packet_words: Counts
+    """The words in each packet of a source, which are few when all its demes send clones."""
     sends: Bytes
     """Whether a hosted deme has any edge to send along."""
     first_edge: Counts
     """For each hosted deme, where its incoming edges begin in the next three."""
     edge_numbers: Counts
-    sender_ranks: Counts
+    sender_sources: Counts
     sender_places: Counts
 
 
 class Batch(Struct):
-    shop: Workshop
-    breeders: list[Breeder]
-    log: Log
-    mail: Mail
+    ctx: Context
+    params: list[DemeParams]
+    buffers: MigrantBuffers
 
     root_key: Word
     first_replicate: int
     replicates: int
     first_deme: int
     demes: int
-    states: Words
-    state_length: int
-    ledgers: Words
-    tallies: Words
-    peaks: Reals
+    deme_states: Words
+    state_words: int
+    replicate_states: Words
+    totals: Words
+    best_scores: Reals
     """For each replicate, the best score ever and the best since the last restart."""
-    discord_weights: Words
+    consensus_weights: Words
     cursor: int
     """The demes before this one, counted over all replicates, are known to be done."""
 
     epoch: int
-    """The one under way. Epoch 0 makes and scores the first populations."""
-    row: int
-    """Its place in the log's window."""
+    """The one under way. Epoch 0 draws and scores the first populations."""
     last_epoch: int
     budget: int
     stagnation: int
@@ -113,41 +109,49 @@ class Batch(Struct):
     migrants: int
     immigration: int
     random_schedule: bool
-    migration_chance: int
+    migration_threshold: int
     edges: int
-    edge_chances: Counts
+    edge_thresholds: Counts
     live_edges: Bytes
     """For each replicate and edge, if edges are used at random."""
 
 
 @inline
-def deme_at(batch: Batch, replicate: int, deme: int) -> DemeState:
-    """Demes are visited in order, and a small one is done before the processor would think of fetching the next."""
-    words, length = batch.states + (replicate * batch.demes + deme) * batch.state_length, batch.state_length
-    for i in range(length, length + min(length, _FETCHED_WORDS), 8):
+def deme_at(batch: Batch, replicate: int, place: int) -> DemeState:
+    """The deme at this `place` among those that a `batch` hosts, in one `replicate`."""
+    length = batch.state_words
+    words = batch.deme_states + (replicate * batch.demes + place) * length
+    # Demes are visited in order, and a small one is done before the processor would fetch the next by itself.
+    for i in range(length, length + min(length, _PREFETCHED_WORDS), 8):
         prefetch(words + i)
     state: DemeState = as_deme(words)
     return state
 
 
 @inline
-def ledger_at(batch: Batch, replicate: int) -> Ledger:
-    ledger: Ledger = _as_ledger(batch.ledgers + replicate * LEDGER_WORDS)
-    return ledger
+def replicate_at(batch: Batch, replicate: int) -> ReplicateState:
+    """The state of a `replicate`, counted within its `batch`."""
+    state: ReplicateState = _as_replicate(batch.replicate_states + replicate * REPLICATE_WORDS)
+    return state
 
 
 @inline
-def tally_at(batch: Batch, replicate: int) -> Tally:
-    tally: Tally = _as_tally(batch.tallies + replicate * TALLY_WORDS)
-    return tally
+def totals_at(batch: Batch, replicate: int) -> EpochTotals:
+    """The totals of a `replicate`, counted within its `batch`."""
+    totals: EpochTotals = _as_totals(batch.totals + replicate * TOTALS_WORDS)
+    return totals
+
+
+@inline
+def packet_at(batch: Batch, source: int, place: int, replicate: int) -> Words:
+    """In a `batch`, the packet of one `replicate` from the deme at this `place` among those of a `source`."""
+    buffers = batch.buffers
+    return buffers.packets + (
+        buffers.starts[source] + (place * batch.replicates + replicate) * buffers.packet_words[source]
+    )
 
 
 @inline
 def epoch_key(batch: Batch, replicate: int, agent: int) -> Word:
-    """The key of an agent's streams in this epoch. Agent 0 is the master, and deme d is agent d + 1."""
+    """The key of this epoch's streams for an `agent` in a `replicate` of a `batch`: 0 is the master, d + 1 deme d."""
     return word(word(word(batch.root_key, batch.first_replicate + replicate), agent), batch.epoch)
-
-
-@inline
-def deme_key(batch: Batch, replicate: int, deme: int) -> Word:
-    return epoch_key(batch, replicate, batch.first_deme + deme + 1)

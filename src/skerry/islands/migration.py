@@ -4,84 +4,97 @@ from typing import get_args
 
 import numpy as np
 
+from skerry.demes.ranking import BEST, BY_GENOTYPE, WORST
+from skerry.demes.state import EMIGRATION, IMMIGRATION, Context, DemeState, copy_strided, population, stream
 from skerry.experiment.point import Emigrants, Immigration
-from skerry.ga.ranking import BEST, BY_GENOTYPE, WORST
-from skerry.ga.selection import shuffle
-from skerry.ga.state import EMIGRATION, IMMIGRATION, DemeState, copy_strided, population, stream
-from skerry.islands.batch import Batch
+from skerry.islands.batch import Batch, packet_at
 from skerry.jit.compiler import inline
 from skerry.jit.machine import call, present, signed
-from skerry.jit.streams import below, word
-from skerry.jit.structs import Words
+from skerry.jit.streams import below, shuffle, word
 
-_CHAMPION, _RANDOM = (get_args(Emigrants).index(name) for name in ("champion", "random"))
-_REPLACE_RANDOM, _COMMON = (get_args(Immigration).index(name) for name in ("replace-random", "common-selection"))
-
-
-@inline
-def letter_at(batch: Batch, rank: int, place: int, replicate: int) -> Words:
-    mail = batch.mail
-    return mail.letters + (mail.starts[rank] + (place * batch.replicates + replicate) * mail.pitches[rank])
+_CHAMPION, _RANDOM = map(get_args(Emigrants).index, ("champion", "random"))
+_REPLACE_RANDOM, _COMMON = map(get_args(Immigration).index, ("replace-random", "common-selection"))
 
 
 @inline
-def all_alike(batch: Batch, deme: DemeState) -> bool:
-    """Whether there is nothing to choose between a deme's residents."""
-    return deme.converged != 0 and batch.shop.noisy == 0
+def all_alike(ctx: Context, deme: DemeState) -> bool:
+    """Whether there is nothing to choose between the residents of a `deme`, given the evaluator in `ctx`."""
+    return deme.converged != 0 and ctx.noisy == 0
 
 
 @inline
 def emigrate(batch: Batch, replicate: int, place: int, deme: DemeState) -> int:
-    """Write a deme's letter, and give the number of its rows."""
-    shop, breeder = batch.shop, batch.breeders[place]
-    table, letter, length = population(shop, deme), letter_at(batch, 0, place, replicate), shop.words + 1
-    alike = all_alike(batch, deme)
-    rows = 1 if alike or breeder.emigrants == _CHAMPION else batch.migrants
-    if not alike and breeder.emigrants != _RANDOM:
-        call(shop.choose, shop, table, breeder.size, rows, BEST, BY_GENOTYPE)
-    for row in range(rows):
+    """Write the packet of a `deme`, at this `place` in a `replicate` of a `batch`. Gives the individuals in it."""
+    ctx = batch.ctx
+    params = batch.params[place]
+    table = population(ctx, deme)
+    packet = packet_at(batch, 0, place, replicate)
+    length = ctx.individual_words
+    alike = all_alike(ctx, deme)
+    count = 1 if alike or params.emigrants == _CHAMPION else batch.migrants
+    if not alike and params.emigrants != _RANDOM:
+        call(ctx.choose, table, params.size, count, BEST, BY_GENOTYPE)
+    for i in range(count):
         if alike:
             emigrant = 0
-        elif breeder.emigrants == _RANDOM:
-            emigrant = signed(below(word(stream(deme, EMIGRATION), row), np.uint64(breeder.size)))
+        elif params.emigrants == _RANDOM:
+            emigrant = signed(below(word(stream(deme, EMIGRATION), i), np.uint64(params.size)))
         else:
-            emigrant = shop.chosen[row]
-        copy_strided(table + emigrant, shop.stride, letter + (1 + row * length), 1, length)
-    letter[0] = rows
-    return rows
+            emigrant = ctx.chosen[i]
+        copy_strided(table + emigrant, ctx.stride, packet + (1 + i * length), 1, length)
+    packet[0] = count
+    return count
 
 
 @inline
 def _is_live(batch: Batch, replicate: int, edge: int) -> bool:
-    return (
-        not present(batch.live_edges) or batch.live_edges[replicate * batch.edges + batch.mail.edge_numbers[edge]] != 0
-    )
+    if not present(batch.live_edges):
+        return True
+    return bool(batch.live_edges[replicate * batch.edges + batch.buffers.edge_numbers[edge]] != 0)
 
 
 @inline
-def immigrate(batch: Batch, replicate: int, place: int, deme: DemeState) -> None:
-    """Take in the letters along the live edges, in the order of their senders' numbers."""
-    shop, mail, size, migrants = batch.shop, batch.mail, batch.breeders[place].size, batch.migrants
-    table, length, arrivals, berths = population(shop, deme), shop.words + 1, 0, shop.chosen
-    for edge in range(mail.first_edge[place], mail.first_edge[place + 1]):
-        arrivals += migrants * _is_live(batch, replicate, edge)
-    if arrivals == 0:
-        return
+def _choose_slots(batch: Batch, deme: DemeState, size: int, arrivals: int) -> None:
+    """Put the places that the immigrants will take in `ctx.chosen`."""
+    ctx = batch.ctx
+    slots = ctx.chosen
     if batch.immigration == _REPLACE_RANDOM:
-        shuffle(stream(deme, IMMIGRATION), 0, shop.draws, berths, size)
-    elif batch.immigration == _COMMON or all_alike(batch, deme):
+        shuffle(stream(deme, IMMIGRATION), 0, ctx.draws, slots, size)
+    elif batch.immigration == _COMMON or all_alike(ctx, deme):
         first = size if batch.immigration == _COMMON else 0
         deme.pool = max(size, first + arrivals)
         for i in range(arrivals):
-            berths[i] = first + i
+            slots[i] = first + i
     else:
-        call(shop.choose, shop, table, size, arrivals, WORST, BY_GENOTYPE)
-    for edge in range(mail.first_edge[place], mail.first_edge[place + 1]):
+        call(ctx.choose, population(ctx, deme), size, arrivals, WORST, BY_GENOTYPE)
+
+
+@inline
+def immigrate(batch: Batch, replicate: int, place: int, deme: DemeState) -> bool:
+    """Give a `deme`, at this `place` in a `replicate` of a `batch`, its immigrants. Gives whether any came.
+
+    They come along the live edges, in the order of their senders' numbers.
+    """
+    ctx = batch.ctx
+    buffers = batch.buffers
+    migrants = batch.migrants
+    first_edge, last_edge = buffers.first_edge[place], buffers.first_edge[place + 1]
+    arrivals = 0
+    for edge in range(first_edge, last_edge):
+        arrivals += migrants * _is_live(batch, replicate, edge)
+    if arrivals == 0:
+        return False
+    _choose_slots(batch, deme, batch.params[place].size, arrivals)
+    slots = ctx.chosen
+    table = population(ctx, deme)
+    length = ctx.individual_words
+    for edge in range(first_edge, last_edge):
         if _is_live(batch, replicate, edge):
-            letter = letter_at(batch, mail.sender_ranks[edge], mail.sender_places[edge], replicate)
-            step = 0 if letter[0] == 1 else length
+            packet = packet_at(batch, buffers.sender_sources[edge], buffers.sender_places[edge], replicate)
+            step = 0 if packet[0] == 1 else length
             for w in range(length):
-                row = table + w * shop.stride
+                row = table + w * ctx.stride
                 for i in range(migrants):
-                    row[berths[i]] = letter[1 + w + i * step]
-            berths += migrants
+                    row[slots[i]] = packet[1 + w + i * step]
+            slots += migrants
+    return True

@@ -1,4 +1,4 @@
-"""Which rank hosts which demes. A crew is a run of ranks that share the demes of the same replicates."""
+"""Which rank hosts which demes. A group is a run of ranks that share the demes of the same replicates."""
 
 from dataclasses import dataclass
 
@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 
-def crew_size(demes: int, ranks: int, replicates: int) -> int:
-    """With no more ranks than demes all form one crew; otherwise the size that gets the replicates done soonest."""
+def group_size(demes: int, ranks: int, replicates: int) -> int:
+    """With no more ranks than demes all form one group; otherwise the size that gets the replicates done soonest."""
     if ranks <= demes:
         return ranks
     return min(range(demes, 0, -1), key=lambda size: -(-demes // size) * -(-replicates // (ranks // size)))
@@ -15,7 +15,7 @@ def crew_size(demes: int, ranks: int, replicates: int) -> int:
 
 @dataclass(frozen=True)
 class Placement:
-    """The demes dealt to a crew's members in runs, so that neighbours mostly share a rank."""
+    """The demes dealt to a group's members in runs, so that neighbours mostly share a rank."""
 
     demes: int
     members: int

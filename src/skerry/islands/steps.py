@@ -1,74 +1,137 @@
-"""The kernels that take a whole batch through the steps of an epoch. Python comes in only between them."""
+"""The kernels that take a whole batch through an epoch, in their order. Python comes in only between them."""
 
 import numpy as np
 
-from skerry.ga.epoch import advance
-from skerry.ga.seeding import seed
-from skerry.ga.state import DONE, SCORED
-from skerry.islands.batch import RUNNING, Batch, deme_at, deme_key, ledger_at
-from skerry.islands.migration import emigrate, immigrate
-from skerry.islands.recording import record_emigrants
-from skerry.islands.schedule import decide
-from skerry.jit.machine import present
+from skerry.demes.ordering import reached_target
+from skerry.demes.ranking import BEST, BY_GENOTYPE
+from skerry.demes.state import DONE, SAMPLING, SCORED, Context, DemeState, copy_strided, identical, population, stream
+from skerry.evaluation.scoring import mark_unscored
+from skerry.islands.batch import RUNNING, Batch, DemeParams, deme_at, epoch_key, replicate_at, totals_at
+from skerry.islands.decisions import decide_epoch
+from skerry.islands.migration import all_alike, emigrate, immigrate
+from skerry.jit.compiler import inline
+from skerry.jit.machine import call, present
+from skerry.jit.streams import word
+from skerry.jit.structs import Word
 
-FINISHED, PAUSED, ASKING = range(3)
+NO_MIGRATION = -1
 
 
-def send_off(batch: Batch) -> int:
-    """Move on to the next epoch: decide what it is, and write the emigrants' letters. Gives the most rows in one.
+@inline
+def _deme_key(batch: Batch, replicate: int, place: int) -> Word:
+    return epoch_key(batch, replicate, batch.first_deme + place + 1)
 
-    All emigrants are chosen here, before any arrive. It gives -1 if no replicate migrates.
+
+def select_emigrants(batch: Batch) -> int:
+    """Move a `batch` on to its next epoch: decide what that is, and write the packets, all before any arrives.
+
+    Gives the most individuals in a packet, or NO_MIGRATION if no replicate migrates.
     """
     batch.epoch += 1
-    widest = -1
+    most = NO_MIGRATION
     for replicate in range(batch.replicates):
-        ledger = decide(batch, replicate)
+        state = decide_epoch(batch, replicate)
         for place in range(batch.demes):
-            deme, rows = deme_at(batch, replicate, place), 0
-            deme.key, deme.generation = deme_key(batch, replicate, place), 0
-            if ledger.migrating:
-                rows = emigrate(batch, replicate, place, deme) if batch.mail.sends[place] else 0
-                widest = max(widest, rows)
-            if present(batch.log.emigrants):
-                record_emigrants(batch, replicate, place, rows)
-    return widest
+            deme = deme_at(batch, replicate, place)
+            deme.key = _deme_key(batch, replicate, place)
+            deme.generation = 0
+            if state.migrating:
+                most = max(most, emigrate(batch, replicate, place, deme) if batch.buffers.sends[place] else 0)
+    return most
+
+
+@inline
+def _draw_population(ctx: Context, params: DemeParams, deme: DemeState, given: int) -> None:
+    """Fill the deme with random individuals, of which the first `given` give way to its starting genomes."""
+    table = population(ctx, deme)
+    call(params.sample, stream(deme, SAMPLING), table, ctx.stride, params.size)
+    for i in range(given):
+        copy_strided(params.starting_genomes + i, params.starting_count, table + i, ctx.stride, ctx.genome_words)
+    mark_unscored(ctx, deme, table, params.size)
+    deme.best_since_restart = -np.inf
+    if present(params.algorithm.start):
+        call(params.algorithm.start, ctx, deme)
 
 
 def open_epoch(batch: Batch) -> None:
-    """Seed the demes, or give them their immigrants, and set their quota of generations."""
-    shop, first = batch.shop, batch.epoch == 0
+    """Give each deme of a `batch` its quota of generations, and a new population or its immigrants."""
+    ctx = batch.ctx
+    is_first = batch.epoch == 0
     batch.cursor = 0
     for replicate in range(batch.replicates):
-        ledger = ledger_at(batch, replicate)
-        if first:
-            ledger.best = ledger.best_since_restart = -np.inf
-        if ledger.stop_reason != RUNNING:
+        state = replicate_at(batch, replicate)
+        if is_first:
+            state.best = state.best_since_restart = -np.inf
+        if state.stop_reason != RUNNING:
             continue
         for place in range(batch.demes):
-            deme, breeder = deme_at(batch, replicate, place), batch.breeders[place]
-            deme.stage, deme.pool, deme.walk_block = SCORED, breeder.size, 0
-            deme.quota = 0 if first else 1 if ledger.migrating and batch.random_schedule else breeder.quota
-            if first:
-                deme.key, deme.best_ever = deme_key(batch, replicate, place), np.nan
-            if batch.epoch != 1:  # The first epoch pays for the first population.
+            deme = deme_at(batch, replicate, place)
+            params = batch.params[place]
+            deme.stage = SCORED
+            deme.pool = params.size
+            deme.quota = 0 if is_first else 1 if state.migrating and batch.random_schedule else params.quota
+            if is_first:
+                deme.key = _deme_key(batch, replicate, place)
+                deme.best_ever = np.nan
+            if batch.epoch != 1:  # The first epoch's count includes the first population.
                 deme.evaluations = 0
-            if first or ledger.restarting:
-                seed(shop, breeder, deme, first * breeder.starter_count)
-            elif ledger.migrating:
-                immigrate(batch, replicate, place, deme)
+            if is_first or state.restarting:
+                _draw_population(ctx, params, deme, is_first * params.starting_count)
+            elif state.migrating:
+                any_came = immigrate(batch, replicate, place, deme)
+                if any_came and present(params.algorithm.after_immigration):
+                    call(params.algorithm.after_immigration, ctx, deme)
 
 
-def breed(batch: Batch, deadline: float) -> int:
-    """Advance the demes one by one, until all have FINISHED the epoch or the deadline has passed."""
-    shop = batch.shop
-    shop.deadline = deadline
+def advance(batch: Batch, deadline: float) -> bool:
+    """Advance the demes of a `batch` in turn. Gives whether all are done before one pauses, as at the `deadline`."""
+    ctx = batch.ctx
+    ctx.deadline = deadline
     replicate, place = divmod(batch.cursor, batch.demes)
     while replicate < batch.replicates:
         deme = deme_at(batch, replicate, place)
         if deme.stage != DONE:
-            advance(shop, batch.breeders[place], deme)
+            call(batch.params[place].algorithm.advance, ctx, deme)
             if deme.stage != DONE:
-                return ASKING if shop.asked else PAUSED
+                return False
         batch.cursor += 1
-        replicate, place = (replicate, place + 1) if place + 1 < batch.demes else (replicate + 1, 0)
-    return FINISHED
+        place += 1
+        if place == batch.demes:
+            replicate += 1
+            place = 0
+    return True
+
+
+@inline
+def _genome_hash(ctx: Context, deme: DemeState) -> Word:
+    digest = np.uint64(0)
+    for w in range(ctx.genome_words):
+        digest = word(digest ^ population(ctx, deme)[w * ctx.stride], 0)
+    return digest
+
+
+def close_epoch(batch: Batch) -> None:
+    """Note whether each deme of a `batch` has converged and where its best is, and total each replicate's demes."""
+    ctx = batch.ctx
+    for replicate in range(batch.replicates):
+        if replicate_at(batch, replicate).stop_reason != RUNNING:
+            continue
+        totals = totals_at(batch, replicate)
+        totals.evaluations = totals.at_target = totals.unconverged = totals.consensus_hash = 0
+        best_scores = batch.best_scores + 2 * replicate
+        best_scores[0] = best_scores[1] = -np.inf
+        for place in range(batch.demes):
+            deme = deme_at(batch, replicate, place)
+            size = batch.params[place].size
+            deme.converged = identical(ctx, population(ctx, deme), size)
+            deme.best_place = 0
+            if not all_alike(ctx, deme):
+                call(ctx.choose, population(ctx, deme), size, 1, BEST, BY_GENOTYPE)
+                deme.best_place = ctx.chosen[0]
+            totals.evaluations += deme.evaluations
+            totals.at_target += reached_target(ctx, deme)
+            totals.unconverged += deme.converged == 0
+            if deme.converged:
+                totals.consensus_hash += batch.consensus_weights[place] * _genome_hash(ctx, deme)
+            best_scores[0] = max(best_scores[0], deme.best_ever)
+            best_scores[1] = max(best_scores[1], deme.best_since_restart)

@@ -16,14 +16,15 @@ from typing import Any, TypeVar, cast, get_type_hints
 import numba
 import platformdirs
 from filelock import FileLock
-from numba.core.compiler_lock import global_compiler_lock
 
-from skerry.jit.structs import numba_type
+from skerry.jit import internals
+from skerry.jit.memory import CHECKED, guards_of, is_intact
+from skerry.jit.structs import Kernel, Struct, check_type, numba_type, reachable_arrays
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Kernels work on pointers to memory that Python owns, so they need no runtime and can allocate nothing.
-_OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, **internals.WITHOUT_RUNTIME}
 _PACKAGE = Path(__file__).parent.parent
 _log = logging.getLogger(__name__)
 
@@ -55,7 +56,19 @@ def _digests(*packages: str) -> dict[str, str]:
 
 # numba misses edits to a callee or a constant in another file, so a package's cache is named after all the packages
 # that it may import. They are read now: after an upgrade, old code would otherwise be saved under the new name.
-_DIGESTS = _digests("jit", "experiment", "problems", "ga", "islands", "planner")
+_DIGESTS = _digests(
+    "jit",
+    "experiment",
+    "encodings",
+    "problems",
+    "demes",
+    "evaluation",
+    "operators",
+    "algorithms",
+    "records",
+    "islands",
+    "planner",
+)
 
 
 @contextmanager
@@ -68,17 +81,17 @@ def _one_compiler() -> Iterator[None]:
 
 
 def inline(function: Function) -> Function:
-    """A piece of a kernel, compiled into each kernel that calls it."""
+    """Make a `function` a piece of a kernel, compiled into each kernel that calls it."""
     return cast(Function, numba.njit(function, forceinline=True, no_cpython_wrapper=True, **_OPTIONS))
 
 
 def routine(function: Function) -> Function:
-    """A piece of a kernel that is too large to be worth a copy at each call."""
+    """Make a `function` a piece of a kernel that is too large to be worth a copy at each call."""
     return cast(Function, numba.njit(function, no_cpython_wrapper=True, **_OPTIONS))
 
 
 def signature(function: Callable[..., Any]) -> Any:
-    """The numba signature that a function's annotations stand for."""
+    """The numba signature that the annotations of a `function` stand for."""
     *arguments, result = map(numba_type, get_type_hints(function, include_extras=True).values())
     return result(*arguments)
 
@@ -90,7 +103,7 @@ def _compiled(function: Callable[..., Any], for_python: bool) -> Any:
     dispatcher = numba.njit(function, no_cpython_wrapper=not for_python, nogil=for_python, **_OPTIONS)
     wanted = signature(function)
     if ours:
-        with global_compiler_lock:
+        with internals.global_compiler_lock:
             users_choice = numba.config.CACHE_DIR
             numba.config.CACHE_DIR = str(_cache_root() / f"{package}-{_DIGESTS[package]}")
             try:
@@ -98,14 +111,13 @@ def _compiled(function: Callable[..., Any], for_python: bool) -> Any:
             finally:
                 numba.config.CACHE_DIR = users_choice
             # Ranks take turns only to compile: a thousand of them must be able to load at once.
-            # numba's public way in would first import all of its compiler and SciPy, which takes half a second.
             try:
-                if cached := dispatcher._cache._load_overload(wanted, dispatcher.targetctx):
+                if cached := internals.load_cached(dispatcher, wanted):
                     return cached
             except Exception:  # Unpickling an empty or damaged file can raise nearly anything.
                 _log.warning("the cached kernel %s is damaged, so it is compiled again.", function.__name__)
                 with suppress(OSError):
-                    dispatcher._cache.flush()
+                    internals.forget_cached(dispatcher)
     # A full disk only means that the kernel is not saved.
     with _one_compiler() if ours else nullcontext(), suppress(OSError):
         _log.info("compiling the kernel %s", function.__name__)
@@ -113,20 +125,42 @@ def _compiled(function: Callable[..., Any], for_python: bool) -> Any:
     return dispatcher.overloads[wanted.args]
 
 
-def declared_signatures(dispatcher: Any) -> list[Any]:
-    """The signatures that a user gave `numba.njit`, apart from any that it compiled on demand."""
-    return [] if dispatcher._can_compile else list(dispatcher.nopython_signatures)
+def _check_guards(struct: Struct) -> None:
+    if "_guards" not in vars(struct):
+        arrays = reachable_arrays(type(struct).__name__, struct, set())
+        vars(struct)["_guards"] = [(name, guard) for name, array in arrays for guard in guards_of(array)]
+    for name, guard in vars(struct)["_guards"]:
+        if not is_intact(guard):
+            raise IndexError(f"a kernel wrote out of bounds, in or beside {name}")
+
+
+def _checked(function: Callable[..., Any], compiled: Any) -> Callable[..., Any]:
+    def call(*arguments: Any) -> Any:
+        for kind, argument in zip(compiled.signature.args, arguments, strict=True):
+            check_type(function.__name__, kind, argument)
+        result = internals.entry_point(compiled)(*arguments)
+        for argument in arguments:
+            if isinstance(argument, Struct):
+                _check_guards(argument)
+        return result
+
+    return call
 
 
 def kernel(function: Function) -> Function:
-    """Compile a function that Python calls, or load it from the cache. It takes numbers and structs."""
-    return cast(Function, _compiled(function, True).entry_point)
+    """Compile a `function` that Python calls, or load it from the cache. It takes numbers and structs."""
+    compiled = _compiled(function, True)
+    return cast(Function, _checked(function, compiled) if CHECKED else internals.entry_point(compiled))
 
 
-def address(function: Callable[..., None]) -> int:
-    """Compile a function that kernels reach through `call`, or load it from the cache, and give its address.
+def bind(function: Callable[..., None], data: Any) -> Kernel[...]:
+    """Compile a `function` that other kernels `call`, or load it from the cache, with the `data` that it takes first.
 
-    Operators and problems plug in this way, so only those in use are compiled and the engine never is again.
+    Algorithms, operators and problems plug in this way, so only those in use are compiled.
     """
-    result = _compiled(function, False)
-    return int(result.library.get_pointer_to_function(result.fndesc.llvm_func_name))
+    return bind_compiled(_compiled(function, False), data)
+
+
+def bind_compiled(compiled: Any, data: Any) -> Kernel[...]:
+    """As `bind`, for an overload that is `compiled` already, and its `data`."""
+    return Kernel(compiled, internals.native_address(compiled), compiled.signature.args, data)

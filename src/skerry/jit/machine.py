@@ -6,11 +6,11 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
-from numba.core import cgutils
+from numba import TypingError, types
 from numba.extending import intrinsic, lower_builtin, type_callable
 
-from skerry.jit.structs import Bytes, Counts, Indices, Reals, Words, numba_type
+from skerry.jit.internals import cgutils, emit_call
+from skerry.jit.structs import Bytes, Counts, Indices, KernelPointer, Reals, Words, numba_type
 
 I32, I64 = ir.IntType(32), ir.IntType(64)
 Builder = Any
@@ -109,18 +109,18 @@ def present(pointer: Any) -> Any:
 
 
 @instruction
-def call(address: Any, *given: Any) -> Any:
-    """Call a function by its `compiler.address`, with exactly the types that it is annotated with.
+def call(kernel: Any, *given: Any) -> Any:
+    """Call a struct's `kernel` with its data and the `given` arguments, whose types must be just those it takes.
 
     An exception that it raises passes on to Python, which a C callback would swallow.
     """
+    if not isinstance(kernel, KernelPointer) or kernel.parameters != given:
+        raise TypingError(f"{kernel} cannot be called with ({', '.join(map(str, given))})")
 
-    def emit(builder: Builder, target: Any, *arguments: Any) -> None:
-        convention = builder.context.call_conv
-        function = builder.inttoptr(target, convention.get_function_type(types.void, given).as_pointer())
-        status, _ = convention.call_function(builder, function, types.void, given, arguments)
-        with cgutils.if_unlikely(builder, status.is_error):
-            convention.return_status_propagate(builder, status)
+    def emit(builder: Builder, pointer: Any, *arguments: Any) -> None:
+        address = builder.load(pointer)
+        data = builder.inttoptr(builder.load(builder.gep(pointer, [I64(1)])), cgutils.voidptr_t)
+        emit_call(builder, address, (types.voidptr, *given), (data, *arguments))
 
     return types.void, emit
 

@@ -79,10 +79,30 @@ def two_below(random: Any, first: Any, second: Any) -> Any:
 @inline
 def fill_below(key: Word, start: int, bound: int, draws: Indices, count: int) -> None:
     """Draw `count` numbers under `bound`, two from each word of the stream from `start` on."""
-    state, words = counters(key, start), as_words(draws)
+    state = counters(key, start)
+    words = as_words(draws)
     for i in range(0, (count + 1) >> 1, LANES):
         random, state = next_words(state)
         store(words, i, two_below(random, np.uint64(bound), np.uint64(bound)))
+
+
+@inline
+def shuffle(key: Word, start: int, draws: Indices, order: Indices, count: int) -> None:
+    """Fill `order` with a uniform permutation of 0..count-1, by the inside-out form of Fisher and Yates.
+
+    It takes the stream of this `key` from word `start` on, and `draws` as scratch space for `count` numbers.
+    """
+    state = counters(key, start)
+    bounds = lane_numbers() * 2 + 1
+    words = as_words(draws)
+    for i in range(0, (count + 1) >> 1, LANES):
+        random, state = next_words(state)
+        store(words, i, two_below(random, bounds, bounds + 1))
+        bounds += 2 * LANES
+    for i in range(count):
+        j = draws[i]
+        order[i] = order[j]
+        order[j] = i
 
 
 @inline

@@ -6,7 +6,7 @@ from typing import Any
 
 from skerry.errors import SettingError
 from skerry.experiment.keys import layered
-from skerry.experiment.point import Blocks, Facts, Point
+from skerry.experiment.point import Blocks, Point, ProblemInfo
 from skerry.experiment.resolution import assemble, resolved
 from skerry.experiment.rules import check_point
 from skerry.experiment.source import Settings
@@ -49,17 +49,17 @@ class Template:
     """An experiment that lacks only its design."""
 
     given: Settings
-    facts: Facts
+    info: ProblemInfo
     pinned: Settings
     """The deme count or the topology, if the user has fixed them."""
 
     @property
     def blocks(self) -> Blocks:
-        assert self.facts.blocks is not None
-        return self.facts.blocks
+        assert self.info.blocks is not None
+        return self.info.blocks
 
     def least_size(self, design: Design) -> int:
-        """Room for a tournament, and for the residents and each sender to have one place at least."""
+        """Allocation for a tournament, and for the residents and each sender to have one place at least."""
         return max(2, design.degree + 1, int(self.given.get("ga.tournament_size", 2)))
 
     def with_settings(self, changes: Mapping[str, Any]) -> "Template":
@@ -67,7 +67,7 @@ class Template:
 
     def point(self, design: Design | None, changes: Mapping[str, Any]) -> Point:
         given = layered(self.given, {**(design.settings if design else {}), **changes})
-        point = assemble(resolved(given, self.facts), self.facts)
+        point = assemble(resolved(given, self.info), self.info)
         check_point(point)
         return point
 

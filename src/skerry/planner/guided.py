@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from skerry.errors import NoModelError
 from skerry.experiment.coverage import ruin_objection
-from skerry.jit.packing import words_for
+from skerry.jit.memory import words_for
 from skerry.planner.designs import Design, Template
 from skerry.planner.machine import Machine, rounded_time
 from skerry.planner.pilots import UNRECORDED, OutOfCallsError, Pilot, Ration, pilot_seeds
@@ -27,10 +27,10 @@ _FEWEST_CHECKS, _MOST_CHECKS = 3, 200
 
 def _check_covered(template: Template) -> None:
     """Before anything is spent on measuring p."""
-    blocks, instead = template.facts.blocks, "To plan without the theory, give --target and --budget."
-    facts = replace(template.facts, blocks=blocks and replace(blocks, signal=1.0, variance=1.0))
-    if objection := ruin_objection(replace(template, facts=facts).point(Design(2, 10**6, "ring"), {"seed": 0})):
-        if blocks is None and facts.kind == "python":
+    blocks, instead = template.info.blocks, "To plan without the theory, give --target and --budget."
+    info = replace(template.info, blocks=blocks and replace(blocks, signal=1.0, variance=1.0))
+    if objection := ruin_objection(replace(template, info=info).point(Design(2, 10**6, "ring"), {"seed": 0})):
+        if blocks is None and info.kind == "python":
             objection += " (if it is one, give problem.blocks, problem.order and problem.optimum)"
         raise NoModelError(f"--quality needs the gambler's-ruin theory, but {objection}. {instead}")
 
@@ -40,14 +40,14 @@ def _timed(template: Template, problem: Problem) -> float:
     design = Design(1, max(256, template.least_size(Design(1, 2, "none"))), "none", 1)
     point, paces = template.point(design, {"seed": 0, "ga.max_generations": 10, **UNRECORDED}), []
     for _ in range(3):
-        pilot = Pilot(point, problem, max(1, 4096 // template.facts.bits))
+        pilot = Pilot(point, problem, max(1, 4096 // template.info.bits))
         next(iter(pilot))
         paces.append(pilot.seconds / pilot.evaluations)
     return min(paces)
 
 
 def _allowance(template: Template, sampled: Sampled | None) -> float:
-    passes = words_for(template.facts.bits) + 4.0  # Selection takes about four, however long the genome.
+    passes = words_for(template.info.bits) + 4.0  # Selection takes about four, however long the genome.
     if sampled:
         passes = passes * (4 if isinstance(sampled.surrogate, UserFunction) else 1) + template.blocks.count / 2
     return _WORK / passes
@@ -91,8 +91,8 @@ def plan_by_theory(
     seeds, notes, calls = pilot_seeds(seed), [], 0
     sampled = sample_function(problem, budget, next(seeds)) if isinstance(problem, UserFunction) else None
     piloted = sampled.surrogate if sampled else problem
-    template = replace(template, facts=piloted.facts)
-    measured = rounded_time(sampled.evaluation_time if sampled else _timed(template, problem), template.facts.bits)
+    template = replace(template, info=piloted.info)
+    measured = rounded_time(sampled.evaluation_time if sampled else _timed(template, problem), template.info.bits)
     machine = replace(machine, evaluation_time=machine.evaluation_time or measured)
 
     allowance = budget if budget and not sampled else _allowance(template, sampled)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from skerry.experiment.point import Point
 from skerry.islands.placement import Placement
-from skerry.jit.packing import words_for
+from skerry.jit.memory import words_for
 from skerry.runner.sharing import WORTH_A_MESSAGE
 
 MESSAGE_TIME = 10e-6

@@ -10,13 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skerry.errors import FitnessError
+from skerry.evaluation.evaluator import Request
 from skerry.experiment.point import Point
-from skerry.islands.archipelago import Archipelago
-from skerry.islands.crew import Crew
-from skerry.islands.steering import Steering
+from skerry.islands.archipelago import Archipelago, Event
 from skerry.problems.problem import Problem, UserFunction
-from skerry.runner.sizing import BatchSize, new_log
-from skerry.runner.voyage import SLICE_SECONDS
 
 UNRECORDED = {"record.populations": False, "record.emigrants": False}
 
@@ -47,45 +44,40 @@ class Ration:
     def __init__(self, function: UserFunction, calls: float) -> None:
         self.function, self.calls, self.spent = function, calls, 0
 
-    def __call__(
-        self, genomes: NDArray[np.uint8], keys: NDArray[np.uint64], fitness: NDArray[np.float64], deadline: float
-    ) -> None:
-        if self.spent + len(genomes) > self.calls:
+    def __call__(self, request: Request) -> None:
+        if self.spent + len(request.genomes) > self.calls:
             raise OutOfCallsError
-        self.function.evaluate(genomes, keys, fitness, math.inf)
-        self.spent += len(genomes)
+        self.function.evaluate(*request._replace(deadline=math.inf))
+        self.spent += len(request.genomes)
 
 
 class Pilot:
     """The replicates of a point, in step with each other."""
 
     def __init__(self, point: Point, problem: Problem, replicates: int = 1, ration: Ration | None = None) -> None:
-        self.point, self.replicates = point, replicates
-        self.log = new_log(point, BatchSize(replicates, 1, 0), len(point.demes))
-        self._islands = Archipelago(point, problem, Crew(), self.log, Steering(), ration)
-        self._islands.start(range(replicates))
+        self.point, self.replicates, self._ration = point, replicates, ration
+        self._islands = Archipelago(point, problem, replicates, in_python=ration is not None)
+        self.log = self._islands.log.arrays
         # A user's function may wait for another process, whereas a built-in waits only if the machine is busy.
-        self._clock = time.monotonic if isinstance(problem, UserFunction) else time.thread_time
+        self._clock = time.monotonic if problem.is_expensive else time.thread_time
         self.seconds, self.evaluations, self.lots = 0.0, 0, 0
-
-    def _finish_epoch(self) -> bool:
-        start = self._clock()
-        while not self._islands.work(time.monotonic() + SLICE_SECONDS):
-            pass
-        self.seconds += self._clock() - start
-        return self._islands.judge()
 
     def __iter__(self) -> Iterator[Epoch]:
         """Nothing is evaluated until the next epoch is asked for."""
-        islands, going_on = self._islands, self._finish_epoch()
-        while going_on:
-            islands.next_epoch(0)
-            going_on = self._finish_epoch()
-            ran = islands.outcome()["epochs_run"] == islands.epoch
-            epoch = Epoch(self.log["evaluations"][ran, 0], self.log["generations"][ran, 0] + (islands.epoch == 1))
-            self.evaluations += int(epoch.evaluations.sum())
-            self.lots += int(epoch.lots.sum())
-            yield epoch
+        islands, start = self._islands, self._clock()
+        for event in (islands.run if self._ration else islands.run_alone)(range(self.replicates)):
+            if event is Event.EVALUATE and self._ration:
+                self._ration(islands.request)
+            elif event is Event.FAILURE:
+                raise islands.failure
+            elif event is Event.EPOCH:
+                self.seconds += self._clock() - start
+                ran = islands.outcome()["epochs_run"] == islands.epoch
+                epoch = Epoch(self.log["evaluations"][ran, 0], self.log["generations"][ran, 0] + (islands.epoch == 1))
+                self.evaluations += int(epoch.evaluations.sum())
+                self.lots += int(epoch.lots.sum())
+                yield epoch
+                start = self._clock()
 
     def outcome(self) -> dict[str, NDArray[Any]]:
         return self._islands.outcome()

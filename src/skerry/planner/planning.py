@@ -7,17 +7,17 @@ from numbers import Real
 from pathlib import Path
 
 from skerry.errors import InputError, SettingError
+from skerry.experiment.algorithms import settings_type
 from skerry.experiment.keys import KEYS, layered
-from skerry.experiment.source import Draft, Overrides, storable
-from skerry.islands.world import Comm, joined
+from skerry.experiment.source import Overrides, RawSettings, storable
 from skerry.outputs import PathLike, check_outputs, write_outputs
+from skerry.parallel.world import Comm, joined
 from skerry.planner.blackbox import plan_by_pilots
 from skerry.planner.designs import MOST_DEMES, Template
 from skerry.planner.machine import MESSAGE_TIME, Machine
 from skerry.planner.result import Plan
 from skerry.planner.saving import planned_file, portable_settings
 from skerry.problems.loading import Experiment, ExperimentSource, load
-from skerry.problems.problem import UserFunction
 from skerry.runner.agreement import check_same_experiment, check_same_values
 from skerry.runner.stopping import Duration, seconds
 
@@ -58,21 +58,21 @@ def _check_aim(quality: float | None, target: float | None, budget: float | None
         raise InputError(f"--quality {quality}: expected a share of blocks above 0 and up to {HIGHEST_QUALITY}.{hint}")
 
 
-def _check_plannable(draft: Draft, by_theory: bool) -> None:
-    if draft.sweep:
-        swept = ", ".join(draft.swept)
+def _check_plannable(raw: RawSettings, by_theory: bool) -> None:
+    if raw.sweep:
+        swept = ", ".join(raw.swept)
         raise InputError(
             f"a plan is for one experiment, and this one sweeps {swept}. Remove [sweep], or --set each key."
         )
-    if draft.base.get("ga.kind") == "walk":
-        raise SettingError("ga.kind", "walk", 'it makes no evaluations, so there is no time to plan. Use "genetic".')
+    if not settings_type(kind := raw.base.get("ga.kind", "genetic")).makes_evaluations:
+        raise SettingError("ga.kind", kind, 'it makes no evaluations, so there is no time to plan. Use "genetic".')
     for key in _CHOSEN + _CHOSEN_BY_THEORY * by_theory:
-        if key in draft.overrides:
+        if key in raw.overrides:
             remedy = f"the planner chooses this. Of its choices, --set can fix {' and '.join(_PINNABLE)}."
-            raise SettingError(key, draft.overrides[key], remedy)
-    if "demes.count" in draft.overrides and draft.base.get("demes.count", 1) > MOST_DEMES:
-        raise SettingError("demes.count", draft.base["demes.count"], f"a plan has at most {MOST_DEMES:,} demes.")
-    for key, value in draft.base.items():
+            raise SettingError(key, raw.overrides[key], remedy)
+    if "demes.count" in raw.overrides and raw.base.get("demes.count", 1) > MOST_DEMES:
+        raise SettingError("demes.count", raw.base["demes.count"], f"a plan has at most {MOST_DEMES:,} demes.")
+    for key, value in raw.base.items():
         if isinstance(value, list) and key not in _CHOSEN and (KEYS[key].per_deme or key.endswith("edge_probability")):
             raise SettingError(key, value, "the planner chooses the demes and edges. Give one value for all.")
 
@@ -80,10 +80,10 @@ def _check_plannable(draft: Draft, by_theory: bool) -> None:
 def _plan(
     experiment: Experiment, machine: Machine, quality: float | None, target: float | None, budget: int | None
 ) -> Plan:
-    draft, [point], [problem] = experiment.draft, experiment.points, experiment.problems
-    pinned = {key: draft.base[key] for key in _PINNABLE if key in draft.overrides.keys() & draft.base.keys()}
-    template = Template(draft.base | storable(problem.settings), problem.facts, pinned)
-    machine = replace(machine, can_share=isinstance(problem, UserFunction) and not problem.vectorized)
+    raw, [point], [problem] = experiment.raw, experiment.points, experiment.problems
+    pinned = {key: raw.base[key] for key in _PINNABLE if key in raw.overrides.keys() & raw.base.keys()}
+    template = Template(raw.base | storable(problem.settings), problem.info, pinned)
+    machine = replace(machine, can_share=problem.is_shareable)
     if quality is not None:
         from skerry.planner.guided import plan_by_theory
 
@@ -133,8 +133,8 @@ def plan(
             check_outputs([Path(output)], overwrite, [Path(source)] if isinstance(source, str | os.PathLike) else [])
         fitness = experiment.points[0].target if quality is None and target is None else target
         _check_aim(quality, fitness, limit)
-        _check_plannable(experiment.draft, quality is not None)
-        kept = {} if output is None else portable_settings(experiment.draft, Path(output))
+        _check_plannable(experiment.raw, quality is not None)
+        kept = {} if output is None else portable_settings(experiment.raw, Path(output))
         found = _plan(experiment, machine, quality, fitness, limit)
         if output is not None:
             write_outputs({Path(output): planned_file(layered(kept, found.overrides), found.verdict)}, overwrite)

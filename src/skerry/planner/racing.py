@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from skerry.errors import InputError
-from skerry.ga.setup import Shape
+from skerry.islands.setup import layout_of
 from skerry.planner.designs import Design, Template
 from skerry.planner.machine import Load, Machine
 from skerry.planner.pilots import UNRECORDED, Pilot
@@ -110,7 +110,7 @@ class Race:
         """As many as fit in this work, and in memory."""
         if contender.work > work:
             return 0
-        words = Shape.of(self._template.point(contender.design, {"seed": 0}), self._problem).length
+        words = layout_of(self._template.point(contender.design, {"seed": 0}), self._problem).length
         return int(min(work / contender.work, _MOST_BYTES / (contender.design.count * (8 * words + self._blocks))))
 
     def _replicates(self, contender: _Contender, wanted: float, work: float) -> int:
@@ -156,7 +156,7 @@ class Race:
         return replace(design, size=size + -size % step if -size % step <= 0.06 * size else size)
 
     def _effort(self, size: float) -> float:
-        return size * typical_generations(self._template.facts.bits, size)
+        return size * typical_generations(self._template.info.bits, size)
 
     def _explore(self, contender: _Contender, replicates: int, ceiling: float) -> tuple[Trial, list[_Contender]]:
         """Run it for its own epochs, and on until more could not pay.

@@ -7,7 +7,7 @@ from importlib.machinery import PathFinder
 from pathlib import Path
 
 from skerry.errors import InputError
-from skerry.experiment.source import Draft, Settings, to_toml
+from skerry.experiment.source import RawSettings, Settings, to_toml
 
 
 def _moved(path: str, origin: Path, folder: Path) -> str:
@@ -32,9 +32,9 @@ def _moved_function(reference: str, origin: Path, folder: Path) -> str:
     return f"{_moved(place, origin, folder)}:{name}"
 
 
-def portable_settings(draft: Draft, output: Path) -> Settings:
+def portable_settings(raw: RawSettings, output: Path) -> Settings:
     """The user's settings, with their paths relative to the output."""
-    settings, origin, folder = dict(draft.base), draft.folder.resolve(), output.absolute().parent.resolve()
+    settings, origin, folder = dict(raw.base), raw.folder.resolve(), output.absolute().parent.resolve()
     for key in ("problem.function", "problem.data"):
         try:
             json.dumps(settings.get(key))

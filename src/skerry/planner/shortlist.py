@@ -50,7 +50,7 @@ def chain_quality(template: Template, design: Design, sampled_demes: int = 32 * 
 
 def _rough_seconds(template: Template, design: Design, machine: Machine) -> float:
     assert design.epochs is not None
-    lots = np.full((design.epochs, design.count), typical_generations(template.facts.bits, design.size))
+    lots = np.full((design.epochs, design.count), typical_generations(template.info.bits, design.size))
     return machine.seconds(machine.load(template.point(design, {"seed": 0}), lots * design.size, lots))
 
 

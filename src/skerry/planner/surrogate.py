@@ -10,13 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
+from skerry.encodings.bits import from_text
 from skerry.errors import FitnessError, InputError
-from skerry.experiment.point import Facts
-from skerry.jit.compiler import address
+from skerry.experiment.point import ProblemInfo
+from skerry.jit.compiler import bind
 from skerry.jit.machine import scale
-from skerry.jit.packing import from_text
 from skerry.jit.streams import word
 from skerry.jit.structs import Reals, Struct, Word, Words
+from skerry.problems.calling import FitnessKernel
 from skerry.problems.problem import BuiltIn, UserFunction
 from skerry.problems.sampling import MOST_BLOCKS, MOST_ORDER, measure_blocks
 
@@ -55,31 +56,27 @@ def sum_of_blocks(data: BlockTables, genomes: Words, stride: int, count: int, fi
 class Surrogate(BuiltIn):
     """Each block's sampled table, which says what it loses, added to the optimum's fitness and to normal noise."""
 
-    def __init__(self, facts: Facts, tables: NDArray[np.float64], best: float, noise: float, seed: int) -> None:
-        assert facts.blocks is not None
-        self.facts, self.settings = facts, {}
+    def __init__(self, info: ProblemInfo, tables: NDArray[np.float64], best: float, noise: float, seed: int) -> None:
+        assert info.blocks is not None
+        self.info, self.settings = info, {}
         self._data = BlockTables(
-            blocks=facts.blocks.count,
-            order=facts.blocks.order,
+            blocks=info.blocks.count,
+            order=info.blocks.order,
             tables=tables,
             base=best + noise * special.ndtri((np.arange(_QUANTILES) + 0.5) / _QUANTILES),
             key=seed,
             calls=0,
         )
 
-    def kernel(self) -> tuple[int, Struct]:
-        return address(sum_of_blocks), self._data
+    def kernel(self) -> FitnessKernel:
+        return bind(sum_of_blocks, self._data)
 
 
 class Cached(Surrogate, UserFunction):
     """For a deterministic function: the engine skips the genomes that a deme has just seen, and counts accordingly."""
 
-    deterministic, vectorized = True, False
-
-    def evaluate(
-        self, genomes: NDArray[np.uint8], keys: NDArray[np.uint64], fitness: NDArray[np.float64], deadline: float
-    ) -> None:
-        fitness[:] = self.fitness(genomes)
+    deterministic = is_cached = True
+    vectorized = False
 
     def failure(self, genome: NDArray[np.uint8], cause: BaseException | float) -> FitnessError:
         return FitnessError(f"the surrogate failed: {cause}")
@@ -100,10 +97,10 @@ class _Notebook:
     """Passes on the calls that estimate p, and keeps the scores of the optimum and of changes to one block of it."""
 
     def __init__(self, function: UserFunction, budget: int | None) -> None:
-        blocks, bits = function.facts.blocks, function.facts.bits
+        blocks, bits = function.info.blocks, function.info.bits
         assert blocks is not None
         self._function, self._budget = function, budget
-        self.sign = 1 if function.facts.goal == "max" else -1
+        self.sign = 1 if function.info.goal == "max" else -1
         self.optimum = from_text([blocks.optimum or "1" * bits], bits).reshape(blocks.count, blocks.order)
         self.worth = 1 << np.arange(blocks.order)
         self.scores: dict[tuple[int, int], list[float]] = defaultdict(list)
@@ -136,12 +133,12 @@ class _Notebook:
 
 def sample_function(function: UserFunction, budget: int | None, seed: int) -> Sampled:
     """Call the function as `predict` does to estimate p, and make a surrogate of what those calls return."""
-    blocks, notebook = function.facts.blocks, _Notebook(function, budget)
+    blocks, notebook = function.info.blocks, _Notebook(function, budget)
     assert blocks is not None
     if blocks.order > MOST_ORDER:
         raise InputError(f"blocks are sampled up to order {MOST_ORDER}. Plan with --target and --budget instead.")
     notebook.afford(min(blocks.count, MOST_BLOCKS) << blocks.order)
-    facts = replace(function.facts, blocks=measure_blocks(blocks, notebook, function.deterministic))
+    info = replace(function.info, blocks=measure_blocks(blocks, notebook, function.deterministic))
 
     scores, at_optimum = notebook.scores, notebook.scores.pop((0, 0))
     noise = 0.0 if function.deterministic or not np.ptp(at_optimum) else float(np.std(at_optimum, ddof=1))
@@ -154,5 +151,5 @@ def sample_function(function: UserFunction, budget: int | None, seed: int) -> Sa
     losses = losses[sampled[np.searchsorted(sampled, np.arange(blocks.count), "right") - 1]]
     flips = np.arange(2**blocks.order) ^ (notebook.optimum @ notebook.worth).astype(np.int64)[:, None]
     tables = -notebook.sign * np.take_along_axis(losses, flips, axis=1)
-    surrogate = (Cached if function.deterministic else Surrogate)(facts, tables, notebook.sign * best, noise, seed)
+    surrogate = (Cached if function.deterministic else Surrogate)(info, tables, notebook.sign * best, noise, seed)
     return Sampled(function, surrogate, notebook.calls, statistics.median(notebook.paces), len(sampled), noise)

@@ -110,7 +110,7 @@ class Trawl:
 
     def _ranked(self, tallies: list[Tally]) -> list[Tally]:
         """By the time of a success. One success fewer is counted, so that a single lucky run does not lead."""
-        sign = -1 if self._template.facts.goal == "max" else 1
+        sign = -1 if self._template.info.goal == "max" else 1
 
         def standing(tally: Tally) -> tuple[float, float]:
             doubted = self.cost(tally) * (1 + 1 / max(1, tally.successes))

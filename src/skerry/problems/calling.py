@@ -1,12 +1,18 @@
-"""Calling a problem's kernel from Python."""
+"""A problem's kernel, and calling it from Python."""
 
 from skerry.jit.machine import call
-from skerry.jit.structs import Reals, Struct, Words
+from skerry.jit.structs import Kernel, Reals, Struct, Words
+
+FitnessKernel = Kernel[[Words, int, int, Reals]]
+"""It takes a table of genomes, its stride, a count, and where to put their fitness.
+
+Word w of individual i is `genomes[w * stride + i]`, and the bits past a genome's end are zero. It may read and write
+`memory.PADDING` columns past the count; those hold valid genomes of no meaning. It may repair a genome in place.
+"""
 
 
 class Evaluation(Struct):
-    kernel: int
-    data: Words
+    kernel: FitnessKernel
     genomes: Words
     stride: int
     count: int
@@ -14,4 +20,5 @@ class Evaluation(Struct):
 
 
 def evaluate(job: Evaluation) -> None:
-    call(job.kernel, job.data, job.genomes, job.stride, job.count, job.fitness)
+    """Call the kernel of a `job` on its genomes."""
+    call(job.kernel, job.genomes, job.stride, job.count, job.fitness)

@@ -13,7 +13,8 @@ from skerry.experiment.problem_keys import MOST_BITS
 from skerry.problems.arrays import BLOCK, GrowingArray, compacted
 from skerry.problems.instance_file import InstanceFile, not_blank
 from skerry.problems.instance_numbers import NumberReader, decimal_scale
-from skerry.problems.terms import SumOfTerms, Terms
+from skerry.problems.sum_of_terms import SumOfTerms
+from skerry.problems.terms import Terms
 
 MOST_EDGES = 20_000_000
 _ISING = "An Ising file has an optional line `energy solution`, the number of edges, then `i j J` for each, from 0."

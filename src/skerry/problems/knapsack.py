@@ -7,18 +7,18 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from skerry.experiment.point import Facts
-from skerry.problems.facts import digest
+from skerry.experiment.point import ProblemInfo
+from skerry.problems.info import digest
 from skerry.problems.instance_file import InstanceFile
 from skerry.problems.instance_numbers import decimal_scale
 from skerry.problems.knapsack_file import LAYOUT, read_instance
 from skerry.problems.problem import BuiltIn, Footprint
 
 if TYPE_CHECKING:
-    from skerry.problems.knapsack_kernel import Items
+    from skerry.problems.calling import FitnessKernel
 
 _HELD_BYTES_AN_ITEM = 80
-"""Its value and its weight, in arrays and as Python numbers in the Facts."""
+"""Its value and its weight, in arrays and as Python numbers in the ProblemInfo."""
 _TEMPORARY_BYTES_AN_ITEM = 150
 """Its part of the arrays from which the kernel's tables are made."""
 
@@ -34,7 +34,7 @@ class Knapsack(BuiltIn):
         self.settings = settings
         self._values, self._weights, self._capacity = read_instance(file, settings.get("problem.instance"))
         self._reading_bytes = file.reading_bytes
-        self.facts = Facts(
+        self.info = ProblemInfo(
             kind="knapsack",
             bits=len(self._values),
             goal=settings["problem.goal"],
@@ -59,7 +59,7 @@ class Knapsack(BuiltIn):
     def footprint(self) -> Footprint:
         from skerry.problems.knapsack_kernel import table_bytes
 
-        count = self.facts.bits
+        count = self.info.bits
         return Footprint(
             loaded=_HELD_BYTES_AN_ITEM * count,
             loading=self._reading_bytes,
@@ -67,8 +67,8 @@ class Knapsack(BuiltIn):
             temporary=_TEMPORARY_BYTES_AN_ITEM * count,
         )
 
-    def kernel(self) -> tuple[int, "Items"]:
-        from skerry.jit.compiler import address
+    def kernel(self) -> "FitnessKernel":
+        from skerry.jit.compiler import bind
         from skerry.problems.knapsack_kernel import knapsack, new_items
 
-        return address(knapsack), new_items(self._shared_fields)
+        return bind(knapsack, new_items(self._shared_fields))

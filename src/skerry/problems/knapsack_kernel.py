@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from skerry.jit.compiler import inline
 from skerry.jit.lanes import LANES, lane_numbers, load, splat, store, where
 from skerry.jit.machine import lowest_bit, pick
+from skerry.jit.memory import zeros
 from skerry.jit.structs import Counts, Reals, Struct, Word, Words
 from skerry.problems.arrays import blocks
 
@@ -74,7 +75,7 @@ def shared_fields(
 
 def new_items(shared: Mapping[str, Any]) -> Items:
     """Items with these `shared` fields, and scratch space of their own."""
-    return Items(**shared, totals=np.zeros((_AT_ONCE, LANES), np.uint64), overfull=np.zeros(_AT_ONCE, np.int64))
+    return Items(**shared, totals=zeros((_AT_ONCE, LANES), np.uint64), overfull=zeros(_AT_ONCE, np.int64))
 
 
 @inline

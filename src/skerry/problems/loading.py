@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from skerry.errors import InputError, SettingError
-from skerry.experiment.point import Facts, Point
+from skerry.experiment.point import Point, ProblemInfo
 from skerry.experiment.resolution import assemble, resolved
 from skerry.experiment.rules import check_point
-from skerry.experiment.source import Draft, Overrides, Settings, read_draft, storable
+from skerry.experiment.source import Overrides, RawSettings, Settings, read_settings, storable
 from skerry.problems.kinds import build_problem
 from skerry.problems.problem import Problem, UserFunction
 from skerry.problems.study import Study
@@ -22,24 +22,24 @@ from skerry.problems.study import Study
 class Experiment:
     """The points of a sweep, each with its problem. An experiment with no sweep has one."""
 
-    draft: Draft
+    raw: RawSettings
     points: tuple[Point, ...]
     problems: tuple[Problem, ...]
 
     @property
     def text(self) -> str:
         """The experiment as it was typed."""
-        return self.draft.text
+        return self.raw.text
 
     @property
     def swept(self) -> tuple[str, ...]:
-        return self.draft.swept
+        return self.raw.swept
 
     def with_seed(self, seed: int) -> "Experiment":
         """The same experiment, with this seed at each point for which none was given."""
         points = tuple(
             point if "seed" in case else replace(point, seed=seed, settings={**point.settings, "seed": seed})
-            for point, case in zip(self.points, self.draft.cases(), strict=True)
+            for point, case in zip(self.points, self.raw.cases(), strict=True)
         )
         return replace(self, points=points)
 
@@ -55,20 +55,22 @@ def _problem_settings(settings: Mapping[str, Any]) -> Settings:
     return {key: value for key, value in settings.items() if key.startswith("problem.") and key != "problem.target"}
 
 
-def _point(given: Settings, facts: Facts, problem_settings: Mapping[str, Any], steered: tuple[str, ...] = ()) -> Point:
-    point = assemble(resolved(given | storable(problem_settings), facts), facts, steered)
+def _point(
+    given: Settings, info: ProblemInfo, problem_settings: Mapping[str, Any], steered: tuple[str, ...] = ()
+) -> Point:
+    point = assemble(resolved(given | storable(problem_settings), info), info, steered)
     check_point(point)
     return point
 
 
 @contextmanager
-def _naming_the_point(draft: Draft, index: int, case: Settings) -> Iterator[None]:
+def _naming_the_point(raw: RawSettings, index: int, case: Settings) -> Iterator[None]:
     try:
         yield
     except SettingError as error:
-        if not draft.sweep:
+        if not raw.sweep:
             raise
-        place = ", ".join(f"{key} = {storable(case[key])}" for key in draft.swept if key in case)
+        place = ", ".join(f"{key} = {storable(case[key])}" for key in raw.swept if key in case)
         raise SettingError(error.key, error.value, f"{error.complaint} (Sweep point {index}: {place}.)") from None
 
 
@@ -85,14 +87,14 @@ def studied(
     values = {} if values is None else values
     studies: dict[Problem, Study] = {}
     points = list(experiment.points)
-    for index, (case, problem) in enumerate(zip(experiment.draft.cases(), experiment.problems, strict=True)):
+    for index, (case, problem) in enumerate(zip(experiment.raw.cases(), experiment.problems, strict=True)):
         if not isinstance(problem, UserFunction):
             continue
         if problem not in studies:
             studies[problem] = Study(problem, values.setdefault(index, []), pause)
-        with _naming_the_point(experiment.draft, index, case):
-            if (facts := studies[problem].facts_for(points[index])) is not points[index].problem:
-                points[index] = replace(points[index], problem=facts)
+        with _naming_the_point(experiment.raw, index, case):
+            if (info := studies[problem].info_for(points[index])) is not points[index].problem:
+                points[index] = replace(points[index], problem=info)
                 check_point(points[index])
     return replace(experiment, points=tuple(points))
 
@@ -109,47 +111,47 @@ def load(source: ExperimentSource, overrides: Overrides = None, *, study: bool =
     """
     if isinstance(source, Experiment) and not overrides:
         return source
-    draft = (source.draft if isinstance(source, Experiment) else read_draft(source)).overridden(overrides)
+    raw = (source.raw if isinstance(source, Experiment) else read_settings(source)).overridden(overrides)
     seed, built = draw_seed(), dict[tuple[tuple[str, int], ...], Problem]()
     points, problems = [], []
-    for index, case in enumerate(draft.cases()):
+    for index, case in enumerate(raw.cases()):
         wanted = _problem_settings(case)
-        # Points share the draft's values, so identity finds the same problem even where its data cannot be compared.
+        # Points share the raw's values, so identity finds the same problem even where its data cannot be compared.
         identity = tuple((key, id(value)) for key, value in wanted.items())
-        with _naming_the_point(draft, index, case):
+        with _naming_the_point(raw, index, case):
             if identity not in built:
-                built[identity] = build_problem(wanted, draft.folder)
+                built[identity] = build_problem(wanted, raw.folder)
             problem = built[identity]
-            points.append(_point({"seed": seed} | case, problem.facts, problem.settings))
+            points.append(_point({"seed": seed} | case, problem.info, problem.settings))
         problems.append(problem)
-    experiment = Experiment(draft, tuple(points), tuple(problems))
+    experiment = Experiment(raw, tuple(points), tuple(problems))
     return studied(experiment) if study else experiment
 
 
-def _revised_function(facts: Facts, settings: Settings, changed: Settings) -> Facts:
+def _revised_function(info: ProblemInfo, settings: Settings, changed: Settings) -> ProblemInfo:
     """Reading results never runs code, so of a user's function only the goal can be changed."""
     for key, value in changed.items():
         if key != "problem.goal":
             raise SettingError(key, value, "that would run a fitness function, and reading results never runs code.")
-    if settings["problem.goal"] == facts.goal:
-        return facts
+    if settings["problem.goal"] == info.goal:
+        return info
     # The signal was measured towards the other goal.
-    blocks = facts.blocks and replace(facts.blocks, signal=None, variance=None)
-    return replace(facts, goal=settings["problem.goal"], blocks=blocks)
+    blocks = info.blocks and replace(info.blocks, signal=None, variance=None)
+    return replace(info, goal=settings["problem.goal"], blocks=blocks)
 
 
 def revise(point: Point, overrides: Overrides) -> Point:
     """A recorded point with some settings changed. A built-in problem is built again if one of them concerns it."""
     # The number of migrants is what was run, however a rate would work out under the new settings.
     recorded = {key: value for key, value in point.settings.items() if key != "migration.rate"}
-    draft = Draft("", Path.cwd(), recorded, (), {}).overridden(overrides)
-    if draft.sweep:
+    raw = RawSettings("", Path.cwd(), recorded, (), {}).overridden(overrides)
+    if raw.sweep:
         raise InputError("the sweep of a results file cannot be changed; set single values instead.")
-    settings = _problem_settings(draft.base)
+    settings = _problem_settings(raw.base)
     changed = {key: value for key, value in settings.items() if value != recorded.get(key)}
     if "problem.function" in settings:
-        return _point(draft.base, _revised_function(point.problem, settings, changed), {}, point.steered)
+        return _point(raw.base, _revised_function(point.problem, settings, changed), {}, point.steered)
     if changed:
-        problem = build_problem(settings, draft.folder)
-        return _point(draft.base, problem.facts, problem.settings, point.steered)
-    return _point(draft.base, point.problem, {}, point.steered)
+        problem = build_problem(settings, raw.folder)
+        return _point(raw.base, problem.info, problem.settings, point.steered)
+    return _point(raw.base, point.problem, {}, point.steered)

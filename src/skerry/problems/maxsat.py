@@ -14,7 +14,8 @@ from skerry.experiment.problem_keys import MOST_BITS
 from skerry.problems.arrays import BLOCK, GrowingArray, compacted
 from skerry.problems.instance_file import InstanceFile, Passage, not_blank
 from skerry.problems.instance_numbers import EXACT, NumberReader, Numbers
-from skerry.problems.terms import SumOfTerms, Terms
+from skerry.problems.sum_of_terms import SumOfTerms
+from skerry.problems.terms import Terms
 
 MOST_CLAUSES = 20_000_000
 _LAYOUT = (

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from skerry.errors import SettingError
 from skerry.experiment.problem_keys import MOST_NK_ENTRIES
-from skerry.problems.terms import SumOfTerms, Terms
+from skerry.problems.sum_of_terms import SumOfTerms
+from skerry.problems.terms import Terms
 
 _STEPS = 1 << 28
 """A share is one of this many steps from 0 to 1, so that the sum of all shares is exact."""

@@ -1,5 +1,6 @@
 """What the engine needs of a problem."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -8,12 +9,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from skerry.errors import FitnessError, InputError
-from skerry.experiment.point import Facts
-from skerry.jit.packing import pack, stride_for
+from skerry.encodings.kinds import encoding_of
+from skerry.errors import FitnessError
+from skerry.experiment.point import ProblemInfo
+from skerry.jit.memory import stride_for, zeros
 
 if TYPE_CHECKING:
-    from skerry.jit.structs import Struct
+    from skerry.problems.calling import FitnessKernel
 
 
 @dataclass(frozen=True)
@@ -37,20 +39,39 @@ class Footprint:
 class Problem(ABC):
     """A fitness function, ready to be called. Loading one compiles nothing; numba is imported on first use."""
 
-    facts: Facts
+    info: ProblemInfo
     settings: Mapping[str, Any]
     """Its `problem.*` settings with their defaults filled in, as JSON values."""
+    is_expensive = False
+    """Whether an evaluation may take long, wait for something else, or fail."""
+    is_cached = False
+    """Whether demes reuse the fitness of genomes that they have just seen."""
+    is_shareable = False
+    """Whether the genomes of one generation may be evaluated on several ranks."""
 
     @abstractmethod
-    def fitness(self, genomes: NDArray[np.uint8]) -> NDArray[np.float64]:
-        """The fitness of each row of 0 and 1."""
+    def kernel(self) -> "FitnessKernel | None":
+        """Its kernel, with scratch space that is new at each call. If it has none, the engine calls `evaluate`."""
 
-    def check_genomes(self, genomes: NDArray[np.uint8]) -> None:
-        """Kernels trust the shape of what they are given."""
-        if np.ndim(genomes) != 2 or genomes.shape[1] != self.facts.bits or np.any((genomes != 0) & (genomes != 1)):
-            raise InputError(
-                f"expected rows of {self.facts.bits} zeros and ones, not an array of shape {genomes.shape}."
-            )
+    @abstractmethod
+    def evaluate(
+        self, genomes: NDArray[Any], keys: NDArray[np.uint64], fitness: NDArray[np.float64], deadline: float
+    ) -> None:
+        """Evaluate some genomes from Python, in order. On a FitnessError, the values before it stay.
+
+        Args:
+            genomes: A row for each. The function may keep them.
+            keys: A stream's key for each, for a function that takes `rng`.
+            fitness: It comes as NaN, and is filled in.
+            deadline: Once `time.monotonic()` has passed it the rest may be left, but at least one is evaluated.
+        """
+
+    def fitness(self, genomes: NDArray[Any], first_key: int = 0) -> NDArray[np.float64]:
+        """The fitness of each row of `genomes`, whose keys count from `first_key`."""
+        encoding_of(self.info).check(genomes)
+        fitness = np.full(len(genomes), np.nan)
+        self.evaluate(genomes, np.arange(first_key, first_key + len(genomes), dtype=np.uint64), fitness, math.inf)
+        return fitness
 
     def footprint(self) -> Footprint:
         """The memory of its instance. Finding that does not make the kernel's tables."""
@@ -61,60 +82,38 @@ class BuiltIn(Problem):
     """A cheap, pure function whose kernel takes a whole population at once."""
 
     @abstractmethod
-    def kernel(self) -> tuple[int, "Struct | NDArray[np.uint64]"]:
-        """The address of the kernel, and the data to give it. Any scratch space in that is new at each call.
+    def kernel(self) -> "FitnessKernel": ...
 
-        It is annotated `(data: Words, genomes: Words, stride: int, count: int, fitness: Reals) -> None`. Word w of
-        individual i is `genomes[w * stride + i]`, and the bits past a genome's end are zero. It may read and write
-        `packing.PADDING` columns past `count`; those hold valid genomes of no meaning. It may repair a genome in place.
-        """
-
-    def fitness(self, genomes: NDArray[np.uint8]) -> NDArray[np.float64]:
+    def evaluate(
+        self, genomes: NDArray[Any], keys: NDArray[np.uint64], fitness: NDArray[np.float64], deadline: float
+    ) -> None:
         from skerry.jit.compiler import kernel
         from skerry.problems.calling import Evaluation, evaluate
 
-        self.check_genomes(genomes)
-        address, data = self.kernel()
         count = len(genomes)
         stride = stride_for(count)
-        job = Evaluation(
-            kernel=address,
-            data=data,
-            genomes=pack(genomes.astype(np.uint8), stride),
-            stride=stride,
-            count=count,
-            fitness=np.zeros(stride),
-        )
+        table = encoding_of(self.info).pack(genomes, stride)
+        job = Evaluation(kernel=self.kernel(), genomes=table, stride=stride, count=count, fitness=zeros(stride, float))
         kernel(evaluate)(job)
-        return np.asarray(job.fitness[:count])
+        fitness[:] = job.fitness[:count]
 
 
 class UserFunction(Problem):
-    """A function that may be dear, noisy or faulty. It is asked only for the genomes whose fitness is not known."""
+    """A function that may be expensive, noisy or faulty. It is given only the genomes whose fitness is not known.
 
-    deterministic: bool
-    """Whether its values may be cached."""
-    vectorized: bool
-    """Whether it must be given all of a generation's genomes in one call."""
+    Its kernel, if it has one, finds the fitness filled with NaN. It calls the function once for each genome, in order,
+    and stops at the first that raises or gives no usable number.
+    """
 
-    @abstractmethod
-    def kernel(self) -> "tuple[int, Struct] | None":
-        """As `BuiltIn.kernel`, if it can run inside the engine; otherwise the engine calls `evaluate`.
+    is_expensive = True
 
-        The engine fills `fitness` with NaN first. The kernel calls the function once for each of `count` genomes, in
-        order, and stops at the first that raises or gives no usable number. Each call of this gives data of its own.
-        """
-
-    @abstractmethod
-    def evaluate(
-        self, genomes: NDArray[np.uint8], keys: NDArray[np.uint64], fitness: NDArray[np.float64], deadline: float
-    ) -> None:
-        """Fill in `fitness`, which comes as NaN, for the rows of `genomes`, in order. The function may keep the rows.
-
-        `keys` has a stream key for each, for a function that takes `rng`. Once `time.monotonic()` has passed the
-        deadline, the rest may be left as NaN, but at least one is evaluated. On a FitnessError, those before it stay.
-        """
+    def __init__(self, *, deterministic: bool, vectorized: bool) -> None:
+        """The values of a `deterministic` one are cached. A `vectorized` one is given a whole generation at once."""
+        self.deterministic = self.is_cached = deterministic
+        self.vectorized = vectorized
+        # A vectorized function's values may depend on the shape of its argument.
+        self.is_shareable = not vectorized
 
     @abstractmethod
-    def failure(self, genome: NDArray[np.uint8], cause: BaseException | float) -> FitnessError:
-        """The error for a genome at which the function raised `cause`, or returned it."""
+    def failure(self, genome: NDArray[Any], cause: BaseException | float) -> FitnessError:
+        """The error for a `genome` at which the function raised `cause`, or returned it."""

@@ -92,7 +92,7 @@ def change_since(
         modules = [name for name in differing(ours, recorded) if ours[name][0] == Part.MODULE]
         return f"{listed(modules + code)} has changed"
     can_decide = len(genomes) > 0 and not function.takes_rng
-    probe = Probe.take(function, ours, genomes if can_decide else arbitrary_genomes(1, function.facts.bits))
+    probe = Probe.take(function, ours, genomes if can_decide else arbitrary_genomes(1, function.info.bits))
     parameters = probe.parameters(recorded)
     kinds = {ours[name][0] for name in parameters}
     # A few calls may miss a change to the data, or to a constant in an edited module.

@@ -6,10 +6,9 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from skerry.encodings.bits import all_genomes, from_text, to_text
 from skerry.errors import SettingError
 from skerry.experiment.point import Blocks
-from skerry.jit.packing import from_text, to_text
-from skerry.problems.facts import all_genomes
 
 MOST_ORDER = 12
 MOST_BLOCKS = 64

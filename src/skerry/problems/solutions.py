@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from skerry.encodings.bits import from_text
 from skerry.experiment.point import Point
-from skerry.jit.packing import from_text
 from skerry.problems.variables import Variables
 
 Genome = NDArray[np.uint8]

@@ -9,9 +9,9 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from skerry.encodings.bits import all_genomes
 from skerry.experiment.coverage import TABULATED_BITS, exact_objection, ruin_objection
-from skerry.experiment.point import Blocks, Facts, Point
-from skerry.problems.facts import all_genomes
+from skerry.experiment.point import Blocks, Point, ProblemInfo
 from skerry.problems.problem import UserFunction
 from skerry.problems.sampling import measure_blocks
 
@@ -46,27 +46,27 @@ class Study:
 
     @cached_property
     def _blocks(self) -> Blocks:
-        facts = self._function.facts
-        assert facts.blocks is not None
-        sign = 1 if facts.goal == "max" else -1
-        return measure_blocks(facts.blocks, lambda genomes: sign * self._fitness(genomes), self._function.deterministic)
+        info = self._function.info
+        assert info.blocks is not None
+        sign = 1 if info.goal == "max" else -1
+        return measure_blocks(info.blocks, lambda genomes: sign * self._fitness(genomes), self._function.deterministic)
 
     @cached_property
     def _table(self) -> NDArray[np.float64]:
-        return self._fitness(all_genomes(self._function.facts.bits))
+        return self._fitness(all_genomes(self._function.info.bits))
 
-    def facts_for(self, point: Point) -> Facts:
-        """The point's facts, with what a model needs. The function is called only if one would then cover the point."""
-        facts, calls = point.problem, self._calls
-        if "calls_before_run" in facts.details:
-            return facts
-        if facts.blocks and "theory.p" not in point.settings:
-            guessed = replace(facts, blocks=replace(facts.blocks, signal=1.0, variance=1.0))
+    def info_for(self, point: Point) -> ProblemInfo:
+        """The point's info, with what a model needs. The function is called only if one would then cover the point."""
+        info, calls = point.problem, self._calls
+        if "calls_before_run" in info.details:
+            return info
+        if info.blocks and "theory.p" not in point.settings:
+            guessed = replace(info, blocks=replace(info.blocks, signal=1.0, variance=1.0))
             if ruin_objection(replace(point, problem=guessed)) is None:
-                facts = replace(facts, blocks=self._blocks)
-        tiny = self._function.deterministic and facts.bits <= TABULATED_BITS
-        if tiny and exact_objection(replace(point, problem=replace(facts, values=())), any_size=True) is None:
+                info = replace(info, blocks=self._blocks)
+        tiny = self._function.deterministic and info.bits <= TABULATED_BITS
+        if tiny and exact_objection(replace(point, problem=replace(info, values=())), any_size=True) is None:
             values = self._table.tolist()
             finite = tuple(values) if all(map(math.isfinite, values)) else None
-            facts = replace(facts, values=finite, negative=min(values) < 0)
-        return facts if facts is point.problem else replace(facts, details={"calls_before_run": self._calls - calls})
+            info = replace(info, values=finite, negative=min(values) < 0)
+        return info if info is point.problem else replace(info, details={"calls_before_run": self._calls - calls})

@@ -2,15 +2,17 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from skerry.errors import SettingError
-from skerry.experiment.point import Facts
-from skerry.problems.facts import digest, tabulated
+from skerry.experiment.point import ProblemInfo
+from skerry.problems.info import digest, tabulated
 from skerry.problems.problem import BuiltIn
+
+if TYPE_CHECKING:
+    from skerry.problems.calling import FitnessKernel
 
 
 class Table(BuiltIn):
@@ -23,7 +25,7 @@ class Table(BuiltIn):
         if len(self._values) != 2**bits:
             remedy = f"Give one for each genotype: a power of two, such as {2**bits} for {bits} bit(s)."
             raise SettingError("problem.values", settings["problem.values"], f"{len(self._values)} value(s). {remedy}")
-        self.facts = Facts(
+        self.info = ProblemInfo(
             kind="table",
             bits=bits,
             goal=settings["problem.goal"],
@@ -32,8 +34,8 @@ class Table(BuiltIn):
             negative=bool(self._values.min() < 0),
         )
 
-    def kernel(self) -> tuple[int, NDArray[np.uint64]]:
-        from skerry.jit.compiler import address
+    def kernel(self) -> "FitnessKernel":
+        from skerry.jit.compiler import bind
         from skerry.problems.table_kernel import table
 
-        return address(table), self._values.view(np.uint64)
+        return bind(table, self._values)

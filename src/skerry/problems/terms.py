@@ -1,21 +1,9 @@
-"""Problems whose fitness is a sum over many small Boolean terms. They share one bit-sliced kernel."""
+"""A fitness that is a sum over many small Boolean terms, as plain arrays."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
-
-from skerry.experiment.point import Facts
-from skerry.problems.arrays import stored_bytes
-from skerry.problems.facts import Rows, digest, tabulated
-from skerry.problems.problem import BuiltIn, Footprint
-
-if TYPE_CHECKING:
-    from skerry.problems.terms_kernel import Program
-    from skerry.problems.terms_layout import Layout
 
 
 @dataclass(frozen=True)
@@ -63,68 +51,3 @@ class Terms:
         indices = truths.reshape(-1, self.width) @ (1 << np.arange(self.width))
         entries = self.tables * indices if self.weighted else self.tables[np.arange(len(indices)), indices]
         return float(self.offset + entries.sum()) / self.scale
-
-
-class SumOfTerms(BuiltIn):
-    """The sum of `terms` over a genome of so many `bits`, with these `problem.*` `settings`.
-
-    `loading_bytes` is the memory that making the terms took besides their own. The other arguments go into its Facts.
-    """
-
-    def __init__(
-        self,
-        settings: Mapping[str, Any],
-        bits: int,
-        terms: Terms,
-        *,
-        negative: bool,
-        loading_bytes: int,
-        source_hash: str | None = None,
-        details: Mapping[str, Any] | None = None,
-    ) -> None:
-        self.settings = settings
-        self.terms = terms
-        self._loading_bytes = loading_bytes
-        kind = settings["problem.kind"]
-        tables = Rows((len(terms.tables), 1 << terms.width), terms.tables_at)
-        instance = digest(terms.literals, terms.lengths, tables, [terms.offset, terms.scale])
-        self.facts = Facts(
-            kind=kind,
-            bits=bits,
-            goal=settings["problem.goal"],
-            fingerprint=f"{kind} {bits} {instance}",
-            source_hash=source_hash,
-            values=tabulated(bits, lambda genomes: [terms.fitness(genome) for genome in genomes]),
-            negative=negative,
-            details=details or {},
-        )
-
-    @cached_property
-    def _layout(self) -> "Layout":
-        from skerry.problems.terms_layout import layout_of
-
-        return layout_of(self.terms)
-
-    @cached_property
-    def _shared_fields(self) -> Mapping[str, Any]:
-        from skerry.problems.terms_kernel import shared_fields
-
-        return shared_fields(self._layout, self.facts.bits)
-
-    def footprint(self) -> Footprint:
-        from skerry.problems.terms_kernel import scratch_bytes
-        from skerry.problems.terms_layout import FILLING_BYTES_A_TERM, SORTING_BYTES_A_TERM
-
-        terms = self.terms
-        return Footprint(
-            loaded=stored_bytes(terms.literals, terms.lengths, terms.tables) + self._layout.own_bytes,
-            loading=max(self._loading_bytes, SORTING_BYTES_A_TERM * len(terms.lengths)),
-            tables=self._layout.kernel_bytes,
-            temporary=max(FILLING_BYTES_A_TERM * len(terms.lengths), scratch_bytes(self.facts.bits)),
-        )
-
-    def kernel(self) -> tuple[int, "Program"]:
-        from skerry.jit.compiler import address
-        from skerry.problems.terms_kernel import new_program, sum_of_terms
-
-        return address(sum_of_terms), new_program(self._shared_fields)

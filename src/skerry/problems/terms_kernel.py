@@ -12,9 +12,9 @@ import numpy as np
 
 from skerry.jit.compiler import inline, routine
 from skerry.jit.lanes import LANES, gather, interleave, load, popcount, splat, store, to_reals
-from skerry.jit.packing import words_for
+from skerry.jit.memory import words_for, zeros
 from skerry.jit.structs import Counts, Indices, Reals, Struct, Words
-from skerry.problems.terms_layout import Layout
+from skerry.problems.terms_layout import TermGroups
 
 _ONES = np.uint64(2**64 - 1)
 
@@ -40,7 +40,7 @@ class Program(Struct):
     truths: Words
 
 
-def shared_fields(layout: Layout, bits: int) -> dict[str, Any]:
+def shared_fields(layout: TermGroups, bits: int) -> dict[str, Any]:
     """The fields of a Program that the kernel only reads, for terms in this `layout` over so many `bits`."""
     return {
         "words": words_for(bits),
@@ -64,7 +64,7 @@ def scratch_bytes(bits: int) -> int:
 
 def new_program(shared: Mapping[str, Any]) -> Program:
     """A Program with these `shared` fields, and scratch space of its own."""
-    return Program(**shared, slices=np.zeros(128 * shared["words"], np.uint64), truths=np.zeros(64, np.uint64))
+    return Program(**shared, slices=zeros(128 * shared["words"], np.uint64), truths=zeros(64, np.uint64))
 
 
 @inline

@@ -15,7 +15,7 @@ _CACHED_ENTRIES = 1 << 15
 SORTING_BYTES_A_TERM = 12
 """What `layout_of` takes for a while: a sort's result and its workspace."""
 FILLING_BYTES_A_TERM = 6
-"""What `Layout.literals` takes for a while: where each term starts, and where each row of four ends."""
+"""What `TermGroups.literals` takes for a while: where each term starts, and where each row of four ends."""
 
 
 def _padded(array: NDArray[Any], multiple: int, mode: Any = "edge") -> NDArray[Any]:
@@ -23,7 +23,7 @@ def _padded(array: NDArray[Any], multiple: int, mode: Any = "edge") -> NDArray[A
 
 
 @dataclass(frozen=True)
-class Layout:
+class TermGroups:
     """The order and the groups of some terms. It is small beside the kernel's arrays, and tells their size."""
 
     terms: Terms
@@ -106,7 +106,7 @@ def _order(terms: Terms) -> NDArray[np.int32]:
     return np.lexsort(keys).astype(np.int32) if keys else np.arange(len(terms.lengths), dtype=np.int32)
 
 
-def layout_of(terms: Terms) -> Layout:
+def layout_of(terms: Terms) -> TermGroups:
     """Cut the `terms` into groups of up to 64."""
     count = len(terms.lengths)
     together = max(1, (8 if count * 32 <= _CACHED_ENTRIES else 4) // terms.width)
@@ -126,4 +126,4 @@ def layout_of(terms: Terms) -> Layout:
     longest = np.empty(len(lanes), np.uint32)
     for block in blocks(len(lanes), LANES):
         longest[block] = np.maximum.reduce([terms.lengths[lane] for lane in lanes[block].T])
-    return Layout(terms, together, sizes, weights, lanes, longest)
+    return TermGroups(terms, together, sizes, weights, lanes, longest)

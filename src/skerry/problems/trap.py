@@ -3,14 +3,17 @@
 import math
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from skerry.experiment.point import Blocks, Facts
-from skerry.problems.facts import bits_of_blocks, tabulated
+from skerry.experiment.point import Blocks, ProblemInfo
+from skerry.problems.info import bits_of_blocks, tabulated
 from skerry.problems.problem import BuiltIn
+
+if TYPE_CHECKING:
+    from skerry.problems.calling import FitnessKernel
 
 
 class Trap(BuiltIn):
@@ -22,7 +25,7 @@ class Trap(BuiltIn):
         # A block scores k - 1 - u, plus k + 1 when it is full, which it is with chance 2^-k and with u = k.
         chance = math.ldexp(1, -order)
         variance = order / 4 + (order + 1) ** 2 * chance * (1 - chance) - order * (order + 1) * chance
-        self.facts = Facts(
+        self.info = ProblemInfo(
             kind=settings["problem.kind"],
             bits=bits_of_blocks(blocks, order),
             goal=settings["problem.goal"],
@@ -35,8 +38,10 @@ class Trap(BuiltIn):
         ones = genomes.reshape(-1, self._blocks, self._order).sum(axis=2, dtype=np.int64)
         return np.asarray(np.where(ones == self._order, ones, self._order - 1 - ones).sum(axis=1))
 
-    def kernel(self) -> tuple[int, NDArray[np.uint64]]:
-        from skerry.jit.compiler import address
-        from skerry.problems.trap_kernel import trap, trap_data
+    def kernel(self) -> "FitnessKernel":
+        from skerry.encodings.blocks import block_masks
+        from skerry.jit.compiler import bind
+        from skerry.problems.trap_kernel import TrapParams, trap
 
-        return address(trap), trap_data(self._blocks, self._order)
+        masks = block_masks(self._blocks, self._order)
+        return bind(trap, TrapParams(blocks=self._blocks, order=self._order, masks=masks))

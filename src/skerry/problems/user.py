@@ -7,7 +7,7 @@ import reprlib
 import sys
 import time
 from collections.abc import Callable, Mapping
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from decimal import Decimal
 from functools import cached_property, partial
 from numbers import Real
@@ -17,17 +17,17 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from skerry.encodings.bits import to_text
 from skerry.errors import FitnessError, SettingError
-from skerry.experiment.point import Blocks, Facts
+from skerry.experiment.point import Blocks, ProblemInfo
 from skerry.experiment.source import storable
-from skerry.jit.packing import to_text
-from skerry.problems.facts import bits_of_blocks
+from skerry.problems.info import bits_of_blocks
 from skerry.problems.problem import UserFunction
 from skerry.problems.user_code import find_function, own_traceback
 from skerry.problems.variables import Variables
 
 if TYPE_CHECKING:
-    from skerry.jit.structs import Struct
+    from skerry.problems.calling import FitnessKernel
     from skerry.problems.user_kernel import CompiledFunction
 
 _CONVERTED_BITS = 1 << 17
@@ -117,7 +117,7 @@ class PythonFunction(UserFunction):
     """Building one never calls the function."""
 
     def __init__(self, settings: Mapping[str, Any], folder: Path) -> None:
-        self.deterministic, self.vectorized = settings["problem.deterministic"], settings["problem.vectorized"]
+        super().__init__(deterministic=settings["problem.deterministic"], vectorized=settings["problem.vectorized"])
         self._variables = Variables(settings["problem.variables"]) if "problem.variables" in settings else None
         blocks = _blocks(settings)
         bits = _length(settings, self._variables, blocks)
@@ -144,7 +144,7 @@ class PythonFunction(UserFunction):
             self._dtype = declared_dtype(self._function, self._dtype)
         self.settings = {**settings, **recorded}
         # No digest could tell that a plain and a compiled function are the same one, so the length has to do.
-        self.facts = Facts("python", bits, settings["problem.goal"], f"python {bits}", found.source_hash, blocks)
+        self.info = ProblemInfo("python", bits, settings["problem.goal"], f"python {bits}", found.source_hash, blocks)
 
     def digests(self) -> dict[str, str]:
         """Of all that the function can reach, as it is now. See `function_digests`."""
@@ -154,26 +154,23 @@ class PythonFunction(UserFunction):
             modules = self._modules.modules.values() if self._modules else ()
             return function_digests(self._function, self._given_data, modules)
 
-    def fitness(self, genomes: NDArray[np.uint8], first_key: int = 0) -> NDArray[np.float64]:
-        """The fitness of each row of 0 and 1. Their keys, for a function that takes `rng`, count from `first_key`."""
-        self.check_genomes(genomes)
-        fitness = np.full(len(genomes), np.nan)
-        self.evaluate(genomes, np.arange(first_key, first_key + len(genomes), dtype=np.uint64), fitness, math.inf)
-        return fitness
-
     @cached_property
     def _compiled(self) -> "CompiledFunction | None":
         if self.vectorized or self.takes_rng or not self._is_numba:
             return None
         if self._variables and self._variables.dtype != self._dtype:
             return None
-        from skerry.problems.user_kernel import compile_function
+        from numba import NumbaError
 
-        with self._modules or nullcontext():
-            bits = self.facts.bits
-            return compile_function(self._function, bits, self._dtype, self._variables, self._data, self._too_good)
+        from skerry.problems.user_kernel import CompiledFunction
 
-    def kernel(self) -> "tuple[int, Struct] | None":
+        # One that numba cannot compile to give a number is called from Python, and works or fails like any other.
+        with self._modules or nullcontext(), suppress(NumbaError):
+            bits = self.info.bits
+            return CompiledFunction(self._function, bits, self._dtype, self._variables, self._data, self._too_good)
+        return None
+
+    def kernel(self) -> "FitnessKernel | None":
         return self._compiled.kernel() if self._compiled else None
 
     def _arguments(self, genomes: NDArray[np.uint8]) -> Any:
@@ -198,7 +195,7 @@ class PythonFunction(UserFunction):
     def _evaluate_each(
         self, call: Callable[[Any], Any], genomes: NDArray[np.uint8], fitness: NDArray[np.float64], deadline: float
     ) -> None:
-        step = 1 + _CONVERTED_BITS // self.facts.bits
+        step = 1 + _CONVERTED_BITS // self.info.bits
         too_good, now, answers = self._too_good, time.monotonic, fitness.data
         for first in range(0, len(genomes), step):
             for i, argument in enumerate(self._arguments(genomes[first : first + step]), first):

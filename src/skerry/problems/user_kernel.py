@@ -5,54 +5,68 @@ Unlike skerry's own kernels, the wrapper is compiled with numba's runtime, so th
 
 import weakref
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from functools import partial
 from typing import Any
 
 import numba
 import numpy as np
-from numba import types
-from numba.core.errors import NumbaError
-from numba.np.numpy_support import as_dtype
+from numba import NumbaError, types
 from numpy.typing import NDArray
 
+from skerry.encodings.bits import all_genomes
 from skerry.errors import SettingError
 from skerry.experiment.source import storable
-from skerry.jit.compiler import address, declared_signatures, inline, signature
+from skerry.jit.compiler import bind, bind_compiled, inline, signature
+from skerry.jit.internals import declared_signatures, emit_reference, size_in_memory
 from skerry.jit.lanes import LANES, load, store
 from skerry.jit.machine import as_counts, as_reals, call, instruction
-from skerry.jit.packing import words_for
-from skerry.jit.structs import Bytes, Counts, Reals, Struct, Words
-from skerry.problems.facts import all_genomes
+from skerry.jit.memory import words_for, zeros
+from skerry.jit.structs import Bytes, Counts, Kernel, Reals, Struct, Words
+from skerry.problems.calling import FitnessKernel
 from skerry.problems.variables import Variables, from_gray, integer_at, real_at
 
 _from_gray, _integer_at, _real_at = inline(from_gray), inline(integer_at), inline(real_at)
 
 
-class Call(Struct):
-    """How to turn a packed genome into the function's first argument."""
+class BitArgument(Struct):
+    """How to turn a packed genome into an array of 0 and 1."""
 
-    prepare: int
     argument: Words
-    length: int
-    """The words of the packed genome, or the number of variables."""
+    words: int
     spread: Words
-    """Each byte as eight entries of 0 and 1."""
+    """Each byte as eight entries."""
     entry_bytes: int
+
+
+class VariablesArgument(Struct):
+    """How to turn a packed genome into the values of its variables. The arrays are those of `Variables`."""
+
+    argument: Words
+    count: int
     starts: Counts
     widths: Counts
     lows: Reals
     highs: Reals
     integer: Bytes
     kept_whole: Bytes
+
+
+Decoder = Kernel[[Words, int]]
+"""It takes a column of a table and its stride, and fills in the function's first argument."""
+
+
+class Call(Struct):
+    decode: Decoder
     held: Words
     """The function's arguments, as numba represents them."""
     too_good: float
 
 
-def spread_bits(job: Call, genome: Words, stride: int) -> None:
-    argument, spread, width = job.argument, job.spread, job.entry_bytes
-    for w in range(job.length):
+def _spread_bits(job: BitArgument, genome: Words, stride: int) -> None:
+    argument = job.argument
+    spread = job.spread
+    width = job.entry_bytes
+    for w in range(job.words):
         word = genome[w * stride]
         for byte in range(8):
             entries = spread + width * np.int64((word >> np.uint64(8 * byte)) & np.uint64(255))
@@ -65,9 +79,10 @@ def spread_bits(job: Call, genome: Words, stride: int) -> None:
             argument += width
 
 
-def decode_variables(job: Call, genome: Words, stride: int) -> None:
-    for v in range(job.length):
-        w, shift, bits = job.starts[v] >> 6, job.starts[v] & 63, job.widths[v]
+def _decode_variables(job: VariablesArgument, genome: Words, stride: int) -> None:
+    for v in range(job.count):
+        w, shift = job.starts[v] >> 6, job.starts[v] & 63
+        bits = job.widths[v]
         field = genome[w * stride] >> np.uint64(shift)
         if shift + bits > 64:
             field |= genome[(w + 1) * stride] << np.uint64(64 - shift)
@@ -88,13 +103,13 @@ def _hold(slot: Any, value: Any, keep: Any) -> Any:
     """
 
     def emit(builder: Any, pointer: Any, given: Any, keeping: Any) -> None:
-        place, runtime = builder.inttoptr(pointer, given.type.as_pointer()), builder.context.nrt
+        place = builder.inttoptr(pointer, given.type.as_pointer())
         with builder.if_else(keeping) as (then, otherwise):
             with then:
-                runtime.incref(builder, value, given)
+                emit_reference(builder, value, given, keep=True)
                 builder.store(given, place)
             with otherwise:
-                runtime.decref(builder, value, builder.load(place))
+                emit_reference(builder, value, builder.load(place), keep=False)
 
     return types.void, emit
 
@@ -104,7 +119,7 @@ def _held(slot: Any, kind: Any) -> Any:
     def emit(builder: Any, pointer: Any, _: Any) -> Any:
         context = builder.context
         value = builder.load(builder.bitcast(pointer, context.get_value_type(kind.instance_type).as_pointer()))
-        context.nrt.incref(builder, kind.instance_type, value)
+        emit_reference(builder, kind.instance_type, value, keep=True)
         return value
 
     return kind.instance_type, emit
@@ -138,7 +153,7 @@ def _wrapper(function: Any, kind: Any) -> Callable[..., None]:
         arguments = _held(job.held, kind)
         argument = arguments[0][0]
         for i in range(count):
-            call(job.prepare, job, genomes + i, stride)
+            call(job.decode, genomes + i, stride)
             fitness[i] = function(argument, data=arguments[-1]) if with_data else function(argument)
             if fitness[i] != fitness[i] or fitness[i] == job.too_good:
                 return
@@ -149,81 +164,78 @@ def _wrapper(function: Any, kind: Any) -> Callable[..., None]:
 def declared_dtype(function: Any, usual: np.dtype[Any]) -> np.dtype[Any]:
     """The type of the entries that a function's declared signatures ask for, if they do not allow the usual one."""
     firsts = [each.args[0] for each in declared_signatures(function) if each.args]
-    declared = [as_dtype(first.dtype) for first in firsts if isinstance(first, types.Array)]
+    declared = [
+        np.dtype(first.dtype.name)
+        for first in firsts
+        if isinstance(getattr(first, "dtype", None), types.Number | types.Boolean)
+    ]
     # Reals are not cut down to integers: the function then fails with numba's own message.
     fitting = [dtype for dtype in declared if usual.kind == "i" or dtype.kind == usual.kind == "f"]
     return usual if usual in declared or not fitting else fitting[0]
 
 
-class CompiledFunction:
-    """The wrapper's code, which any number of runs may share."""
-
-    def __init__(
-        self, function: Any, new_call: Callable[[], tuple[Call, NDArray[Any]]], data: Mapping[str, Any]
-    ) -> None:
-        self._new_call = new_call
-        self._data = data
-        kind = numba.typeof((new_call()[1], *data.values()))
-        wrapper = _wrapper(function, kind)
-        wanted = signature(wrapper)
-        self._dispatcher = numba.njit(wanted, no_cpython_wrapper=True, no_cfunc_wrapper=True)(wrapper)
-        result = self._dispatcher.overloads[wanted.args]
-        self._held_bytes = result.target_context.get_abi_sizeof(result.target_context.get_value_type(kind))
-        self._address = int(result.library.get_pointer_to_function(result.fndesc.llvm_func_name))
-
-    def kernel(self) -> tuple[int, Call]:
-        """The wrapper's address, and data for it with an argument of their own."""
-        job, argument = self._new_call()
-        arguments = (argument, *self._data.values())
-        job.held = np.zeros(self._held_bytes // 8 + 1, np.uint64)
-        _hold_arguments(job.held, arguments, True)
-        weakref.finalize(job, _hold_arguments, job.held, arguments, False).atexit = False
-        return self._address, job
-
-
-def _call_with_variables(variables: Variables, too_good: float) -> tuple[Call, NDArray[Any]]:
+def _variables_decoder(variables: Variables) -> tuple[Decoder, NDArray[Any]]:
     argument = variables.decode(np.zeros((1, variables.bits), np.uint8))
-    job = Call(
-        prepare=address(decode_variables),
+    params = VariablesArgument(
         argument=argument.view(np.uint64),
-        length=len(variables.widths),
+        count=len(variables.widths),
         starts=variables.starts,
         widths=variables.widths,
         lows=variables.lows,
         highs=variables.highs,
         integer=variables.integer.view(np.uint8),
         kept_whole=variables.kept_whole.view(np.uint8),
-        too_good=too_good,
     )
-    return job, argument
+    return bind(_decode_variables, params), argument
 
 
-def _call_with_bits(bits: int, dtype: np.dtype[Any], too_good: float) -> tuple[Call, NDArray[Any]]:
-    entries = np.zeros(64 * words_for(bits), dtype)
-    job = Call(
-        prepare=address(spread_bits),
+def _bits_decoder(bits: int, dtype: np.dtype[Any]) -> tuple[Decoder, NDArray[Any]]:
+    entries = zeros(64 * words_for(bits), dtype)
+    params = BitArgument(
         argument=entries.view(np.uint64),
-        length=words_for(bits),
+        words=words_for(bits),
         spread=all_genomes(8).astype(dtype).view(np.uint64),
         entry_bytes=dtype.itemsize,
-        too_good=too_good,
     )
-    return job, entries[:bits].reshape(1, bits)
+    return bind(_spread_bits, params), entries[:bits].reshape(1, bits)
 
 
-def compile_function(
-    function: Any,
-    bits: int,
-    dtype: np.dtype[Any],
-    variables: Variables | None,
-    data: Mapping[str, Any],
-    too_good: float,
-) -> CompiledFunction | None:
-    """None if numba cannot compile it to give a number. Called from Python, it then works or fails like any other."""
-    if variables:
-        new_call = partial(_call_with_variables, variables, too_good)
-    else:
-        new_call = partial(_call_with_bits, bits, dtype, too_good)
-    with suppress(NumbaError):
-        return CompiledFunction(function, new_call, data)
-    return None
+class CompiledFunction:
+    """The wrapper's code, which any number of runs may share. Making one may raise a NumbaError.
+
+    Args:
+        function: The user's.
+        bits: The length of a genome.
+        dtype: Of the entries of the function's first argument.
+        variables: What that argument holds, if not bits.
+        data: The function's other argument, if it has one, by its name.
+        too_good: The infinity that it must not return.
+    """
+
+    def __init__(
+        self,
+        function: Any,
+        bits: int,
+        dtype: np.dtype[Any],
+        variables: Variables | None,
+        data: Mapping[str, Any],
+        too_good: float,
+    ) -> None:
+        self._new_decoder = partial(_variables_decoder, variables) if variables else partial(_bits_decoder, bits, dtype)
+        self._data = data
+        self._too_good = too_good
+        self._kind = numba.typeof((self._new_decoder()[1], *data.values()))
+        wrapper = _wrapper(function, self._kind)
+        wanted = signature(wrapper)
+        self._dispatcher = numba.njit(wanted, no_cpython_wrapper=True, no_cfunc_wrapper=True)(wrapper)
+        self._compiled = self._dispatcher.overloads[wanted.args]
+
+    def kernel(self) -> FitnessKernel:
+        """The wrapper, with an argument of its own."""
+        decode, argument = self._new_decoder()
+        arguments = (argument, *self._data.values())
+        held = np.zeros(size_in_memory(self._compiled, self._kind) // 8 + 1, np.uint64)
+        job = Call(decode=decode, held=held, too_good=self._too_good)
+        _hold_arguments(held, arguments, True)
+        weakref.finalize(job, _hold_arguments, held, arguments, False).atexit = False
+        return bind_compiled(self._compiled, job)

@@ -25,7 +25,7 @@ _log = logging.getLogger(__name__)
 
 
 class Checkpoints:
-    def __init__(self, results: Path, run_id: str, state_version: int) -> None:
+    def __init__(self, results: Path, run_id: str, state_version: str) -> None:
         self._folder = beside(results, "checkpoints")
         self._run_id = run_id
         self._owner = f"{run_id}-state{state_version}"

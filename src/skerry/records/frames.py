@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from skerry.display import write_csv
 from skerry.errors import InputError
-from skerry.records.layout import COLUMNS
+from skerry.records.layout import columns as columns_of
 from skerry.records.stored import Record, StoredPoint, StoredResults
 from skerry.records.tiles import Snapshot, selected
 
@@ -79,7 +79,7 @@ def to_xarray(record: StoredPoint) -> xr.Dataset:
     snapshot, everything = Snapshot(record), slice(None)
     valid = xr.DataArray(snapshot.valid(everything, everything), dims=("replicate", "epoch"))
     variables = {}
-    for name, column in COLUMNS.items():
+    for name, column in columns_of(record.point).items():
         if name in record:
             values = record.read(name, np.s_[:, : snapshot.epochs] if column.per_epoch else ...)
             array = xr.DataArray(

@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from skerry.errors import InputError, ResultsFileError, SettingError
 from skerry.experiment.point import Point
 from skerry.jit.streams import STREAM_VERSION
-from skerry.records.layout import COLUMNS, DIGESTS, shapes
+from skerry.records.layout import DIGESTS, columns, extents
 from skerry.records.reader import Results
 from skerry.records.stored import reading
 
@@ -32,10 +32,11 @@ def recorded_digests(results: Results) -> dict[int, dict[str, str]]:
 def check_layout(results: Results, points: Sequence[Point]) -> None:
     """Data are copied and written as bare bytes, so every dataset must be just as these points lay it out."""
     for point, record in zip(points, results.points, strict=True):
-        for name, shape in shapes(point, len(record.replicates), record.epochs).items():
+        lengths = extents(point, len(record.replicates), record.epochs)
+        for name, column in columns(point).items():
             with reading(results.path):
                 dataset = record.group[name]
-                if (dataset.shape, dataset.dtype) != (shape, COLUMNS[name].dtype):
+                if (dataset.shape, dataset.dtype) != (column.shape(lengths), column.dtype):
                     raise ResultsFileError(f"{results.path} is damaged: {dataset.name} has the wrong shape or type.")
 
 

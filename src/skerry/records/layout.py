@@ -1,12 +1,20 @@
 """The datasets of a results file: their names, dimensions and types."""
 
-from dataclasses import dataclass
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from skerry.encodings.base import Encoding
+from skerry.encodings.kinds import encoding_of
 from skerry.experiment.coverage import exact_objection
 from skerry.experiment.point import Point
 
+Arrays = dict[str, NDArray[Any]]
 FORMAT = "skerry-results"
 FORMAT_VERSION = 1
 DIGESTS = "function_digests"
@@ -23,67 +31,136 @@ class Column:
     description: str
     is_state: bool = True
     """After a replicate's early end a state repeats, whereas an event or a cost is zero."""
+    holds_genomes: bool = False
+    """If so, its last dimension and its type are those of the point's encoding. They are given here for bits."""
+    applies: Callable[[Point], Any] = lambda point: True
+    """Whether a point can have it."""
+    is_wanted: Callable[[Point], Any] | None = None
+    """For an optional column: whether a new file records it. A file that exists lists those that it has."""
+
+    def shape(self, lengths: Mapping[str, int]) -> tuple[int, ...]:
+        """Its shape, given the `lengths` of all dimensions."""
+        return tuple(lengths[dimension] for dimension in ("replicate", *self.dimensions))
 
     @property
     def per_epoch(self) -> bool:
         return "epoch" in self.dimensions
 
 
+def _migrates(point: Point) -> bool:
+    return point.migration.migrants > 0 and len(point.migration.edges) > 0
+
+
+def _uses_edges_at_random(point: Point) -> bool:
+    return _migrates(point) and (
+        "edge_probability" in point.steered or bool(np.any(point.migration.edge_probability < 1))
+    )
+
+
+def _asked_for(key: str, point: Point) -> bool:
+    """Unless the key says otherwise, the exact chain gets what it needs."""
+    return bool(point.settings[key] if key in point.settings else exact_objection(point) is None)
+
+
 _DEME = ("epoch", "deme")
 COLUMNS = {
-    "correct": Column((*_DEME, "block"), "u1", "1 where the deme's best genome has the correct block"),
+    "correct": Column(
+        (*_DEME, "block"),
+        "u1",
+        "1 where the deme's best genome has the correct block",
+        applies=lambda point: point.problem.blocks,
+    ),
     "best_fitness": Column(_DEME, "<f8", "the deme's best fitness at the end of the epoch"),
     "mean_fitness": Column(_DEME, "<f8", "the deme's mean fitness at the end of the epoch"),
     "generations": Column(_DEME, "<i4", "generations bred in the epoch", is_state=False),
     "evaluations": Column(_DEME, "<i8", "fitness evaluations spent in the epoch", is_state=False),
     "converged": Column(_DEME, "u1", "1 where all the deme's genomes are identical"),
-    "best_genome": Column((*_DEME, "byte"), "u1", "the deme's best genome; bit j is bit j % 8 of byte j // 8"),
-    "population": Column((*_DEME, "individual", "byte"), "u1", "every genome; zeros beyond the deme's size"),
+    "best_genome": Column(
+        (*_DEME, "byte"), "u1", "the deme's best genome; bit j is bit j % 8 of byte j // 8", holds_genomes=True
+    ),
+    "population": Column(
+        (*_DEME, "individual", "byte"),
+        "u1",
+        "every genome; zeros beyond the deme's size",
+        holds_genomes=True,
+        is_wanted=partial(_asked_for, "record.populations"),
+    ),
     "migrated": Column(("epoch",), "u1", "1 where the epoch began with a migration", is_state=False),
-    "restarted": Column(("epoch",), "u1", "1 where the epoch began with a restart", is_state=False),
-    "edge_used": Column(("epoch", "edge"), "u1", "1 where the edge carried migrants", is_state=False),
-    "emigrants": Column((*_DEME, "migrant", "byte"), "u1", "the genomes that the deme sent", is_state=False),
+    "restarted": Column(
+        ("epoch",), "u1", "1 where the epoch began with a restart", is_state=False, applies=lambda point: point.restart
+    ),
+    "edge_used": Column(
+        ("epoch", "edge"), "u1", "1 where the edge carried migrants", is_state=False, applies=_uses_edges_at_random
+    ),
+    "emigrants": Column(
+        (*_DEME, "migrant", "byte"),
+        "u1",
+        "the genomes that the deme sent",
+        holds_genomes=True,
+        is_state=False,
+        applies=_migrates,
+        is_wanted=partial(_asked_for, "record.emigrants"),
+    ),
     "best_ever_fitness": Column(("deme",), "<f8", "the best fitness that the deme ever evaluated"),
-    "best_ever_genome": Column(("deme", "byte"), "u1", "the genome that had it"),
+    "best_ever_genome": Column(("deme", "byte"), "u1", "the genome that had it", holds_genomes=True),
     "epochs_run": Column((), "<i8", "epochs completed"),
     "stop_reason": Column((), "S12", "epochs, converged, target, evaluations, stagnation or function"),
     "finished": Column((), "u1", "1 once all the replicate's data are safely in the file"),
 }
 
 
-def columns(point: Point) -> dict[str, Column]:
-    """The datasets that this point records."""
-    migration, exact = point.migration, exact_objection(point) is None
-    moves = migration.migrants > 0 and len(migration.edges) > 0
-    optional = {
-        "correct": point.problem.blocks is not None,
-        "population": point.settings.get("record.populations", exact),
-        "emigrants": moves and point.settings.get("record.emigrants", exact),
-        "edge_used": moves and ("edge_probability" in point.steered or np.any(migration.edge_probability < 1)),
-        "restarted": point.restart is not None,
+OPTIONAL_COLUMNS = tuple(name for name, column in COLUMNS.items() if column.is_wanted)
+
+
+@cache
+def _columns_for(encoding: type[Encoding]) -> dict[str, Column]:
+    return COLUMNS | {
+        name: replace(column, dimensions=(*column.dimensions[:-1], encoding.dimension), dtype=encoding.dtype)
+        for name, column in COLUMNS.items()
+        if column.holds_genomes
     }
-    return {name: column for name, column in COLUMNS.items() if optional.get(name, True)}
+
+
+def possible_columns(point: Point) -> dict[str, Column]:
+    """Every column, as it is for the encoding of a `point`."""
+    return _columns_for(type(encoding_of(point.problem)))
+
+
+def columns(point: Point) -> dict[str, Column]:
+    """The datasets that a `point` records."""
+
+    def is_recorded(name: str, column: Column) -> Any:
+        if column.is_wanted is None:
+            return True
+        return column.is_wanted(point) if point.optional_columns is None else name in point.optional_columns
+
+    possible = possible_columns(point).items()
+    return {name: column for name, column in possible if column.applies(point) and is_recorded(name, column)}
 
 
 def extents(point: Point, replicates: int, epochs: int) -> dict[str, int]:
-    """The length of every dimension."""
+    """The length of every dimension, for so many `replicates` and `epochs` of a `point`."""
+    encoding = encoding_of(point.problem)
     return {
         "replicate": replicates,
         "epoch": epochs,
         "deme": len(point.demes),
         "block": point.problem.blocks.count if point.problem.blocks else 0,
-        "byte": -(-point.problem.bits // 8),
+        encoding.dimension: encoding.entries,
         "individual": max(deme.size for deme in point.designs),
         "edge": len(point.migration.edges),
         "migrant": point.migration.migrants,
     }
 
 
-def shapes(point: Point, replicates: int, epochs: int) -> dict[str, tuple[int, ...]]:
-    length = extents(point, replicates, epochs)
-    return {name: (replicates, *(length[axis] for axis in c.dimensions)) for name, c in columns(point).items()}
+def column_bytes(point: Point, replicates: int, epochs: int) -> dict[str, int]:
+    """The size of each dataset, for so many `replicates` and `epochs` of a `point`."""
+    lengths = extents(point, replicates, epochs)
+    return {
+        name: np.dtype(each.dtype).itemsize * math.prod(each.shape(lengths)) for name, each in columns(point).items()
+    }
 
 
 def recorded_bytes(point: Point, replicates: int, epochs: int) -> int:
-    sizes = shapes(point, replicates, epochs).items()
-    return sum(np.dtype(COLUMNS[name].dtype).itemsize * int(np.prod(shape, dtype=object)) for name, shape in sizes)
+    """The size of all the datasets, for so many `replicates` and `epochs` of a `point`."""
+    return sum(column_bytes(point, replicates, epochs).values())

@@ -12,10 +12,10 @@ from skerry.errors import InputError, SettingError
 from skerry.experiment.point import Point
 from skerry.outputs import PathLike, check_outputs
 from skerry.problems.function_digests import Part, differing
+from skerry.records.allocation import check_space
 from skerry.records.identity import check_layout, check_provenance, check_same_experiment, recorded_digests
 from skerry.records.reader import Results
-from skerry.records.rooms import check_space
-from skerry.records.skeleton import Header, Room, new_run_id
+from skerry.records.skeleton import Allocation, Header, new_run_id
 from skerry.records.storage import check_output, claimed, output_path
 from skerry.records.writer import Writer, runs_of
 
@@ -125,10 +125,10 @@ def merge(parts: PathLike | Iterable[PathLike], output: PathLike, *, overwrite: 
             whole = {"part": "1/1", "run_id": new_run_id(), "seconds": sum(part.seconds for part in examined)}
             header = Header(first.experiment, first.overrides, first.swept, {**first.provenance, **whole})
         _check_coverage(examined, points)
-        rooms = [
-            Room(point, range(point.replicates), max(part.epochs[index] for part in examined))
+        allocations = [
+            Allocation(point, range(point.replicates), max(part.epochs[index] for part in examined))
             for index, point in enumerate(points)
         ]
-        check_space(path, rooms)
-        Writer(path, header).create(rooms, _opened(paths)).close()
+        check_space(path, allocations)
+        Writer(path, header).create(allocations, _opened(paths)).close()
     return Results(path)

@@ -8,7 +8,7 @@ import json
 import platform
 import secrets
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
@@ -40,7 +40,7 @@ class Header:
 
 
 @dataclass(frozen=True)
-class Room:
+class Allocation:
     """The part of a point that a file holds."""
 
     point: Point
@@ -81,12 +81,16 @@ def _allocate(group: h5py.Group, name: str, shape: tuple[int, ...], dtype: str) 
     return h5py.Dataset(h5py.h5d.create(group.id, name.encode(), kind, space, properties))
 
 
-def _lay_out_point(group: h5py.Group, room: Room) -> Offsets:
-    point, lengths, scales = room.point, extents(room.point, len(room.replicates), room.epochs), {}
+def _lay_out_point(group: h5py.Group, allocation: Allocation) -> Offsets:
+    point, lengths, scales = (
+        allocation.point,
+        extents(allocation.point, len(allocation.replicates), allocation.epochs),
+        {},
+    )
 
     def scale(dimension: str) -> Any:
         if dimension not in scales:
-            length, first = lengths[dimension], {"replicate": room.replicates.start, "epoch": 1}.get(dimension, 0)
+            length, first = lengths[dimension], {"replicate": allocation.replicates.start, "epoch": 1}.get(dimension, 0)
             numbers = scales[dimension] = _allocate(group, dimension, (length,), "<i4")
             for start in range(0, length, _COORDINATES_AT_ONCE):
                 stop = min(start + _COORDINATES_AT_ONCE, length)
@@ -101,8 +105,8 @@ def _lay_out_point(group: h5py.Group, room: Room) -> Offsets:
             h5py.h5ds.set_label(dataset.id, axis, dimension.encode())
         return dataset
 
-    group.attrs["first_replicate"] = room.replicates.start
-    resolved = {"settings": point.settings, "problem": asdict(point.problem), "steered": point.steered}
+    group.attrs["first_replicate"] = allocation.replicates.start
+    resolved = {"settings": point.settings, "problem": point.problem.to_json(), "steered": point.steered}
     group["resolved"] = json.dumps(resolved)
     if len(point.migration.edges):
         for name, demes in zip(("edge_from", "edge_to"), point.migration.edges.T, strict=True):
@@ -116,10 +120,10 @@ def _lay_out_point(group: h5py.Group, room: Room) -> Offsets:
     return offsets
 
 
-def lay_out(path: Path, header: Header, rooms: Sequence[Room]) -> list[Offsets]:
-    """Make the file at `path`, with this `header` and these `rooms`, and give the offsets of each room's datasets."""
+def lay_out(path: Path, header: Header, allocations: Sequence[Allocation]) -> list[Offsets]:
+    """Make the file at `path`, with this `header` and these `allocations`, and give the offsets of each room's datasets."""
     with hdf5_file(path, new=True) as file:
-        limit_cache(file, len(rooms))
+        limit_cache(file, len(allocations))
         file.attrs.update({**header.provenance, "format": FORMAT, "format_version": FORMAT_VERSION})
         file.attrs["complete"] = np.int8(0)  # A bool would be stored as an enum, which netCDF readers skip.
         file["experiment"] = header.experiment
@@ -127,4 +131,6 @@ def lay_out(path: Path, header: Header, rooms: Sequence[Room]) -> list[Offsets]:
         file["swept"] = json.dumps(header.swept)
         points = file.create_group("points")
         file[CHECKSUMS] = np.array(PENDING, f"S{room_for_checksums(file)}")
-        return [_lay_out_point(points.create_group(str(index)), room) for index, room in enumerate(rooms)]
+        return [
+            _lay_out_point(points.create_group(str(index)), allocation) for index, allocation in enumerate(allocations)
+        ]

@@ -7,6 +7,7 @@ import sys
 import weakref
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from typing import Any, Generic, Self, TypeVar
@@ -16,10 +17,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skerry.errors import InputError, NewerFormatError, ResultsFileError
-from skerry.experiment.point import Facts, Point
+from skerry.experiment.point import Point, ProblemInfo
 from skerry.experiment.resolution import assemble
 from skerry.records.checksums import CHECKSUMS, PENDING, Checksums
-from skerry.records.layout import FORMAT, FORMAT_VERSION
+from skerry.records.layout import FORMAT, FORMAT_VERSION, OPTIONAL_COLUMNS
 from skerry.records.storage import WaryReader, attribute_of, limit_cache, member_of
 
 PIECE_BYTES = 16 << 20
@@ -111,7 +112,8 @@ class StoredPoint:
             stored = json.loads(self._dataset("resolved")[()])
             # All points have the same keys, which would otherwise be much of a large sweep's memory.
             settings = {sys.intern(key): value for key, value in stored["settings"].items()}
-            return assemble(settings, Facts.from_json(stored["problem"]), tuple(stored["steered"]))
+            point = assemble(settings, ProblemInfo.from_json(stored["problem"]), tuple(stored["steered"]))
+            return replace(point, optional_columns=frozenset(filter(self.__contains__, OPTIONAL_COLUMNS)))
 
     @cached_property
     def finished(self) -> NDArray[np.bool_]:

@@ -14,8 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skerry.display import Result, Table, column_table, epoch_table, point_title
+from skerry.encodings.kinds import encoding_of
 from skerry.experiment.point import Point
-from skerry.jit.packing import from_text, to_text
 from skerry.problems.solutions import describe
 from skerry.records.layout import DIGESTS
 from skerry.records.stored import StoredPoint, StoredResults
@@ -56,8 +56,8 @@ def setup_sentence(point: Point) -> str:
     graph = migration.topology or f"{len(migration.edges):,} given edges"
     moves = f"{graph}, {migration.migrants:,} migrant{'s' * (migration.migrants != 1)} an edge"
     return (
-        f"Problem: {facts.kind}, {facts.bits:,} bits{blocks}, {facts.goal}imised. "
-        f"{'The walk' if point.kind == 'walk' else 'GA'}: {count:,} deme{'s' * (count != 1)} of {sizes}, "
+        f"Problem: {facts.kind}, {encoding_of(facts).describe_length()}{blocks}, {facts.goal}imised. "
+        f"{point.demes[0].algorithm.title}: {count:,} deme{'s' * (count != 1)} of {sizes}, "
         f"{moves if len(migration.usable_edges) else 'no migration'}; seed {point.seed}."
     )
 
@@ -98,7 +98,7 @@ class PointSummary(Result):
         """The best genome in the problem's own terms."""
         if self.best_genome is None:
             return None
-        return describe(self.point, from_text([self.best_genome], len(self.best_genome))[0], self.best_fitness)
+        return describe(self.point, encoding_of(self.point.problem).from_text([self.best_genome])[0], self.best_fitness)
 
     @property
     def settings(self) -> Mapping[str, Any]:
@@ -231,10 +231,11 @@ def _best(record: StoredPoint) -> dict[str, Any]:
     if not leaders:
         return dict.fromkeys(["best_fitness", "best_genome", "best_replicate"])
     score, *place = max(leaders, key=lambda leader: leader[0])
-    bits = np.unpackbits(record.read("best_ever_genome", tuple(place)), count=point.problem.bits, bitorder="little")
+    encoding = encoding_of(point.problem)
+    genome = encoding.decode(record.read("best_ever_genome", tuple(place)))
     return {
         "best_fitness": sign * score,
-        "best_genome": to_text(bits),
+        "best_genome": encoding.to_text(genome),
         "best_replicate": record.replicates[place[0]],
     }
 

@@ -1,6 +1,5 @@
 """The part of a point's record that means something, cut small enough to read even when one replicate is huge."""
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -10,7 +9,7 @@ from numpy.typing import NDArray
 
 from skerry.errors import InputError
 from skerry.experiment.coverage import is_modelled
-from skerry.records.layout import COLUMNS, shapes
+from skerry.records.layout import column_bytes
 from skerry.records.stored import Record, StoredPoint, StoredResults
 
 TILE_BYTES = 4 << 20
@@ -58,9 +57,9 @@ class Snapshot:
         if not self.epochs:
             return
         record, count = self.record, len(self.finished)
-        one_epoch = shapes(record.point, 1, 1)
+        one_epoch = column_bytes(record.point, 1, 1)
         names = tuple(name for name in names if name in one_epoch)
-        epoch_bytes = sum(np.dtype(COLUMNS[name].dtype).itemsize * math.prod(one_epoch[name]) for name in names)
+        epoch_bytes = sum(one_epoch[name] for name in names)
         room = max(1, TILE_BYTES // epoch_bytes)
         width, height = min(room, self.epochs), max(1, room // self.epochs)
         for row in range(0, count, height):

@@ -19,11 +19,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skerry.errors import StorageError
+from skerry.records.allocation import Usage, check_space, grown, trimmed
 from skerry.records.checksums import CHECKSUMS, PENDING, checksums_of, has_room_for_checksums
-from skerry.records.layout import COLUMNS, columns
+from skerry.records.layout import COLUMNS, columns, possible_columns
 from skerry.records.reader import PointRecord, Results
-from skerry.records.rooms import Usage, check_space, grown, trimmed
-from skerry.records.skeleton import Header, Offsets, Room, lay_out
+from skerry.records.skeleton import Allocation, Header, Offsets, lay_out
 from skerry.records.storage import draft_of, hdf5_file, put_in_place, synchronise, write_at, writing
 from skerry.records.stored import PIECE_BYTES
 
@@ -32,21 +32,24 @@ _COMMIT_BYTES = 8 << 20
 _COMMIT_SECONDS = 1.0
 
 
-class _Sheet:
-    """Raw writes into the datasets of a laid-out file."""
+class RawWriter:
+    """Writes bytes straight into the file at `path`, which has these `allocations` at these `offsets`."""
 
-    def __init__(self, path: Path, rooms: Sequence[Room], offsets: Sequence[Offsets]) -> None:
-        self.descriptor, self.rooms, self._offsets = os.open(path, os.O_RDWR), rooms, offsets
+    def __init__(self, path: Path, allocations: Sequence[Allocation], offsets: Sequence[Offsets]) -> None:
+        self.descriptor = os.open(path, os.O_RDWR)
+        self.allocations = allocations
+        self._offsets = offsets
 
     def put(self, index: int, name: str, replicate: int, epoch: int, values: NDArray[Any]) -> None:
-        """Write a block whose first entry belongs to this replicate and, if the dataset has epochs, to this one."""
+        """Write `values` into the dataset `name` of point `index`, from this `replicate` and, if it has any, `epoch`."""
         if values.size == 0:
             return
-        room, values = self.rooms[index], np.ascontiguousarray(values, COLUMNS[name].dtype)
-        data, epochs = values.view(np.uint8).reshape(len(values), -1), values.shape[1] if COLUMNS[name].per_epoch else 1
-        cell = data.shape[1] // epochs
-        pitch = cell * (room.epochs if COLUMNS[name].per_epoch else 1)
-        offset = self._offsets[index][name] + (replicate - room.replicates.start) * pitch + epoch * cell
+        allocation = self.allocations[index]
+        column = possible_columns(allocation.point)[name]
+        data = np.ascontiguousarray(values, column.dtype).view(np.uint8).reshape(len(values), -1)
+        cell = data.shape[1] // (values.shape[1] if column.per_epoch else 1)
+        pitch = cell * (allocation.epochs if column.per_epoch else 1)
+        offset = self._offsets[index][name] + (replicate - allocation.replicates.start) * pitch + epoch * cell
         for i, row in enumerate(data.reshape(1, -1) if data.shape[1] == pitch else data):
             write_at(self.descriptor, row.data, offset + i * pitch)
 
@@ -54,7 +57,7 @@ class _Sheet:
         self, index: int, name: str, replicate: int, epoch: int, values: NDArray[Any], ended: NDArray[np.bool_]
     ) -> None:
         """As `put`, and where a replicate has ended, its last state fills the rest of the epoch axis."""
-        axis, end = self.rooms[index].epochs, epoch + values.shape[1]
+        axis, end = self.allocations[index].epochs, epoch + values.shape[1]
         repeats = COLUMNS[name].is_state and end < axis and ended.any()
         if repeats and epoch == 0 and ended.all() and values.nbytes // end * axis <= 4 * PIECE_BYTES:
             values, repeats = values[:, np.arange(axis).clip(max=end - 1)], False  # One write, not one a replicate.
@@ -70,8 +73,8 @@ class _Sheet:
 
     def copy(self, record: PointRecord) -> None:
         """Take over all that another file holds of a point, whatever the length of its epoch axis."""
-        index, room, first = record.index, self.rooms[record.index], record.replicates.start
-        for name, column in columns(room.point).items() if record.replicates else ():
+        index, allocation, first = record.index, self.allocations[record.index], record.replicates.start
+        for name, column in columns(allocation.point).items() if record.replicates else ():
             for rows in record.spans(name):
                 if not record.begun(rows).any():
                     continue
@@ -93,65 +96,65 @@ class Writer:
     def __init__(self, path: Path, header: Header, *, durable: bool = True, interval: float = _COMMIT_SECONDS) -> None:
         """A file that is not `durable` is a temporary one, and is never flushed to the disk."""
         self.path, self.header, self._durable, self._started = path, header, durable, time.monotonic()
-        self._sheet: _Sheet
+        self._raw: RawWriter
         self._marks: deque[tuple[int, int, NDArray[np.bool_]]] = deque()
-        self._errands: deque[Callable[[], None]] = deque()
+        self._actions: deque[Callable[[], None]] = deque()
         self._lock, self._closing = threading.RLock(), False
         self._wake, self._unflushed = threading.Event(), 0
         self._failure: StorageError | None = None
         self._grown: deque[int] = deque(maxlen=2)
-        """The last two points that outgrew their room."""
+        """The last two points that outgrew their allocation."""
         self._thread = threading.Thread(
             target=self._keep_committing, args=(min(interval, _COMMIT_SECONDS),), daemon=True
         )
 
-    def create(self, rooms: Sequence[Room], sources: Iterable[Results] = ()) -> "Writer":
+    def create(self, allocations: Sequence[Allocation], sources: Iterable[Results] = ()) -> "Writer":
         """Make the file, with all that the sources hold. Whatever had its name goes only once it is whole."""
-        self._rebuild(rooms, sources)
+        self._rebuild(allocations, sources)
         self._thread.start()
         return self
 
-    def reopen(self, rooms: Sequence[Room], results: Results) -> "Writer":
-        """Go on with an unfinished file, in place if it has these rooms."""
-        offsets = [_offsets(room, record) for room, record in zip(rooms, results.points, strict=True)]
+    def reopen(self, allocations: Sequence[Allocation], results: Results) -> "Writer":
+        """Go on with an unfinished file, in place if it has these allocations."""
+        offsets = [_offsets(allocation, record) for allocation, record in zip(allocations, results.points, strict=True)]
         fits = all(
-            room.replicates == record.replicates and places
-            for room, record, places in zip(rooms, results.points, offsets, strict=True)
+            allocation.replicates == record.replicates and places
+            for allocation, record, places in zip(allocations, results.points, offsets, strict=True)
         )
         if not (fits and has_room_for_checksums(results.points[0].group.file)):
-            check_space(self.path, rooms)
-            return self.create(rooms, [results])
+            check_space(self.path, allocations)
+            return self.create(allocations, [results])
         with writing(self.path):
-            self._sheet = _Sheet(self.path, rooms, offsets)
+            self._raw = RawWriter(self.path, allocations, offsets)
         self._thread.start()
         return self
 
-    def _rebuild(self, rooms: Sequence[Room], sources: Iterable[Results]) -> None:
-        draft, sheet = draft_of(self.path), None
+    def _rebuild(self, allocations: Sequence[Allocation], sources: Iterable[Results]) -> None:
+        draft, raw = draft_of(self.path), None
         try:
             with writing(self.path):
-                sheet = _Sheet(draft, rooms, lay_out(draft, self.header, rooms))
+                raw = RawWriter(draft, allocations, lay_out(draft, self.header, allocations))
                 for source in sources:
                     if source.path == self.path:
                         shutil.copymode(self.path, draft)
                     for record in source.points:
-                        sheet.copy(record)
+                        raw.copy(record)
                 if self._durable:
                     put_in_place(draft, self.path)
                     synchronise(self.path.parent)
                 else:
                     draft.replace(self.path)
         except BaseException:
-            if sheet:
-                os.close(sheet.descriptor)
+            if raw:
+                os.close(raw.descriptor)
             draft.unlink(missing_ok=True)
             raise
-        self._sheet = sheet
+        self._raw = raw
 
-    def _resize(self, rooms: Sequence[Room]) -> None:
-        old = self._sheet
+    def _resize(self, allocations: Sequence[Allocation]) -> None:
+        old = self._raw
         with Results(self.path) as results:
-            self._rebuild(rooms, [results])
+            self._rebuild(allocations, [results])
         os.close(old.descriptor)
 
     def _usages(self) -> list[Usage]:
@@ -164,21 +167,21 @@ class Writer:
             if not self._grown or self._grown[-1] != index:
                 self._grown.append(index)
             previous = self._grown[0] if len(self._grown) == 2 else None
-            self._resize(grown(self._sheet.rooms, self._usages(), index, epochs, previous))
+            self._resize(grown(self._raw.allocations, self._usages(), index, epochs, previous))
 
     def write(self, index: int, replicates: range, epochs: range, arrays: Arrays, finished: NDArray[np.bool_]) -> None:
         """Record some epochs, counted from 0, of a run of replicates. Those that have finished are marked soon."""
         if self._failure:
             raise self._failure
-        if epochs.stop > self._sheet.rooms[index].epochs:
+        if epochs.stop > self._raw.allocations[index].epochs:
             self._grow(index, epochs.stop)
         with writing(self.path):
             # These two tell a reader what else it can trust, so they come last.
             for name in sorted(arrays, key=lambda name: name in ("epochs_run", "stop_reason")):
                 if COLUMNS[name].per_epoch:
-                    self._sheet.put_epochs(index, name, replicates.start, epochs.start, arrays[name], finished)
+                    self._raw.put_epochs(index, name, replicates.start, epochs.start, arrays[name], finished)
                 else:
-                    self._sheet.put(index, name, replicates.start, 0, arrays[name])
+                    self._raw.put(index, name, replicates.start, 0, arrays[name])
         if finished.any():
             self._marks.append((index, replicates.start, finished))
         # Flushing little and often leaves little to wait for at the end.
@@ -186,14 +189,14 @@ class Writer:
         if self._unflushed > _COMMIT_BYTES:
             self._wake.set()
 
-    def when_safe(self, errand: Callable[[], None]) -> None:
+    def on_commit(self, action: Callable[[], None]) -> None:
         """Call a function, from another thread, once all that has been written is on the disk and marked."""
-        self._errands.append(errand)
+        self._actions.append(action)
         self._wake.set()
 
     def _flush(self) -> None:
         if self._durable:
-            os.fsync(self._sheet.descriptor)
+            os.fsync(self._raw.descriptor)
 
     def commit(self) -> None:
         """Put all that was written on the disk, and then mark the finished replicates."""
@@ -209,24 +212,24 @@ class Writer:
 
     def _commit(self) -> None:
         with writing(self.path):
-            errands = [self._errands.popleft() for _ in range(len(self._errands))]
+            actions = [self._actions.popleft() for _ in range(len(self._actions))]
             marks = [self._marks.popleft() for _ in range(len(self._marks))]
             self._unflushed = 0
             self._flush()
             for index, first, finished in marks:
                 for start, stop in runs_of(finished):
-                    self._sheet.put(index, "finished", first + start, 0, finished[start:stop])
-            if errands:
+                    self._raw.put(index, "finished", first + start, 0, finished[start:stop])
+            if actions:
                 self._flush()
-            for errand in errands:
-                errand()
+            for action in actions:
+                action()
 
     def _keep_committing(self, interval: float) -> None:
         with suppress(StorageError):  # The next write raises it.
             while not self._closing:
                 self._wake.wait(max(interval, 0.01))
                 self._wake.clear()
-                if self._marks or self._errands or self._unflushed:
+                if self._marks or self._actions or self._unflushed:
                     self.commit()
 
     def close(self) -> bool:
@@ -238,8 +241,10 @@ class Writer:
             self.commit()
             usages = self._usages()
             complete = all(usage.finished for usage in usages)
-            if complete and (rooms := list(map(trimmed, self._sheet.rooms, usages))) != list(self._sheet.rooms):
-                self._resize(rooms)
+            if complete and (allocations := list(map(trimmed, self._raw.allocations, usages))) != list(
+                self._raw.allocations
+            ):
+                self._resize(allocations)
             with writing(self.path):
                 if complete:
                     self._mark_complete()
@@ -248,7 +253,7 @@ class Writer:
                         self._add_seconds(file)
                 self._flush()
         finally:
-            os.close(self._sheet.descriptor)
+            os.close(self._raw.descriptor)
         return complete
 
     def _add_seconds(self, file: h5py.File) -> None:
@@ -257,23 +262,23 @@ class Writer:
     def _mark_complete(self) -> None:
         with Results(self.path) as results:
             for record in results.points:
-                self._sheet.put_checksums(record)
+                self._raw.put_checksums(record)
         with hdf5_file(self.path, new=False) as file:
             self._add_seconds(file)
             file.attrs.modify("complete", 1)
             text = memoryview(checksums_of(file))
             offset = file[CHECKSUMS].id.get_offset()
         # Readers use no checksum while the root's begin with PENDING, so those few bytes are replaced last.
-        write_at(self._sheet.descriptor, text[len(PENDING) :], offset + len(PENDING))
+        write_at(self._raw.descriptor, text[len(PENDING) :], offset + len(PENDING))
         self._flush()
-        write_at(self._sheet.descriptor, text[: len(PENDING)], offset)
+        write_at(self._raw.descriptor, text[: len(PENDING)], offset)
 
 
-def _offsets(room: Room, record: PointRecord) -> Offsets:
+def _offsets(allocation: Allocation, record: PointRecord) -> Offsets:
     """Empty if the point cannot be written in place: it is compressed, or has no room for checksums."""
     if not has_room_for_checksums(record.group):
         return {}
-    names = [CHECKSUMS, *(columns(room.point) if room.replicates else ())]
+    names = [CHECKSUMS, *(columns(allocation.point) if allocation.replicates else ())]
     offsets = {name: record.group[name].id.get_offset() for name in names}
     return {} if None in offsets.values() else offsets
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from skerry.errors import InputError
-from skerry.islands.world import INDEPENDENTLY, World
+from skerry.parallel.world import INDEPENDENTLY, World
 from skerry.problems.function_digests import differing
 from skerry.problems.loading import Experiment
 from skerry.problems.sameness import PROBES, Probe, arbitrary_genomes, listed, surely_same
@@ -30,7 +30,7 @@ def _refusal(rank: int, difference: str) -> InputError:
 def _outline(experiment: Experiment) -> dict[str, list[Any]]:
     """Each setting's value at every point."""
     outline: dict[str, list[Any]] = {"the sweep": [len(experiment.points)]}
-    for point, case in zip(experiment.points, experiment.draft.cases(), strict=True):
+    for point, case in zip(experiment.points, experiment.raw.cases(), strict=True):
         # What the user gave comes first, since a difference there also changes some defaults.
         for key in {**case, **point.settings, "seed": None}:
             if key not in _MAY_DIFFER:
@@ -59,7 +59,7 @@ def _check_same_function(world: World, function: PythonFunction) -> None:
     roots = world.on_root(lambda: digests)
     if not world.any(not surely_same(digests, roots))[0]:
         return
-    probe = world.everywhere(partial(Probe.take, function, digests, arbitrary_genomes(PROBES, function.facts.bits)))
+    probe = world.everywhere(partial(Probe.take, function, digests, arbitrary_genomes(PROBES, function.info.bits)))
     expected = world.on_root(lambda: probe.values)
 
     def check() -> None:

@@ -15,13 +15,13 @@ from skerry.experiment.point import Point
 from skerry.experiment.source import Overrides
 from skerry.outputs import PathLike
 from skerry.problems.loading import Experiment, ExperimentSource, load
-from skerry.records.rooms import file_bytes, first_room
-from skerry.records.skeleton import Room
+from skerry.records.allocation import file_bytes, first_allocation
+from skerry.records.skeleton import Allocation
 from skerry.records.storage import check_output, output_path
-from skerry.runner.agenda import Agenda, Part, parse_part, shares
 from skerry.runner.opening import Output, input_files, inspect_output
-from skerry.runner.pilot import Cost, epoch_evaluations, measure
+from skerry.runner.schedule import Part, Schedule, parse_part, shares
 from skerry.runner.sizing import batch_size, check_memory
+from skerry.runner.timing import ReplicateCost, epoch_evaluations, measure
 
 _MOST_TIMED, _MOST_LISTED = 24, 12
 _USUAL_GENERATIONS = 30
@@ -115,7 +115,9 @@ def _sample(weights: NDArray[np.float64]) -> list[int]:
     return order.tolist()  # type: ignore[no-any-return]
 
 
-def _scaled(index: int, timed: Mapping[int, Cost], points: Sequence[Point], bulks: NDArray[np.float64]) -> Cost:
+def _scaled(
+    index: int, timed: Mapping[int, ReplicateCost], points: Sequence[Point], bulks: NDArray[np.float64]
+) -> ReplicateCost:
     nearest = min(timed, key=lambda other: (other != index, abs(np.log(bulks[other] / bulks[index]))))
     cost, cap = timed[nearest], points[index].epochs
     epochs = cap if cost.epochs == points[nearest].epochs else min(cap, cost.epochs)
@@ -129,15 +131,19 @@ def _longest(point: Point, scaled: int) -> int:
     )
 
 
-def _left_to_run(experiment: Experiment, output: Output | None, part: tuple[int, int]) -> tuple[list[Room], list[int]]:
+def _left_to_run(
+    experiment: Experiment, output: Output | None, part: tuple[int, int]
+) -> tuple[list[Allocation], list[int]]:
     with ExitStack() as stack:
         if output:
             check_output(output.path, output.inputs)
-            rooms, results = inspect_output(experiment, output, stack)
+            allocations, results = inspect_output(experiment, output, stack)
         else:
-            rooms, results = list(map(first_room, experiment.points, shares(experiment.points, part))), None
-        done = [int(record.finished.sum()) for record in results.points] if results else [0] * len(rooms)
-    return rooms, [len(room.replicates) - count for room, count in zip(rooms, done, strict=True)]
+            allocations, results = list(map(first_allocation, experiment.points, shares(experiment.points, part))), None
+        done = [int(record.finished.sum()) for record in results.points] if results else [0] * len(allocations)
+    return allocations, [
+        len(allocation.replicates) - count for allocation, count in zip(allocations, done, strict=True)
+    ]
 
 
 def estimate(
@@ -157,9 +163,9 @@ def estimate(
     experiment, share = load(source, overrides, study=False), parse_part(part)  # A study's calls have no time limit.
     inputs = input_files(source, experiment)
     target = None if output is None else Output(output_path(output), overwrite, resume, share, False, 0, inputs)
-    rooms, left = _left_to_run(experiment, target, share)
-    points, problems = [room.point for room in rooms], experiment.problems
-    sizes = Agenda.draw_up(points, problems, [[range(count)] for count in left], [], ranks).sizes
+    allocations, left = _left_to_run(experiment, target, share)
+    points, problems = [allocation.point for allocation in allocations], experiment.problems
+    sizes = Schedule.build(points, problems, [[range(count)] for count in left], [], ranks).sizes
     for point, size in zip(points, sizes, strict=True):
         check_memory(point, size, 1)
 
@@ -175,13 +181,17 @@ def estimate(
     else:
         timed = dict(measure(trials, seconds, _PATIENCE * seconds))
     # Only its own pilot can tell how long a point runs, so the others that may grow get a brief one while time lasts.
-    growing = [i for i, room in enumerate(rooms) if left[i] and room.epochs < room.point.epochs and i not in timed]
+    growing = [
+        i
+        for i, allocation in enumerate(allocations)
+        if left[i] and allocation.epochs < allocation.point.epochs and i not in timed
+    ]
     others = {index: (points[index], problems[index]) for index in growing}
     tried = timed | dict(measure(others, seconds / 2, _PATIENCE * seconds)) if timed and others else timed
 
     estimates = []
-    for index, (room, count, size) in enumerate(zip(rooms, left, sizes, strict=True)):
-        point, hours, bound, epochs = room.point, None if count else 0.0, count > 0, room.epochs
+    for index, (allocation, count, size) in enumerate(zip(allocations, left, sizes, strict=True)):
+        point, hours, bound, epochs = allocation.point, None if count else 0.0, count > 0, allocation.epochs
         if count and timed:
             cost = _scaled(index, timed, points, bulks)
             hours, bound, epochs = count * cost.seconds / 3600, cost.upper_bound, cost.epochs
@@ -191,7 +201,7 @@ def estimate(
         if index in others:
             epochs = tried[index].epochs if index in tried else _longest(point, epochs)
             file_bound = index not in tried or tried[index].upper_bound
-        length = file_bytes([replace(room, epochs=point.epochs if is_modelled(point) else epochs)])
+        length = file_bytes([replace(allocation, epochs=point.epochs if is_modelled(point) else epochs)])
         memory = size.peak_bytes()
         estimates.append(PointEstimate(point.settings, count, hours, memory, length, index in timed, bound, file_bound))
     return Estimate(estimates, ranks, reason if trials and not timed else None)

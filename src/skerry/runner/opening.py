@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from skerry.encodings.kinds import encoding_of
 from skerry.errors import FitnessError, InputError, SettingError
 from skerry.experiment.point import Point
 from skerry.experiment.source import storable
@@ -21,16 +22,16 @@ from skerry.islands.archipelago import STATE_VERSION
 from skerry.problems.loading import Experiment, ExperimentSource, studied
 from skerry.problems.sameness import PROBES, change_since
 from skerry.problems.user import PythonFunction
+from skerry.records.allocation import check_space, first_allocation
 from skerry.records.checkpoints import BatchName, Checkpoints
 from skerry.records.identity import check_layout, check_provenance, check_same_experiment, recorded_digests
 from skerry.records.layout import DIGESTS
 from skerry.records.reader import PointRecord, Results
-from skerry.records.rooms import check_space, first_room
-from skerry.records.skeleton import Header, Room, new_provenance
+from skerry.records.skeleton import Allocation, Header, new_provenance
 from skerry.records.storage import check_output, claimed
 from skerry.records.tiles import spread
 from skerry.records.writer import Writer, runs_of
-from skerry.runner.agenda import shares
+from skerry.runner.schedule import shares
 
 Saved = dict[BatchName, NDArray[np.bool_]]
 """The batches that go on from a checkpoint, each with a flag for the replicates that have yet to finish."""
@@ -74,12 +75,12 @@ def input_files(source: ExperimentSource, experiment: Experiment) -> list[Path]:
         str(point.settings.get("problem.file") or point.settings.get("problem.function", "").rpartition(":")[0])
         for point in experiment.points
     }
-    files = [experiment.draft.folder / name for name in named if name]
+    files = [experiment.raw.folder / name for name in named if name]
     return [*files, Path(source)] if isinstance(source, str | os.PathLike) else files
 
 
 def _with_recorded_seed(experiment: Experiment, results: Results) -> Experiment:
-    for case, record in zip(experiment.draft.cases(), results.points, strict=False):
+    for case, record in zip(experiment.raw.cases(), results.points, strict=False):
         if "seed" not in case:
             return experiment.with_seed(record.point.seed)
     return experiment
@@ -103,12 +104,12 @@ def _known_genomes(record: PointRecord) -> tuple[NDArray[np.uint8], NDArray[np.f
         for row in rows
         if record.read("epochs_run", row)
     ]
-    pairs = {genome.tobytes(): value for each in known for genome, value in zip(*each, strict=True) if value == value}
-    ranked = sorted(pairs, key=pairs.__getitem__)
+    scored = [(genome, value) for each in known for genome, value in zip(*each, strict=True) if not np.isnan(value)]
+    ranked = sorted({pair[0].tobytes(): pair for pair in scored}.values(), key=lambda pair: pair[1])
     chosen = [ranked[place] for place in spread(len(ranked), PROBES)]
-    bits = record.point.problem.bits
-    packed = np.frombuffer(b"".join(chosen), np.uint8).reshape(len(chosen), -(-bits // 8))
-    return np.unpackbits(packed, axis=1, count=bits, bitorder="little"), np.array([pairs[each] for each in chosen])
+    encoding = encoding_of(record.point.problem)
+    entries = np.array([genome for genome, _ in chosen], encoding.dtype).reshape(len(chosen), encoding.entries)
+    return encoding.decode(entries), np.array([value for _, value in chosen])
 
 
 def _resumed_points(experiment: Experiment, results: Results, part: str) -> tuple[Point, ...]:
@@ -126,7 +127,11 @@ def _resumed_points(experiment: Experiment, results: Results, part: str) -> tupl
             complaint = f"{results.path} has {record.point.replicates}, and a resume can only add to them. {remedy}"
             raise SettingError("replicates", point.replicates, complaint)
     resumed = tuple(
-        replace(point, problem=record.point.problem, settings={**record.point.settings, "replicates": point.replicates})
+        replace(
+            record.point,
+            replicates=point.replicates,
+            settings={**record.point.settings, "replicates": point.replicates},
+        )
         for point, record in zip(points, results.points, strict=True)
     )
     check_layout(results, resumed)
@@ -137,33 +142,38 @@ def _resumed_points(experiment: Experiment, results: Results, part: str) -> tupl
     return resumed
 
 
-def _first_rooms(points: Sequence[Point], output: Output) -> list[Room]:
-    return [first_room(point, share) for point, share in zip(points, shares(points, output.part), strict=True)]
+def _first_allocations(points: Sequence[Point], output: Output) -> list[Allocation]:
+    return [first_allocation(point, share) for point, share in zip(points, shares(points, output.part), strict=True)]
 
 
-def inspect_output(experiment: Experiment, output: Output, stack: ExitStack) -> tuple[list[Room], Results | None]:
+def inspect_output(experiment: Experiment, output: Output, stack: ExitStack) -> tuple[list[Allocation], Results | None]:
     """What the file must have room for, and the file itself if the run goes on with it. Nothing is written."""
     path = output.path
-    if output.part != (1, 1) and any("seed" not in case for case in experiment.draft.cases()):
+    if output.part != (1, 1) and any("seed" not in case for case in experiment.raw.cases()):
         raise SettingError("seed", None, "is missing, so each part would draw its own. Set one, as in --set seed=1.")
     if not (output.resume and path.exists()):
         if path.exists() and not output.overwrite:
             remedy = "Go on with it (--resume), replace it (--overwrite), or choose another name."
             raise InputError(f"{path} exists. {remedy}")
-        rooms = _first_rooms(experiment.points, output)
-        check_space(path, rooms)
-        return rooms, None
+        allocations = _first_allocations(experiment.points, output)
+        check_space(path, allocations)
+        return allocations, None
     results = stack.enter_context(Results(path))
-    rooms = _first_rooms(_resumed_points(experiment, results, output.part_name), output)
-    return [replace(room, epochs=record.epochs) for room, record in zip(rooms, results.points, strict=True)], results
+    allocations = _first_allocations(_resumed_points(experiment, results, output.part_name), output)
+    return [
+        replace(allocation, epochs=record.epochs)
+        for allocation, record in zip(allocations, results.points, strict=True)
+    ], results
 
 
-def _take_stock(results: Results, rooms: list[Room], checkpoints: Checkpoints) -> tuple[list[list[range]], Saved]:
+def _take_stock(
+    results: Results, allocations: list[Allocation], checkpoints: Checkpoints
+) -> tuple[list[list[range]], Saved]:
     """The replicates that start from the beginning, and the batches that go on from a checkpoint."""
     left, saved = [~record.finished for record in results.points], {}
     for batch, epochs in checkpoints.take_stock().items():
         index, replicates = batch
-        first = rooms[index].replicates.start
+        first = allocations[index].replicates.start
         rows = slice(replicates.start - first, replicates.stop - first)
         unfinished = left[index][rows].copy()
         # A results file that was restored from a backup may be older than the checkpoint.
@@ -176,8 +186,8 @@ def _take_stock(results: Results, rooms: list[Room], checkpoints: Checkpoints) -
                 )
             checkpoints.discard(batch)
     fresh = [
-        [*(room.replicates[start:stop] for start, stop in runs_of(flags)), room.replicates[len(flags) :]]
-        for room, flags in zip(rooms, left, strict=True)
+        [*(allocation.replicates[start:stop] for start, stop in runs_of(flags)), allocation.replicates[len(flags) :]]
+        for allocation, flags in zip(allocations, left, strict=True)
     ]
     return fresh, saved
 
@@ -243,10 +253,13 @@ def open_output(
     path = output.path
     check_output(path, output.inputs)
     stack.enter_context(claimed(path))
-    rooms, results = inspect_output(experiment, output, stack)
-    points, total = tuple(room.point for room in rooms), sum(len(room.replicates) for room in rooms)
+    allocations, results = inspect_output(experiment, output, stack)
+    points, total = (
+        tuple(allocation.point for allocation in allocations),
+        sum(len(allocation.replicates) for allocation in allocations),
+    )
     provenance = results.provenance if results else _provenance(experiment, output, ranks, mpi)
-    header = Header(experiment.text, storable(experiment.draft.overrides), experiment.swept, provenance)
+    header = Header(experiment.text, storable(experiment.raw.overrides), experiment.swept, provenance)
     new_writer = partial(Writer, path, header, durable=output.durable, interval=output.checkpoint_interval)
     checkpoints = Checkpoints(path, provenance["run_id"], STATE_VERSION)
     stack.callback(checkpoints.close)
@@ -254,7 +267,7 @@ def open_output(
     @cache
     def lay_out() -> None:
         if results is None:
-            new_writer().create(rooms).close()
+            new_writer().create(allocations).close()
 
     if results is None or not any(record.begun(slice(None)).any() for record in results.points):
         known = _study(
@@ -263,15 +276,18 @@ def open_output(
         if known is None:
             return None
         if results is None or known != points:
-            rooms = _first_rooms(known, output)
-            check_space(path, rooms)
-            writer = new_writer().create(rooms)
+            known = tuple(replace(point, optional_columns=None) for point in known)
+            allocations = _first_allocations(known, output)
+            check_space(path, allocations)
+            writer = new_writer().create(allocations)
             checkpoints.take_stock()
-            return Opened(known, writer, checkpoints, [[room.replicates] for room in rooms], {}, 0, total)
-    fresh, saved = _take_stock(results, rooms, checkpoints)
+            return Opened(
+                known, writer, checkpoints, [[allocation.replicates] for allocation in allocations], {}, 0, total
+            )
+    fresh, saved = _take_stock(results, allocations, checkpoints)
     finished = sum(int(record.finished.sum()) for record in results.points)
     if results.complete and finished == total:
         return None
-    writer = new_writer().reopen(rooms, results)
+    writer = new_writer().reopen(allocations, results)
     results.close()
     return Opened(points, writer, checkpoints, fresh, saved, finished, total)

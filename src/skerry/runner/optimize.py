@@ -13,13 +13,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skerry.display import Result
+from skerry.encodings.bits import from_text, to_text
 from skerry.errors import InputError, SkerryError
 from skerry.experiment.point import Goal
 from skerry.experiment.source import Overrides, parse_overrides
 from skerry.experiment.values import plain
-from skerry.islands.steering import Steering
-from skerry.islands.world import Comm, joined
-from skerry.jit.packing import from_text, to_text
+from skerry.islands.callbacks import Callbacks
+from skerry.parallel.world import Comm, joined
 from skerry.problems.variables import Variables
 from skerry.records.summary import PointSummary, abridged, show
 from skerry.runner.run import Job
@@ -179,7 +179,7 @@ def optimize(
                 overrides=settings,
                 overwrite=overwrite,
                 resume=resume,
-                steering=Steering(),
+                callbacks=Callbacks(),
             )
             try:
                 job.run(request, progress)

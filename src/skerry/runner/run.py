@@ -13,38 +13,36 @@ from numpy.typing import ArrayLike
 
 from skerry.errors import InputError, SkerryError
 from skerry.experiment.source import Overrides
-from skerry.islands.steering import IslandStatistics, Steering
-from skerry.islands.world import Comm, World, joined
+from skerry.islands.callbacks import Callbacks, IslandStatistics
 from skerry.outputs import PathLike
+from skerry.parallel.world import Comm, World, joined
 from skerry.problems.loading import Experiment, ExperimentSource, load
-from skerry.problems.problem import BuiltIn, UserFunction
 from skerry.records.reader import Results
 from skerry.records.storage import output_path
-from skerry.runner.agenda import Agenda, Part, parse_part
 from skerry.runner.agreement import check_same_experiment, check_same_values
-from skerry.runner.clerk import Clerk
-from skerry.runner.dispatch import Dispatch
+from skerry.runner.collector import ResultCollector
+from skerry.runner.coordinator import Coordinator
 from skerry.runner.opening import Opened, Output, input_files, open_output
 from skerry.runner.progress import Progress
+from skerry.runner.schedule import Part, Schedule, parse_part
 from skerry.runner.sizing import check_memory
 from skerry.runner.stopping import Duration, StopRequest, seconds
-from skerry.runner.worker import Worker, deal_checkpoints
+from skerry.runner.worker import Worker, scatter_checkpoints
 
 
-def load_everywhere(world: World, source: ExperimentSource, overrides: Overrides, steering: Steering) -> Experiment:
+def load_everywhere(world: World, source: ExperimentSource, overrides: Overrides, callbacks: Callbacks) -> Experiment:
     """Load the experiment on every rank, and refuse it if any rank could not run it, or holds another."""
 
     def load_and_check() -> Experiment:
         experiment = load(source, overrides, study=False)
-        points = tuple(replace(point, steered=steering.names) for point in experiment.points)
+        points = tuple(replace(point, steered=callbacks.names) for point in experiment.points)
         replicates = [[range(point.replicates)] for point in points]
-        whole = Agenda.draw_up(points, experiment.problems, replicates, [], world.size, world.crowded)
+        whole = Schedule.build(points, experiment.problems, replicates, [], world.size, world.crowded)
         for point, size in zip(points, whole.sizes, strict=True):
-            steering.check(point)
+            callbacks.check(point)
             check_memory(point, size, world.ranks_on_node)
         for problem in dict.fromkeys(experiment.problems):
-            if isinstance(problem, BuiltIn | UserFunction):
-                problem.kernel()  # A function that does not compile is bad input too.
+            problem.kernel()  # Compiling comes before the file is made, and before any rank waits for this one.
         return replace(experiment, points=points)
 
     experiment = world.everywhere(load_and_check)
@@ -65,20 +63,20 @@ class Job:
         overrides: Overrides,
         overwrite: bool,
         resume: bool,
-        steering: Steering,
+        callbacks: Callbacks,
         part: Part | None = None,
         checkpoint_interval: Duration = 60,
     ) -> None:
-        self._world, self._steering, self._stack = world, steering, stack
+        self._world, self._callbacks, self._stack = world, callbacks, stack
         if world.size > 1:
             options = {"the output": output, "resume": resume, "overwrite": overwrite, "part": part}
-            check_same_values(world, options | {"the steering functions": steering.names})
+            check_same_values(world, options | {"the steering functions": callbacks.names})
         if resume and output is None:
             raise InputError("resume needs the output file to go on with.")
         interval, share = world.everywhere(
             lambda: (seconds(checkpoint_interval, "--checkpoint-interval"), parse_part(part))
         )
-        self._experiment = load_everywhere(world, source, overrides, steering)
+        self._experiment = load_everywhere(world, source, overrides, callbacks)
         if output is None:
             path, interval = Path(stack.enter_context(tempfile.TemporaryDirectory()), "results.h5"), math.inf
         else:
@@ -87,47 +85,54 @@ class Job:
         self.output = Output(path, overwrite, resume, share, output is not None, interval, inputs)
         self.has_begun = False
         """Whether the output is this run's."""
-        self._clerk: Clerk | None = None
+        self._collector: ResultCollector | None = None
 
     @property
     def evaluations_under_way(self) -> int:
         """On the root: those of the epochs that a stop left unfinished, which the file does not count yet."""
-        return self._clerk.evaluations_under_way if self._clerk else 0
+        return self._collector.evaluations_under_way if self._collector else 0
 
     def run(self, request: StopRequest, progress: bool) -> None:
         """Work until the results are complete or a stop is requested. All ranks return, or all raise."""
         world, experiment, output = self._world, self._experiment, self.output
         opened: Opened | None = None
 
-        def begin(should_stop: Callable[[], bool]) -> Agenda | None:
+        def begin(should_stop: Callable[[], bool]) -> Schedule | None:
             nonlocal opened
             opened = open_output(experiment, output, world.size, world.library, should_stop, self._stack)
             if opened is None:
                 return None
             saved = list(opened.saved)
-            return Agenda.draw_up(opened.points, experiment.problems, opened.fresh, saved, world.size, world.crowded)
+            return Schedule.build(opened.points, experiment.problems, opened.fresh, saved, world.size, world.crowded)
 
-        agenda = world.on_root_until(request.__bool__, begin)
+        schedule = world.on_root_until(request.__bool__, begin)
         self.has_begun = True
-        if agenda is not None:
-            self._work(agenda, opened, request, progress)
+        if schedule is not None:
+            self._work(schedule, opened, request, progress)
         # A signal to one rank ends the calling program on all of them, or they would wait for it.
         for received in world.allgather(list(request.received)):
             request.share(received)
         world.interrupted = signal.SIGINT in request.received
 
-    def _work(self, agenda: Agenda, opened: Opened | None, request: StopRequest, progress: bool) -> None:
+    def _work(self, schedule: Schedule, opened: Opened | None, request: StopRequest, progress: bool) -> None:
         world = self._world
         if opened:
-            self._clerk = Clerk(opened, Progress(opened.finished, opened.total, progress, self._stack))
-        dispatch = Dispatch(world, request, self._clerk)
+            self._collector = ResultCollector(opened, Progress(opened.finished, opened.total, progress, self._stack))
+        coordinator = Coordinator(world, request, self._collector)
         try:
-            saved = deal_checkpoints(world, agenda, opened.checkpoints if opened else None)
-            worker = Worker(world, agenda, self._experiment.problems, self._steering, dispatch)
-            worker.work(saved, self.output.checkpoint_interval)
+            saved = scatter_checkpoints(world, schedule, opened.checkpoints if opened else None)
+            worker = Worker(
+                world,
+                schedule,
+                self._experiment.problems,
+                self._callbacks,
+                coordinator,
+                self.output.checkpoint_interval,
+            )
+            worker.work(saved)
         except BaseException as error:
             if world.size > 1:
-                dispatch.crash(error)
+                coordinator.crash(error)
             if opened:
                 with suppress(SkerryError):
                     opened.writer.close()
@@ -136,8 +141,8 @@ class Job:
         def end() -> None:
             assert opened is not None
             opened.writer.close()
-            if dispatch.failure:
-                raise dispatch.failure
+            if coordinator.failure:
+                raise coordinator.failure
 
         world.on_root(end)
 
@@ -184,7 +189,7 @@ def run(
         comm: The ranks to run on: an mpi4py communicator, False for this process alone, or by default all that a
             launcher started.
     """
-    steering = Steering(migration_probability, edge_probability, stop)
+    callbacks = Callbacks(migration_probability, edge_probability, stop)
     with joined(comm) as world, ExitStack() as stack:
         if not isinstance(request := time_limit, StopRequest):
             request = stack.enter_context(world.everywhere(partial(StopRequest, request)))
@@ -196,7 +201,7 @@ def run(
             overrides=overrides,
             overwrite=overwrite,
             resume=resume,
-            steering=steering,
+            callbacks=callbacks,
             part=part,
             checkpoint_interval=checkpoint_interval,
         )

@@ -1,60 +1,64 @@
-"""Ranks that have no deme of their own evaluate genomes for one that has."""
+"""Evaluating a user's function from Python. Ranks that have no deme of their own help one that has."""
 
 import math
 import time
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
 from skerry.errors import FitnessError
-from skerry.problems.problem import Problem, UserFunction
-from skerry.runner.dispatch import Dispatch
-from skerry.runner.parcels import Answers, Questions
+from skerry.evaluation.evaluator import Request
+from skerry.problems.problem import Problem
+from skerry.runner.coordinator import Coordinator
+from skerry.runner.messages import EvaluationReply, EvaluationRequest
 
 WORTH_A_MESSAGE = 0.5e-3
 """Seconds. A generation that takes less is not shared."""
 
 
-def _answer(function: UserFunction, questions: Questions) -> Answers:
-    fitness = np.full(len(questions.genomes), np.nan)
+def _reply(problem: Problem, request: EvaluationRequest) -> EvaluationReply:
+    fitness = np.full(len(request.genomes), np.nan)
     try:
-        function.evaluate(questions.genomes, questions.keys, fitness, time.monotonic() + questions.seconds)
+        problem.evaluate(request.genomes, request.keys, fitness, time.monotonic() + request.seconds)
     except (FitnessError, KeyboardInterrupt) as failure:
-        return Answers(fitness, failure)
-    return Answers(fitness, None)
+        return EvaluationReply(fitness, failure)
+    return EvaluationReply(fitness, None)
 
 
-def serve(dispatch: Dispatch, host: int, problems: Sequence[Problem]) -> None:
-    """Answer the host's questions until it sends None."""
-    while questions := dispatch.take(host):
-        function = problems[questions.point]
-        assert isinstance(function, UserFunction)
-        dispatch.send(host, _answer(function, questions))
+def serve(coordinator: Coordinator, host: int, problems: Sequence[Problem]) -> None:
+    """Evaluate the `problems` for the rank `host`, whose requests the `coordinator` brings, until it sends None."""
+    while request := coordinator.receive(host):
+        coordinator.send(host, _reply(problems[request.point], request))
 
 
 class SharedEvaluation:
-    """Stands in for a function's `evaluate`, and deals the genomes out evenly. What a slice leaves is dealt again."""
+    """Evaluates the `problem` of a `point`, with the ranks in `helpers`, if any, which the `coordinator` reaches."""
 
-    def __init__(self, dispatch: Dispatch, helpers: Sequence[int], point: int, function: UserFunction) -> None:
-        self._dispatch, self._helpers, self._point, self._function = dispatch, helpers, point, function
+    def __init__(self, coordinator: Coordinator, helpers: Sequence[int], point: int, problem: Problem) -> None:
+        self._coordinator = coordinator
+        self._helpers = helpers
+        self._point = point
+        self._problem = problem
         self._pace = math.inf
 
-    def __call__(
-        self, genomes: NDArray[np.uint8], keys: NDArray[np.uint64], fitness: NDArray[np.float64], deadline: float
-    ) -> None:
+    def evaluate(self, request: Request) -> None:
+        """Fill in a `request`, with an equal share for each rank. What there is no time for is requested again."""
+        genomes, keys, fitness, deadline = request
+        if not self._helpers:
+            self._problem.evaluate(genomes, keys, fitness, deadline)
+            return
         helpers = self._helpers[: len(genomes) - 1] if self._pace * len(genomes) > WORTH_A_MESSAGE else []
+        seconds = deadline - time.monotonic()
+        shares = [slice(i, None, len(helpers) + 1) for i in range(len(helpers) + 1)]
+        own, *others = (EvaluationRequest(self._point, genomes[share], keys[share], seconds) for share in shares)
+        for helper, other in zip(helpers, others, strict=True):
+            self._coordinator.send(helper, other)
         start = time.monotonic()
-        hands = [slice(i, None, len(helpers) + 1) for i in range(len(helpers) + 1)]
-        own, *others = (Questions(self._point, genomes[hand], keys[hand], deadline - start) for hand in hands)
-        for helper, questions in zip(helpers, others, strict=True):
-            self._dispatch.send(helper, questions)
-        start = time.monotonic()
-        replies = [_answer(self._function, own)]
+        replies = [_reply(self._problem, own)]
         self._pace = (time.monotonic() - start) / max(1, int(np.sum(~np.isnan(replies[0].fitness))))
-        replies += [self._dispatch.take(helper) for helper in helpers]
-        for hand, reply in zip(hands, replies, strict=True):
-            fitness[hand] = reply.fitness
+        replies += [self._coordinator.receive(helper) for helper in helpers]
+        for share, reply in zip(shares, replies, strict=True):
+            fitness[share] = reply.fitness
         for reply in replies:
             if reply.failure:
                 raise reply.failure

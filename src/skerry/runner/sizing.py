@@ -4,17 +4,14 @@ import resource
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
-from typing import Any
 
-import numpy as np
 import psutil
-from numpy.typing import NDArray
 
 from skerry.errors import InputError, SettingError
 from skerry.experiment.point import Point
-from skerry.ga.setup import Shape
-from skerry.problems.problem import Footprint, Problem, UserFunction
-from skerry.records.layout import COLUMNS, recorded_bytes, shapes
+from skerry.islands.setup import layout_of
+from skerry.problems.problem import Footprint, Problem
+from skerry.records.layout import recorded_bytes
 
 # A rank's demes should stay in its caches, while an epoch stays long beside a message or a call from Python.
 _STATE_BYTES = 2 << 20
@@ -34,7 +31,7 @@ class BatchSize:
     rank_bytes: int
     """About the most memory that one rank takes."""
     root_bytes: int = 0
-    """What the root takes besides, to join a crew's shipments."""
+    """What the root takes besides, to join a group's chunks."""
     problems: Footprint = field(default_factory=Footprint)
     """What each rank takes besides, for all the problems of the experiment."""
 
@@ -54,37 +51,29 @@ def joint_footprint(problems: Iterable[Problem]) -> Footprint:
     )
 
 
-def batch_size(point: Point, problem: Problem, crew_size: int, most: int, *, few: bool = False) -> BatchSize:
-    """With `few`, batches that would be over in a moment are larger: for when shipments or meetings are dear."""
+def batch_size(point: Point, problem: Problem, group_size: int, most: int, *, few: bool = False) -> BatchSize:
+    """With `few`, batches that would be over in a moment are larger: for when chunks or meetings are dear."""
     brief = few and point.epochs * max(deme.generations or 1 for deme in point.designs) <= _BRIEF_GENERATIONS
     state_bytes = _STATE_BYTES * (4 if brief else 1)
-    shape, hosted = Shape.of(point, problem), -(-len(point.demes) // crew_size)
+    layout = layout_of(point, problem)
+    hosted = -(-len(point.demes) // group_size)
     row = recorded_bytes(point, 1, 2) - recorded_bytes(point, 1, 1)
-    # The members of a large crew share the log, and the root would be swamped by their many small shipments.
-    log_bytes = _LOG_BYTES * min(max(1, crew_size // 16), 16)
-    replicates = min(state_bytes // (8 * shape.length * hosted), log_bytes // (row * min(point.epochs, 16)), most)
-    if isinstance(problem, UserFunction):
+    # The members of a large group share the log, and the root would be swamped by their many small chunks.
+    log_bytes = _LOG_BYTES * min(max(1, group_size // 16), 16)
+    replicates = min(state_bytes // (8 * layout.length * hosted), log_bytes // (row * min(point.epochs, 16)), most)
+    if problem.is_expensive:
         # Its replicates may be dear, so they should finish few at a time.
         replicates = min(replicates, 16, point.replicates // 32)
     replicates = 1 if point.steered else max(1, replicates)
     window = max(1, min(point.epochs, _LONGEST_WINDOW, log_bytes // (row * replicates)))
-    senders = min(len(point.demes), hosted + len(point.migration.edges) // crew_size + 1)
-    letter = 1 + point.migration.migrants * (shape.words + 1)
-    words = replicates * (hosted * shape.length + 2 * senders * letter) + (2 * shape.words + 12) * shape.stride
+    senders = min(len(point.demes), hosted + len(point.migration.edges) // group_size + 1)
+    packet = 1 + point.migration.migrants * layout.individual_words
+    words = (
+        replicates * (hosted * layout.length + 2 * senders * packet) + (2 * layout.genome_words + 12) * layout.stride
+    )
     edges, log = 80 * len(point.migration.edges), replicates * window * row
     own = _BASE_BYTES + 8 * words + 3 * log * hosted // len(point.demes) + edges
-    return BatchSize(replicates, window, own, log if crew_size > 1 else 0)
-
-
-def new_log(point: Point, size: BatchSize, demes: int) -> dict[str, NDArray[Any]]:
-    """The arrays in which a rank logs a window of epochs of so many demes."""
-    log = {}
-    for name, shape in shapes(point, size.replicates, size.window).items():
-        column = COLUMNS[name]
-        if column.per_epoch:
-            own = [demes if axis == "deme" else n for axis, n in zip(column.dimensions, shape[1:], strict=True)]
-            log[name] = np.zeros((size.replicates, *own), column.dtype)
-    return log
+    return BatchSize(replicates, window, own, log if group_size > 1 else 0)
 
 
 def _control_group_files() -> Iterator[Path]:

@@ -1,4 +1,4 @@
-"""What the sbatch scripts need: to be written out, to know the MPI plugin, and to decide whether to run again."""
+"""What the sbatch scripts need: to be written out, and to decide whether to run again."""
 
 import os
 import shlex
@@ -8,7 +8,6 @@ import sysconfig
 from pathlib import Path
 
 from skerry.errors import InputError, ResultsFileError, SkerryError
-from skerry.islands.world import mpi_library
 from skerry.outputs import PathLike, write_outputs
 from skerry.records.reader import Results
 from skerry.records.storage import beside, writing
@@ -38,15 +37,6 @@ def slurm(folder: PathLike = ".", *, overwrite: bool = False) -> list[Path]:
     return list(scripts)
 
 
-def mpi_plugin() -> str:
-    """The value of `srun --mpi` with which the MPI library finds the other ranks."""
-    try:
-        vendor = mpi_library().get_vendor()[0]
-    except (ImportError, RuntimeError):
-        return "none"  # One task needs no library, and more are refused with advice when they start.
-    return "pmix" if vendor == "Open MPI" else "pmi2"
-
-
 def _is_complete(path: Path) -> bool:
     try:
         with Results(path) as results:
@@ -62,12 +52,12 @@ def requeue(path: Path, status: int) -> int:
     """
     if not (job := os.environ.get("SLURM_JOB_ID")):
         raise InputError("requeue belongs at the end of a Slurm batch script. `skerry slurm` writes such scripts.")
-    tally = beside(path, f"skerry-kills-{job}")
-    with writing(tally):
+    counter = beside(path, f"skerry-kills-{job}")
+    with writing(counter):
         kills = 1
-        if tally.exists():
-            kills += int(tally.read_text() or 0)
-            tally.unlink()
+        if counter.exists():
+            kills += int(counter.read_text() or 0)
+            counter.unlink()
         # A complete file that the run refused is some other experiment's.
         if status in (InputError.exit_code, SkerryError.exit_code):
             print(f"The run failed with exit code {status}, so job {job} is not requeued.", file=sys.stderr)
@@ -77,7 +67,7 @@ def requeue(path: Path, status: int) -> int:
         if status != STOPPED:
             if kills > MOST_RETRIES:
                 raise SkerryError(f"the run was cut short {kills} times in a row, so job {job} is not requeued again.")
-            tally.write_text(str(kills))
+            counter.write_text(str(kills))
     print(f"{path} is not complete (exit code {status}), so job {job} is requeued.", file=sys.stderr, flush=True)
     # In an array, the bare number of the last task would stand for all of them.
     task = os.environ.get("SLURM_ARRAY_TASK_ID")

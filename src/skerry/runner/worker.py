@@ -6,86 +6,118 @@ import numpy as np
 
 from skerry.experiment.coverage import is_modelled
 from skerry.islands.archipelago import Archipelago
-from skerry.islands.crew import Crew, disband, form_crew
+from skerry.islands.callbacks import Callbacks
 from skerry.islands.placement import Placement
-from skerry.islands.steering import Steering
-from skerry.islands.world import World
-from skerry.problems.problem import Problem, UserFunction
+from skerry.parallel.group import RankGroup, split
+from skerry.parallel.world import World
+from skerry.problems.problem import Problem
 from skerry.records.checkpoints import Checkpoints
-from skerry.runner.agenda import Agenda, Task
-from skerry.runner.dispatch import Dispatch
-from skerry.runner.parcels import Arrays
+from skerry.records.layout import Arrays
+from skerry.runner.batch_loop import BatchLoop
+from skerry.runner.coordinator import Coordinator
+from skerry.runner.schedule import Schedule, Task
 from skerry.runner.sharing import SharedEvaluation, serve
-from skerry.runner.sizing import new_log
-from skerry.runner.voyage import Voyage
 
 
-def deal_checkpoints(world: World, agenda: Agenda, checkpoints: Checkpoints | None) -> dict[Task, Arrays]:
-    """Give each rank its demes of the saved batches. Only the root reads, so ranks need no file system in common."""
+def scatter_checkpoints(world: World, schedule: Schedule, checkpoints: Checkpoints | None) -> dict[Task, Arrays]:
+    """Give each rank of the `world` its demes of the batches that the `schedule` has as saved.
+
+    Only the root has the `checkpoints`, so ranks need no file system in common.
+    """
     own = {}
-    for task, _ in zip(agenda.tasks(), agenda.saved, strict=False):
-        hands: list[Arrays] | None = None
+    for task, _ in zip(schedule.tasks(), schedule.saved, strict=False):
+        parts: list[Arrays] | None = None
         if checkpoints:
             by_deme, shared = checkpoints.read((task.point, task.replicates))
-            placement = Placement(len(agenda.points[task.point].demes), len(task.ranks))
-            hands = [{} for _ in range(world.size)]
+            placement = Placement(len(schedule.points[task.point].demes), len(task.ranks))
+            parts = [{} for _ in range(world.size)]
             for member, rank in enumerate(task.ranks):
                 hosted = placement.hosted(member)
-                hands[rank] = {**shared, **{name: a[:, hosted.start : hosted.stop] for name, a in by_deme.items()}}
-        if hand := world.deal(hands):
-            own[task] = hand
+                parts[rank] = {**shared, **{name: a[:, hosted.start : hosted.stop] for name, a in by_deme.items()}}
+        if part := world.scatter(parts):
+            own[task] = part
     return own
 
 
 class Worker:
+    """Making one is collective.
+
+    Args:
+        world: All the ranks.
+        schedule: Their tasks.
+        problems: That of each point.
+        callbacks: The user's functions for the master agent's decisions.
+        coordinator: This rank's link with the others.
+        checkpoint_interval: The seconds between two checkpoints of a batch.
+    """
+
     def __init__(
-        self, world: World, agenda: Agenda, problems: Sequence[Problem], steering: Steering, dispatch: Dispatch
+        self,
+        world: World,
+        schedule: Schedule,
+        problems: Sequence[Problem],
+        callbacks: Callbacks,
+        coordinator: Coordinator,
+        checkpoint_interval: float,
     ) -> None:
-        self._rank, self._agenda, self._problems = world.rank, agenda, problems
-        self._steering, self._dispatch = steering, dispatch
-        self._crews = {size: form_crew(world, size, links, dispatch.poll) for size, links in agenda.links().items()}
-        hosts = agenda.hosts()
+        self._rank = world.rank
+        self._schedule = schedule
+        self._problems = problems
+        self._callbacks = callbacks
+        self._coordinator = coordinator
+        self._checkpoint_interval = checkpoint_interval
+        self._groups = {size: split(world, size, links) for size, links in schedule.links().items()}
+        hosts = schedule.hosts()
         self._host = hosts.get(world.rank)
         self._helpers = [helper for helper, host in hosts.items() if host == world.rank]
 
-    def _equip(self, index: int, crew: Crew) -> tuple[Archipelago, Arrays]:
-        point, problem, answerer = self._agenda.points[index], self._problems[index], None
-        # A vectorized function's values may depend on the shape of its argument, so its generations are never split.
-        if self._helpers and isinstance(problem, UserFunction) and not problem.vectorized:
-            answerer = SharedEvaluation(self._dispatch, self._helpers, index, problem)
-        log = new_log(point, self._agenda.sizes[index], len(Placement(len(point.demes), crew.size).hosted(crew.member)))
-        return Archipelago(point, problem, crew, log, self._steering, answerer), log
+    def _loop_for(self, index: int, group: RankGroup) -> BatchLoop:
+        point = self._schedule.points[index]
+        problem = self._problems[index]
+        size = self._schedule.sizes[index]
+        helpers = self._helpers if problem.is_shareable else []
+        archipelago = Archipelago(
+            point,
+            problem,
+            size.replicates,
+            size.window,
+            group=group,
+            callbacks=self._callbacks,
+            in_python=bool(helpers),
+        )
+        evaluation = SharedEvaluation(self._coordinator, helpers, index, problem)
+        return BatchLoop(archipelago, self._coordinator, evaluation, self._checkpoint_interval, is_modelled(point))
 
-    def _run_tasks(self, saved: dict[Task, Arrays], checkpoint_interval: float) -> None:
-        running, equipped, has_worked = dict(self._crews), None, False
-        for task in self._agenda.tasks():
+    def _agrees_to_stop(self, group: RankGroup, wants_to: bool) -> bool:
+        votes = np.array([wants_to], np.uint64)
+        self._coordinator.wait(group.allreduce(votes).is_done)
+        return bool(votes[0])
+
+    def _run_tasks(self, saved: dict[Task, Arrays]) -> None:
+        running = dict(self._groups)
+        loops: dict[int, BatchLoop] = {}
+        for task in self._schedule.tasks():
             if not running:
                 return
-            if self._rank not in task.ranks or not (crew := running.get(len(task.ranks))):
+            if self._rank not in task.ranks or not (group := running.get(len(task.ranks))):
                 continue
-            # Each crew that this rank belongs to must hear of a stop. Even the shortest time limit allows some work.
-            vote = np.array([self._dispatch.stopping and has_worked], np.uint64)
-            crew.combine(vote, None)
-            if vote[0]:
-                del running[crew.size]
+            # Each group that this rank belongs to must hear of a stop. Even the shortest time limit allows some work.
+            if self._agrees_to_stop(group, self._coordinator.stopping and bool(loops)):
+                del running[group.size]
                 continue
-            if equipped != task.point:
-                islands = log = None  # The last point's memory goes first.
-                equipped, (islands, log) = task.point, self._equip(task.point, crew)
-                modelled = is_modelled(self._agenda.points[task.point])
-            assert islands is not None
-            assert log is not None
-            islands.start(task.replicates, saved.pop(task, None))
-            Voyage(task, islands, log, self._dispatch, modelled).sail(checkpoint_interval)
-            has_worked = True
+            if task.point not in loops:
+                loops.clear()  # The last point's memory goes first.
+                loops[task.point] = self._loop_for(task.point, group)
+            loops[task.point].run(task, saved.pop(task, None))
 
-    def work(self, saved: dict[Task, Arrays], checkpoint_interval: float) -> None:
+    def work(self, saved: dict[Task, Arrays]) -> None:
+        """Return once all ranks are done. `saved` has this rank's part of the checkpoints."""
         if self._host is None:
-            self._run_tasks(saved, checkpoint_interval)
+            self._run_tasks(saved)
         else:
-            serve(self._dispatch, self._host, self._problems)
+            serve(self._coordinator, self._host, self._problems)
         for helper in self._helpers:
-            self._dispatch.send(helper, None)
-        self._dispatch.leave()
-        for crew in self._crews.values():
-            disband(crew)
+            self._coordinator.send(helper, None)
+        self._coordinator.leave()
+        for group in self._groups.values():
+            group.free()

@@ -8,7 +8,7 @@ from typing import Any
 from skerry.checker.comparison import compare
 from skerry.checker.verdict import PointComparison, Verdict, worst
 from skerry.display import Result, Table
-from skerry.islands.world import Comm, joined
+from skerry.parallel.world import Comm, joined
 from skerry.records.reader import Results
 from skerry.runner.run import run
 from skerry.verification.cases import Case, cases

@@ -15,14 +15,16 @@ from typing import Any, get_args
 import numpy as np
 from scipy import special
 
-from skerry.experiment.point import Crossover, Deme, Emigrants, Immigration, Point
+from skerry.experiment.genetic import Crossover, genetic_settings
+from skerry.experiment.point import Deme, Emigrants, Immigration, Point
+from skerry.experiment.stream_key import stream_key
 from skerry.theory.populations.chain import Chain
 from skerry.theory.populations.cost import Cost, build_cost
 from skerry.theory.populations.migration import least_sizes
 from skerry.theory.populations.operators import merits
 from skerry.theory.populations.spaces import Floats, Integers
 from skerry.theory.populations.transitions import log_chances, transition_work
-from skerry.theory.populations.variants import with_demes, with_edges, with_migration
+from skerry.theory.populations.variants import setting_of, with_demes, with_edges, with_migration
 
 _WEIGHTS = (1, 1 / 2, 1 / 4, 1 / 8, 1 / 16)
 _BUDGET = Cost(work=10**11, numbers=50_000_000)
@@ -36,15 +38,15 @@ _Variants = Iterator[tuple[str, Point]]
 
 def _scaled(point: Point, field: str) -> _Variants:
     def change(factor: float, deme: Deme) -> dict[str, Any]:
-        return {field: min(1.0, getattr(deme, field) * factor)}
+        return {field: min(1.0, setting_of(deme, field) * factor)}
 
     yield f"a higher ga.{field}", with_demes(point, partial(change, _STEP))
     yield f"a lower ga.{field}", with_demes(point, partial(change, 1 / _STEP))
 
 
 def _counted(point: Point, field: str) -> _Variants:
-    yield f"a higher ga.{field}", with_demes(point, lambda deme: {field: getattr(deme, field) + 1})
-    yield f"a lower ga.{field}", with_demes(point, lambda deme: {field: max(1, getattr(deme, field) - 1)})
+    yield f"a higher ga.{field}", with_demes(point, lambda deme: {field: setting_of(deme, field) + 1})
+    yield f"a lower ga.{field}", with_demes(point, lambda deme: {field: max(1, setting_of(deme, field) - 1)})
 
 
 def _chosen(point: Point, key: str, *choices: str) -> _Variants:
@@ -100,7 +102,7 @@ def _variants(point: Point) -> _Variants:
         yield f'migration.immigration = "{policy}"', with_migration(point, immigration=policy)
     wheel = ["proportional"] * bool(merits(point.problem).min() >= 0)
     yield from _chosen(point, "ga.selection", "rank", "tournament-with-replacement", *wheel)
-    if any(deme.selection == "tournament-with-replacement" for deme in point.designs):
+    if any(genetic_settings(deme).selection == "tournament-with-replacement" for deme in point.designs):
         yield from _counted(point, "tournament_size")
     yield from _chosen(point, "ga.crossover", *get_args(Crossover))
     yield from _counted(point, "generations")
@@ -114,9 +116,9 @@ def _rivals(chain: Chain, transitions: int) -> Iterator[tuple[str, _LogChances]]
         return sum(each, np.zeros(len(before)))
 
     yield "demes that do not share one draw of the schedule and of the emigrants", independent
-    seen, spent = {(chain.point.stream_key, chain.point.model)}, Cost()
+    seen, spent = {(stream_key(chain.point), chain.point.model)}, Cost()
     for name, point in _variants(chain.point):
-        if (identity := (point.stream_key, point.model)) in seen or np.any(point.sizes < least_sizes(point)):
+        if (identity := (stream_key(point), point.model)) in seen or np.any(point.sizes < least_sizes(point)):
             continue
         seen.add(identity)
         if (cost := spent + build_cost(point)).is_within(_BUDGET):

@@ -9,6 +9,7 @@ from skerry.checker.revision import changed_settings
 from skerry.checker.ruin.census import Outcomes
 from skerry.checker.ruin.result import DISTRIBUTION_TEST, RuinComparison
 from skerry.checker.ruin.transitions import GOOD_FIT, Transitions, count_outcomes
+from skerry.experiment.genetic import genetic_settings
 from skerry.experiment.point import Point
 from skerry.theory.ruin import Islands
 
@@ -88,18 +89,20 @@ def _operators(point: Point, falls_short: bool) -> Iterator[str]:
         yield f"theory.p = {point.p:g} may not be the chance with which this GA decides between blocks"
     if not falls_short:
         return
-    if any(deme.selection == "tournament-with-replacement" for deme in demes):
+    if any(genetic_settings(deme).selection == "tournament-with-replacement" for deme in demes):
         yield (
             'ga.selection is "tournament-with-replacement", which loses more correct copies to drift than the model '
             'allows (the default, "tournament", is without replacement)'
         )
-    if any(deme.succession != "pairs" for deme in demes):
+    if any(genetic_settings(deme).succession != "pairs" for deme in demes):
         yield 'ga.succession keeps one child of each pair, which loses more correct copies to drift than "pairs"'
-    if point.problem.blocks.order > 1 and any(deme.crossover == "uniform" for deme in demes):
+    if point.problem.blocks.order > 1 and any(genetic_settings(deme).crossover == "uniform" for deme in demes):
         yield "uniform crossover breaks blocks up, and the model assumes that crossover leaves them whole"
     elif point.problem.blocks.order > 1 and point.problem.blocks.count < _FEWEST_BLOCKS:
         yield "with so few blocks crossover often cuts one, and the model assumes that it leaves them whole"
-    if any(deme.crossover == "one-point" or deme.crossover_rate < 1 for deme in demes):
+    if any(
+        genetic_settings(deme).crossover == "one-point" or genetic_settings(deme).crossover_rate < 1 for deme in demes
+    ):
         yield "crossover mixes slowly (one point, or a rate below 1), and the model assumes independent blocks"
 
 

@@ -14,6 +14,7 @@ from skerry.checker.ruin.transitions import Transitions, count_outcomes
 from skerry.checker.statistics import Estimate, combine, goodness_of_fit, homogeneity
 from skerry.checker.verdict import Verdict
 from skerry.experiment.point import Point
+from skerry.experiment.stream_key import stream_key
 from skerry.records.reader import PointRecord
 from skerry.theory.ruin import Islands
 from skerry.theory.ruin.methods import Course, chain_for, course
@@ -26,7 +27,7 @@ FEWEST_WALKS = 2000
 def check_point(record: PointRecord, point: Point, alpha: float, tolerance: float) -> RuinComparison:
     assert point.problem.blocks is not None
     islands = Islands.of(point)
-    model = course(islands, point.epochs, chain_for(point, islands), seed=point.stream_key)
+    model = course(islands, point.epochs, chain_for(point, islands), seed=stream_key(point))
     census = Census(point.epochs, islands.count, point.problem.blocks.count)
     walked, counts = point.kind == "walk", np.zeros((), np.int64)
     for piece in pieces(record, point.epochs):

@@ -8,8 +8,8 @@ from typing import Any
 
 from skerry.display import Result, Table
 from skerry.errors import InputError
-from skerry.islands.world import Comm, joined
 from skerry.outputs import PathLike, check_outputs, write_outputs
+from skerry.parallel.world import Comm, joined
 from skerry.records.reader import Results
 from skerry.report.chart import Charts, checked_format
 from skerry.report.page import Section, render_page

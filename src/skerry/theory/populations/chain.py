@@ -7,6 +7,7 @@ from functools import cached_property, reduce
 import numpy as np
 from numpy.typing import NDArray
 
+from skerry.experiment.genetic import genetic_settings
 from skerry.experiment.point import Point
 from skerry.theory.populations.island import Island
 from skerry.theory.populations.migration import inflows
@@ -37,7 +38,7 @@ class Chain:
     @property
     def is_positive(self) -> bool:
         """Theorem 1's condition: mutation can turn any genotype into any other, on every island."""
-        return all(0 < deme.mutation_rate < 1 for deme in self.point.designs)
+        return all(0 < genetic_settings(deme).mutation_rate < 1 for deme in self.point.designs)
 
     @cached_property
     def migration_matrices(self) -> list[Floats]:

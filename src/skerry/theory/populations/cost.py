@@ -13,6 +13,7 @@ import numpy as np
 
 from skerry.errors import NoModelError
 from skerry.experiment.coverage import MOST_STATES, exact_objection
+from skerry.experiment.genetic import genetic_settings
 from skerry.experiment.point import Deme, Point
 from skerry.theory.populations.migration import Inflow, inflows
 from skerry.theory.populations.operators import crossover_masks
@@ -82,7 +83,7 @@ def _island_cost(point: Point, deme: Deme, edges: list[tuple[_Shape, float]]) ->
     options = [sender.groups_per_signal + (used < 1) for sender, used in edges]
     terms = combinations * min(math.prod(options), arrivals * max(options, default=1))
     masks = len(crossover_masks(deme, point.problem.bits))
-    products = (deme.succession == "standard") + (migration.immigration == "replace-random")
+    products = (genetic_settings(deme).succession == "standard") + (migration.immigration == "replace-random")
     breeding = n * n * (genotypes + 10 * _PASS + products * n) + masks * (3 * _PASS * n * genotypes + _CALL)
     printed = point.model == "printed"
     work = (3 + arrivals + printed * combinations) * (breeding + 20 * _CALL)

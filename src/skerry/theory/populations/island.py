@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from skerry.experiment.genetic import genetic_settings
 from skerry.experiment.point import Deme, Point
 from skerry.theory.populations.migration import Emigration, arrivals, emigration, survivors
 from skerry.theory.populations.operators import initial_chances, merits, mixing, selection
@@ -76,7 +77,7 @@ class Island:
 
     def _breed(self, parents: Floats) -> Floats:
         """The law of the next population, for each row of parents' chances: equation 4 or 6."""
-        if self.deme.succession == "standard":
+        if genetic_settings(self.deme).succession == "standard":
             return self.space.multinomial(parents) @ self._pool_to_children
         return self.space.multinomial(mixing(parents, self.deme))
 

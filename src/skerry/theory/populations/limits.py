@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import linalg
 
+from skerry.experiment.genetic import genetic_settings
 from skerry.theory.populations.chain import Chain
 from skerry.theory.populations.cost import step_cost
 from skerry.theory.populations.spaces import Floats
@@ -103,7 +104,7 @@ def _state_reduction(matrix: Floats) -> Floats:
 def absorbing_states(chain: Chain) -> NDArray[np.bool_]:
     """Which states the chain can never leave. Each island of such a state holds a single genotype."""
     absorbing = np.zeros(chain.shape, bool)
-    if not any(deme.mutation_rate for deme in chain.point.designs):
+    if not any(genetic_settings(deme).mutation_rate for deme in chain.point.designs):
         uniform = chain.uniform_states()
         absorbing[tuple(uniform.T)] = log_chances(chain, uniform, uniform) > -1e-13
     return absorbing

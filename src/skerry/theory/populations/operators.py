@@ -11,11 +11,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from skerry.errors import NoModelError
-from skerry.experiment.point import Deme, Facts
+from skerry.experiment.genetic import genetic_settings
+from skerry.experiment.point import Deme, ProblemInfo
 from skerry.theory.populations.spaces import Floats, normalised
 
 
-def merits(problem: Facts) -> Floats:
+def merits(problem: ProblemInfo) -> Floats:
     """The fitness of every genotype, signed so that more is better."""
     values = np.array(problem.values, float)
     return values if problem.goal == "max" else -values
@@ -24,17 +25,18 @@ def merits(problem: Facts) -> Floats:
 def selection(frequencies: ArrayLike, merit: Floats, deme: Deme, size: float = math.inf) -> Floats:
     """F: the chance that a parent has each genotype. Only rank selection depends on the population's `size`."""
     x = np.asarray(frequencies, float)
-    if deme.selection == "proportional":
+    ga = genetic_settings(deme)
+    if ga.selection == "proportional":
         if merit.min() < 0:
             raise NoModelError("proportional selection needs a fitness that is maximised and never negative")
         weights = x * merit
         return normalised(np.where(weights.any(axis=-1, keepdims=True), weights, x))
     worse, tied = x @ (merit[:, None] < merit), x @ (merit[:, None] == merit)
-    if deme.selection == "rank":
+    if ga.selection == "rank":
         return normalised(x * (worse + tied / 2 + 0.5 / size))
-    if deme.selection == "tournament":
+    if ga.selection == "tournament":
         raise NoModelError("tournaments without replacement do not draw parents independently")
-    level_wins = (worse + tied) ** deme.tournament_size - worse**deme.tournament_size
+    level_wins = (worse + tied) ** ga.tournament_size - worse**ga.tournament_size
     return normalised(level_wins * np.divide(x, tied, out=np.zeros_like(x), where=x > 0))
 
 
@@ -43,8 +45,9 @@ def crossover_masks(deme: Deme, bits: int) -> dict[int, float]:
 
     The parents are drawn alike, so a mask and its complement act alike, and the lesser stands for both.
     """
+    ga = genetic_settings(deme)
     every = 2**bits - 1
-    match deme.crossover:
+    match ga.crossover:
         case "one-point" if bits > 1:
             masks = [2**cut - 1 for cut in range(1, bits)]
         case "two-point":
@@ -54,8 +57,8 @@ def crossover_masks(deme: Deme, bits: int) -> dict[int, float]:
         case _:
             masks = [0]
     tally = Counter(min(mask, every ^ mask) for mask in masks)
-    chances = {mask: deme.crossover_rate * times / len(masks) for mask, times in tally.items()}
-    return chances | {0: chances.get(0, 0.0) + (1 - deme.crossover_rate)}
+    chances = {mask: ga.crossover_rate * times / len(masks) for mask, times in tally.items()}
+    return chances | {0: chances.get(0, 0.0) + (1 - ga.crossover_rate)}
 
 
 def mixing(frequencies: ArrayLike, deme: Deme) -> Floats:
@@ -69,7 +72,7 @@ def mixing(frequencies: ArrayLike, deme: Deme) -> Floats:
         inside = tuple(bits - 1 - bit for bit in range(bits) if mask >> bit & 1)
         outside = tuple(axis for axis in range(bits) if axis not in inside)
         crossed += chance * cube.sum(inside, keepdims=True) * cube.sum(outside, keepdims=True)
-    rate = deme.mutation_rate
+    rate = genetic_settings(deme).mutation_rate
     mutation = reduce(np.kron, [np.array([[1 - rate, rate], [rate, 1 - rate]])] * bits)
     return normalised(crossed.reshape(2**bits, -1).T @ mutation).reshape(x.shape)
 

@@ -9,8 +9,20 @@ import numpy as np
 from skerry.experiment.point import Deme, Point
 
 
+def setting_of(deme: Deme, name: str) -> Any:
+    """The setting of this `name`, whether it is the `deme`'s own or its algorithm's."""
+    return getattr(deme if hasattr(deme, name) else deme.algorithm, name)
+
+
+def with_settings(deme: Deme, **changes: Any) -> Deme:
+    """The `deme` with these `changes` to its own settings or its algorithm's."""
+    own = {name: changes.pop(name) for name in list(changes) if hasattr(deme, name)}
+    return replace(deme, algorithm=replace(deme.algorithm, **changes), **own)
+
+
 def with_demes(point: Point, changes: Callable[[Deme], Mapping[str, Any]]) -> Point:
-    changed = {deme: replace(deme, **changes(deme)) for deme in point.designs}
+    """The `point` with each deme's settings changed as `changes` says for it."""
+    changed = {deme: with_settings(deme, **changes(deme)) for deme in point.designs}
     return replace(point, demes=tuple(changed[deme] for deme in point.demes))
 
 

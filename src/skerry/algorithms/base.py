@@ -1,0 +1,40 @@
+"""What the engine needs of an algorithm."""
+
+from abc import ABC, abstractmethod
+
+from skerry.demes.state import Context, DemeState
+from skerry.experiment.point import Deme, Point
+from skerry.jit.structs import Kernel, Struct
+
+Step = Kernel[[Context, DemeState]]
+
+
+class Steps(Struct):
+    """The kernels of an algorithm. All that they keep of a deme must lie in its state."""
+
+    start: Step
+    """Optional. A new population has been drawn, at first or in a restart. The deme is UNSCORED."""
+    advance: Step
+    """Take the deme towards the end of its epoch, and set its stage to DONE there.
+
+    That is after `quota` generations, or on reaching the target. A quota of 0 only scores the population. It returns
+    sooner if `evaluate` or `out_of_time` says so, and is then called again, perhaps on another rank after a resume.
+    """
+    after_immigration: Step
+    """Optional. Immigrants have entered the population, with their scores."""
+
+
+class Algorithm(ABC):
+    """The algorithm of a `deme` of a `point`."""
+
+    state_words = 0
+    """What it keeps in each deme, at `algorithm_state`."""
+    needs_positive_fitness = False
+
+    def __init__(self, point: Point, deme: Deme) -> None:
+        self.point = point
+        self.deme = deme
+
+    @abstractmethod
+    def steps(self, ctx: Context) -> Steps:
+        """Compile its kernels, for the demes that share `ctx`."""

@@ -1,0 +1,1 @@
+"""A deme as its kernels see it: rows of opaque words, how they are ordered, and the memory that demes share."""

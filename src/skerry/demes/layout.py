@@ -1,0 +1,113 @@
+"""Where things lie: the words of an individual, and the parts of a deme's state."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from skerry.demes.state import HEADER_WORDS, UNSCORED, DemeState
+from skerry.jit.memory import CHECKED, LINE_WORDS, guard, stride_for, zeros
+from skerry.jit.structs import field_names
+
+_SCORE_WORDS = 1
+
+
+def _whole_lines(words: int) -> int:
+    return -(-words // LINE_WORDS) * LINE_WORDS
+
+
+@dataclass(frozen=True)
+class Layout:
+    """It is the same for all the demes of a point. Lengths and offsets are in words.
+
+    An individual is its genome and then its score. A deme's state is one run of words, so that saving it is a copy:
+    a `DemeState`, the best genome ever evaluated, the algorithm's own state, the population, and the evaluator's cache.
+
+    Args:
+        genome_words: What the encoding takes for a genome.
+        individuals: The most that a deme holds, immigrants included.
+        algorithm_words: The most that any deme's algorithm keeps.
+        cache_words: What the evaluator keeps.
+    """
+
+    genome_words: int
+    individuals: int
+    algorithm_words: int
+    cache_words: int
+
+    @property
+    def individual_words(self) -> int:
+        return self.genome_words + _SCORE_WORDS
+
+    @property
+    def stride(self) -> int:
+        return stride_for(self.individuals)
+
+    @property
+    def table_words(self) -> int:
+        return self.individual_words * self.stride
+
+    @property
+    def _gap(self) -> int:
+        """In checked mode a guard follows each part that a kernel could overrun."""
+        return min(self.stride, 8 * LINE_WORDS) if CHECKED else 0
+
+    @property
+    def algorithm_offset(self) -> int:
+        return _whole_lines(HEADER_WORDS + self.genome_words)
+
+    @property
+    def table_offset(self) -> int:
+        return self.algorithm_offset + _whole_lines(self.algorithm_words) + self._gap
+
+    @property
+    def cache_offset(self) -> int:
+        return self.table_offset + self.table_words + self._gap
+
+    @property
+    def length(self) -> int:
+        return _whole_lines(self.cache_offset + self.cache_words)
+
+    @property
+    def gaps(self) -> list[slice]:
+        """The words that belong to no part."""
+        after_table = self.table_offset + self.table_words
+        return [
+            slice(self.algorithm_offset + self.algorithm_words, self.table_offset),
+            slice(after_table, self.cache_offset),
+        ]
+
+
+class DemeStates:
+    """The states of some `replicates` of so many `demes` with one `layout`, as Python sees them."""
+
+    def __init__(self, layout: Layout, replicates: int, demes: int) -> None:
+        self._layout = layout
+        self.words = zeros((replicates, demes, layout.length), np.uint64)
+        for gap in layout.gaps:
+            guard(self.words[:, :, gap])
+
+    def clear(self) -> None:
+        """Forget all but the populations, which are about to be drawn."""
+        layout = self._layout
+        self.words[:, :, : layout.algorithm_offset + layout.algorithm_words] = 0
+        self.words[:, :, layout.cache_offset :] = 0
+
+    def field(self, name: str, dtype: Any = np.int64) -> NDArray[Any]:
+        """The field of `DemeState` with this `name` and `dtype`, by replicate and deme."""
+        values: NDArray[Any] = self.words[:, :, field_names(DemeState).index(name)].view(dtype)
+        return values
+
+    def best(self, replicates: int) -> tuple[NDArray[np.float64], NDArray[np.uint64]]:
+        """Each deme's best score and genome in the first `replicates`, also of a generation that is partly scored."""
+        layout = self._layout
+        scores = self.field("best_ever", np.float64)[:replicates].copy()
+        genomes = self.words[:replicates, :, HEADER_WORDS : HEADER_WORDS + layout.genome_words].copy()
+        for place in map(tuple, np.argwhere(self.field("stage")[:replicates] == UNSCORED)):
+            table = self.words[place][layout.table_offset :][: layout.table_words].reshape(-1, layout.stride)
+            known = table[layout.genome_words, : self.field("pool")[place]].view(np.float64)
+            if not np.isnan(top := np.fmax.reduce(known)) and not top <= scores[place]:
+                scores[place] = top
+                genomes[place] = table[: layout.genome_words, np.argmax(known == top)]
+        return scores, genomes

@@ -1,0 +1,69 @@
+"""How individuals compare: by one score, of which more is better."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from skerry.demes.state import Context, DemeState, best_genome, copy_strided, scores
+from skerry.experiment.point import Point
+from skerry.jit.compiler import inline
+from skerry.jit.lanes import LANES, inside, larger, largest, load, splat, top_bits, where
+from skerry.jit.machine import lowest_bit
+from skerry.jit.structs import Reals, Words
+
+_RELATIVE_TOLERANCE = 1e-9
+_LARGEST_TOLERANCE = 1e-4
+"""A target allows for rounding, but never for a whole unit, however large it is."""
+
+
+@dataclass(frozen=True)
+class Ordering:
+    sign: float
+    """A score is the fitness times this, and so a fitness is the score times this."""
+    goal: float
+    """The least score that reaches the target, or NaN."""
+
+    @classmethod
+    def of(cls, point: Point) -> "Ordering":
+        """The ordering that the goal and the target of a `point` ask for."""
+        sign = -1.0 if point.problem.goal == "min" else 1.0
+        if point.target is None:
+            return cls(sign, math.nan)
+        return cls(sign, sign * point.target - min(_RELATIVE_TOLERANCE * abs(point.target), _LARGEST_TOLERANCE))
+
+
+@inline
+def top_score(score: Reals, count: int) -> float:
+    """The highest of the first `count` in a row, `score`."""
+    top = splat(-np.inf)
+    whole = count & -LANES
+    for i in range(0, whole, LANES):
+        top = larger(top, load(score, i))
+    return float(largest(larger(top, where(inside(whole, count), load(score, whole), -np.inf))))
+
+
+@inline
+def first_with(score: Reals, value: float) -> int:
+    """The first place in a row, `score`, that has this `value`. One must."""
+    i = 0
+    while top_bits(load(score, i) == value) == 0:
+        i += LANES
+    return int(i + lowest_bit(top_bits(load(score, i) == value)))
+
+
+@inline
+def note_best(ctx: Context, deme: DemeState, table: Words, count: int) -> None:
+    """Update the best so far of a `deme` from the first `count` individuals in a `table` of `ctx`."""
+    score = scores(ctx, table)
+    top = top_score(score, count)
+    deme.best_since_restart = max(deme.best_since_restart, top)
+    if not top <= deme.best_ever:  # It starts as NaN.
+        deme.best_ever = top
+        copy_strided(table + first_with(score, top), ctx.stride, best_genome(deme), 1, ctx.genome_words)
+
+
+@inline
+def reached_target(ctx: Context, deme: DemeState) -> bool:
+    """Whether a `deme` has ever evaluated a genome that meets the goal in `ctx`."""
+    return deme.best_ever >= ctx.goal

@@ -1,0 +1,173 @@
+"""Choosing the best or the worst few of a population, without sorting it.
+
+`call(ctx.choose, table, count, wanted, BEST or WORST, BY_PLACE or BY_GENOTYPE)` leaves their places in `ctx.chosen`.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from skerry.demes.state import Context
+from skerry.jit.compiler import bind, inline
+from skerry.jit.lanes import (
+    LANES,
+    inside,
+    larger,
+    largest,
+    load,
+    popcount,
+    smaller,
+    smallest,
+    splat,
+    store,
+    top_bits,
+    total,
+    where,
+)
+from skerry.jit.machine import as_reals, bit_pattern, from_bit_pattern, pick
+from skerry.jit.structs import Indices, Kernel, Reals, Struct, Words
+
+BEST, WORST = 1, -1
+BY_PLACE, BY_GENOTYPE = 0, 1
+_PASSES_BY_VALUE = 12
+"""Enough for keys that are spread evenly over a large deme."""
+
+
+class Ranking(Struct):
+    genome_words: int
+    stride: int
+    lane_lists: Indices
+    keys: Reals
+    chosen: Indices
+    tied: Indices
+
+
+def _lane_lists() -> NDArray[np.uint32]:
+    """For each pattern of four bits, the lanes whose bit is set, so that a list can be filtered without a branch."""
+    patterns = np.arange(1 << LANES)[:, None] >> np.arange(LANES) & 1
+    return np.argsort(1 - patterns, axis=1, kind="stable").astype(np.uint32)
+
+
+@inline
+def _append(ranking: Ranking, listed: Indices, length: int, first: int, mask: Any) -> int:
+    """Add to a list the numbers of those of four individuals that the mask picks, and give its new length."""
+    pattern = top_bits(mask)
+    store(listed, length, load(ranking.lane_lists, np.int64(pattern) * LANES) + first)
+    return int(length + popcount(pattern))
+
+
+@inline
+def _ordinal(pattern: int) -> int:
+    """From a real's bits to an integer that sorts as the real does, and back."""
+    return pattern ^ ((pattern >> 63) & (2**63 - 1))
+
+
+@inline
+def _halfway_in_order(low: float, high: float) -> float:
+    """The real that has as many others between it and each bound. Halving so ends in 64 steps, whatever the keys."""
+    return float(from_bit_pattern(_ordinal((_ordinal(bit_pattern(low)) >> 1) + (_ordinal(bit_pattern(high)) >> 1))))
+
+
+@inline
+def _cutoff(keys: Reals, count: int, wanted: int, low: float, high: float) -> float:
+    """The `wanted`-th highest key, by bisection. Each pass also moves the new bound on to a key that is present."""
+    share = 0.25 if 4 * wanted <= count else 0.5  # The cutoff for a few is nearer the top.
+    passes = 0
+    while low < high:
+        passes += 1
+        middle = share * low + (1 - share) * high
+        if passes > _PASSES_BY_VALUE or not low <= middle < high:  # Keys of very different sizes, or an infinite one.
+            middle = _halfway_in_order(low, high)
+            middle = middle if low <= middle < high else low
+        above = splat(0)
+        highs, lows = splat(low), splat(high)
+        for i in range(0, count, LANES):
+            lanes = load(keys, i)
+            higher = lanes > middle
+            above -= higher
+            highs, lows = larger(where(higher, low, lanes), highs), smaller(where(higher, lanes, high), lows)
+        found = total(above)
+        least_above = smallest(lows)
+        low = pick(found >= wanted, least_above, low)
+        high = pick(found > wanted, high, pick(found == wanted, least_above, largest(highs)))
+    return high
+
+
+@inline
+def _precedes(ranking: Ranking, table: Words, first: int, second: int) -> bool:
+    """Whether the first has the lower genotype, or the same one in an earlier place."""
+    row = table + (ranking.genome_words - 1) * ranking.stride
+    for _ in range(ranking.genome_words):
+        if row[first] != row[second]:
+            return bool(row[first] < row[second])
+        row += -ranking.stride
+    return first < second
+
+
+@inline
+def _sink(ranking: Ranking, table: Words, heap: Indices, size: int, place: int, individual: int) -> None:
+    """Put an individual at or below a place of a heap whose top has the highest genotype."""
+    while 2 * place + 1 < size:
+        child = 2 * place + 1
+        child += child + 1 < size and _precedes(ranking, table, heap[child], heap[child + 1])
+        if _precedes(ranking, table, heap[child], individual):
+            break
+        heap[place] = heap[child]
+        place = child
+    heap[place] = individual
+
+
+@inline
+def _sort_lowest(ranking: Ranking, table: Words, tied: Indices, count: int, wanted: int) -> None:
+    """Bring the `wanted` lowest genotypes to the front, in order."""
+    for place in range((wanted >> 1) - 1, -1, -1):
+        _sink(ranking, table, tied, wanted, place, tied[place])
+    for i in range(wanted, count):
+        if _precedes(ranking, table, tied[i], tied[0]):
+            _sink(ranking, table, tied, wanted, 0, tied[i])
+    for size in range(wanted - 1, 0, -1):
+        individual = tied[size]
+        tied[size] = tied[0]
+        _sink(ranking, table, tied, size, 0, individual)
+
+
+def _choose(ranking: Ranking, table: Words, count: int, wanted: int, end: int, ties: int) -> None:
+    """Put the `wanted` BEST or WORST individuals in `ctx.chosen`: those beyond the cutoff, and then some at it.
+
+    If not all at the cutoff are wanted, `ties` says which go first.
+    """
+    keys = ranking.keys
+    chosen = ranking.chosen
+    tied = ranking.tied
+    score = as_reals(table + ranking.genome_words * ranking.stride)
+    sign = float(end)
+    highs, lows = splat(-np.inf), splat(np.inf)
+    for i in range(0, count, LANES):
+        lanes = load(score, i) * sign
+        if i + LANES > count:
+            lanes = where(inside(i, count), lanes, np.nan)  # No comparison will pick the padding.
+        store(keys, i, lanes)
+        highs, lows = larger(lanes, highs), smaller(lanes, lows)
+    cutoff = largest(highs) if wanted == 1 else _cutoff(keys, count, wanted, smallest(lows), largest(highs))
+    ahead = level = 0
+    for i in range(0, count, LANES):
+        ahead = _append(ranking, chosen, ahead, i, load(keys, i) > cutoff)
+        level = _append(ranking, tied, level, i, load(keys, i) == cutoff)
+    if ties == BY_GENOTYPE and ahead + level > wanted:
+        _sort_lowest(ranking, table, tied, level, wanted - ahead)
+    for i in range(0, wanted - ahead, LANES):
+        store(chosen, ahead + i, load(tied, i))
+
+
+def chooser(ctx: Context) -> Kernel[[Words, int, int, int, int]]:
+    """The kernel for `ctx.choose`, which works in the scratch space of `ctx`."""
+    ranking = Ranking(
+        genome_words=ctx.genome_words,
+        stride=ctx.stride,
+        lane_lists=_lane_lists(),
+        keys=ctx.scratch.view(np.float64),
+        chosen=ctx.chosen,
+        tied=ctx.order,
+    )
+    return bind(_choose, ranking)

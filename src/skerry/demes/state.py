@@ -1,0 +1,158 @@
+"""The structs that every kernel of a deme works on, and the ways into them. `layout` says where their parts lie.
+
+A score is a fitness with its sign chosen so that more is better. NaN marks one that is not known yet.
+"""
+
+from skerry.jit.compiler import inline
+from skerry.jit.lanes import LANES, inside, load, splat, store, top_bits
+from skerry.jit.machine import as_reals, as_words, clock, viewed_as
+from skerry.jit.streams import word
+from skerry.jit.structs import Indices, Kernel, Reals, Struct, Word, Words, field_names
+from skerry.problems.calling import FitnessKernel
+
+# Where a deme stands in its epoch.
+SCORED, UNSCORED, DONE = range(3)
+# The purposes of random streams. An algorithm may use any that the engine does not: 1 to 6, and 10 to 15.
+SAMPLING, NOISE, EMIGRATION, IMMIGRATION = 0, 7, 8, 9
+_PURPOSES = 16
+UNTIL_CONVERGED = -1
+_WORK_BETWEEN_CLOCKS = 4096
+"""Words of individuals: some microseconds of breeding, beside which a look at the clock costs little."""
+
+
+class DemeState(Struct):
+    stage: int
+    key: Word
+    """Of this replicate, deme and epoch."""
+    generation: int
+    """Counted within the epoch."""
+    quota: int
+    """The generations due in this epoch, or UNTIL_CONVERGED."""
+    pool: int
+    """The individuals in the population: the deme's size, plus any immigrants who wait for a common selection."""
+    evaluations: int
+    best_ever: float
+    best_since_restart: float
+    converged: bool
+    """Whether all genomes were identical at the end of the last epoch."""
+    best_place: int
+    """Where the best individual then stood."""
+
+
+HEADER_WORDS = len(field_names(DemeState))
+as_deme = viewed_as(DemeState)
+
+
+class Context(Struct):
+    """What all the demes on a rank share."""
+
+    # The layout.
+    bits: int
+    genome_words: int
+    individual_words: int
+    stride: int
+    algorithm_offset: int
+    table_offset: int
+
+    # The ordering.
+    sign: float
+    goal: float
+    """The score that counts as reaching the target. It is NaN if there is none."""
+    choose: Kernel[[Words, int, int, int, int]]
+    """See `ranking`."""
+    chosen: Indices
+
+    # The evaluator: a built-in problem has the first kernel, and a user's function the second.
+    fitness: FitnessKernel
+    score_pending: Kernel[[DemeState, Words, int, float]]
+    remember: Kernel[[DemeState, Words]]
+    """For a function whose values are cached."""
+    noisy: bool
+    """Whether equal genomes may have different scores."""
+
+    # Scratch space, which keeps nothing from one generation to the next.
+    spare: Words
+    """A second population table."""
+    parents: Indices
+    draws: Indices
+    order: Indices
+    scratch: Words
+
+    deadline: float
+    credit: int
+    """The work that may be done before the next look at the clock."""
+
+
+@inline
+def stream(deme: DemeState, purpose: int) -> Word:
+    """The key of the stream that a `deme` has for a `purpose` in this generation."""
+    return word(deme.key, deme.generation * _PURPOSES + purpose)
+
+
+@inline
+def best_genome(deme: DemeState) -> Words:
+    """The best that a `deme` has ever evaluated."""
+    return as_words(deme) + HEADER_WORDS
+
+
+@inline
+def algorithm_state(ctx: Context, deme: DemeState) -> Words:
+    """The words that the algorithm of a `deme` has to itself, by the layout in `ctx`. They start as zeros."""
+    return as_words(deme) + ctx.algorithm_offset
+
+
+@inline
+def population(ctx: Context, deme: DemeState) -> Words:
+    """The table of a `deme`, by the layout in `ctx`."""
+    return as_words(deme) + ctx.table_offset
+
+
+@inline
+def scores(ctx: Context, table: Words) -> Reals:
+    """The row of scores in a `table`, by the layout in `ctx`."""
+    return as_reals(table + ctx.genome_words * ctx.stride)
+
+
+@inline
+def copy_strided(source: Words, source_step: int, target: Words, target_step: int, count: int) -> None:
+    """Copy `count` words from a `source` to a `target`, where they lie `source_step` and `target_step` apart."""
+    for w in range(count):
+        target[w * target_step] = source[w * source_step]
+
+
+@inline
+def copy_individual(ctx: Context, source: Words, target: Words) -> None:
+    """Copy a column, from the `source` in one table of `ctx` to the `target` in the same or another."""
+    copy_strided(source, ctx.stride, target, ctx.stride, ctx.individual_words)
+
+
+@inline
+def copy_table(ctx: Context, source: Words, target: Words, count: int) -> None:
+    """Copy the first `count` individuals from the `source` to the `target`, both tables of `ctx`."""
+    stride = ctx.stride
+    for w in range(ctx.individual_words):
+        for i in range(w * stride, w * stride + count, LANES):
+            store(target, i, load(source, i))
+
+
+@inline
+def identical(ctx: Context, table: Words, count: int) -> bool:
+    """Whether the first `count` individuals in a `table` of `ctx` all have the same genome."""
+    for w in range(ctx.genome_words):
+        row = table + w * ctx.stride
+        differences = splat(0)
+        for i in range(0, count, LANES):
+            differences |= (load(row, i) ^ row[0]) & inside(i, count)
+        if top_bits(differences == 0) != (1 << LANES) - 1:
+            return False
+    return True
+
+
+@inline
+def out_of_time(ctx: Context, work: int) -> bool:
+    """Account for some `work`, in words of individuals, and now and then compare the clock with the `ctx`'s deadline."""
+    ctx.credit -= work
+    if ctx.credit > 0:
+        return False
+    ctx.credit = _WORK_BETWEEN_CLOCKS
+    return bool(clock() > ctx.deadline)

@@ -1,0 +1,15 @@
+"""The encodings, by the names that `ProblemInfo.encoding` has."""
+
+from skerry.encodings.base import Encoding
+from skerry.encodings.bits import Bits
+from skerry.errors import InputError
+from skerry.experiment.point import ProblemInfo
+
+ENCODINGS: dict[str, type[Encoding]] = {"bits": Bits}
+
+
+def encoding_of(problem: ProblemInfo) -> Encoding:
+    """The encoding of the genomes of a `problem`."""
+    if problem.encoding not in ENCODINGS:
+        raise InputError(f'this skerry has no encoding "{problem.encoding}". Upgrade it.')
+    return ENCODINGS[problem.encoding](problem)

@@ -1,0 +1,1 @@
+"""Giving individuals their scores: counting, caching, and calls into Python."""

@@ -1,0 +1,119 @@
+"""A deme's cache of the genomes that it has seen lately, for a function that is declared deterministic.
+
+There are two hash tables. All that the deme sees goes into the young one; when that is half full the old one is emptied
+and the two change places. So the cache is bounded, holds at least the last generation, and depends on nothing but its
+own deme's history. An entry is a genome, its score, and whether the slot is taken.
+"""
+
+import numpy as np
+
+from skerry.demes.state import DemeState, copy_strided
+from skerry.jit.compiler import inline, routine
+from skerry.jit.machine import as_reals, as_words, signed, viewed_as
+from skerry.jit.streams import word
+from skerry.jit.structs import Reals, Struct, Words, field_names
+
+_ROOMY_WORDS = 1 << 13
+"""A table has at least about so many words. Its size decides which calls are spared, so it is part of the results."""
+
+
+class Cache(Struct):
+    """Where a deme's state has its cache."""
+
+    offset: int
+    slots: int
+    genome_words: int
+    stride: int
+
+
+class _Header(Struct):
+    young: int
+    """Which of the two tables is the young one."""
+    count: int
+    """Its entries."""
+
+
+_HEADER_WORDS = len(field_names(_Header))
+_as_header = viewed_as(_Header)
+
+
+def cache_slots(genome_words: int, individuals: int) -> int:
+    """The slots in each table: a power of two, for several generations of `individuals` of `genome_words` each."""
+    return 1 << (max(8 * individuals, _ROOMY_WORDS // (genome_words + 2)) - 1).bit_length()
+
+
+def cache_words(genome_words: int, individuals: int) -> int:
+    """The words that the cache takes in a deme of so many `individuals`, of `genome_words` each."""
+    return _HEADER_WORDS + 2 * cache_slots(genome_words, individuals) * (genome_words + 2)
+
+
+@inline
+def _header(cache: Cache, deme: DemeState) -> _Header:
+    header: _Header = _as_header(as_words(deme) + cache.offset)
+    return header
+
+
+@inline
+def _entry(cache: Cache, deme: DemeState, side: int, slot: int) -> Words:
+    return as_words(deme) + (cache.offset + _HEADER_WORDS + (side * cache.slots + slot) * (cache.genome_words + 2))
+
+
+@inline
+def _find(cache: Cache, deme: DemeState, side: int, genome: Words) -> int:
+    """The slot that has this column of a table, or else the free one where it belongs."""
+    words = cache.genome_words
+    digest = np.uint64(0)
+    for w in range(words):
+        digest = word(digest ^ genome[w * cache.stride], 0)
+    slot = signed(digest >> np.uint64(1))
+    while True:
+        slot = (slot + 1) & (cache.slots - 1)
+        entry = _entry(cache, deme, side, slot)
+        if entry[words + 1] == 0:
+            return int(slot)
+        w = 0
+        while w < words and entry[w] == genome[w * cache.stride]:
+            w += 1
+        if w == words:
+            return int(slot)
+
+
+@inline
+def cached_score(cache: Cache, deme: DemeState, slot: int) -> Reals:
+    """Where the young table in the `cache` of a `deme` keeps the score of a `slot`."""
+    return as_reals(_entry(cache, deme, _header(cache, deme).young, slot) + cache.genome_words)
+
+
+@routine
+def slot_for(cache: Cache, deme: DemeState, genome: Words) -> int:
+    """The slot of a `genome` in the young table of a `deme`'s `cache`. A new one has the old table's score, or NaN."""
+    words = cache.genome_words
+    header = _header(cache, deme)
+    slot = _find(cache, deme, header.young, genome)
+    entry = _entry(cache, deme, header.young, slot)
+    if entry[words + 1] == 0:
+        old = _entry(cache, deme, 1 - header.young, _find(cache, deme, 1 - header.young, genome))
+        copy_strided(genome, cache.stride, entry, 1, words)
+        as_reals(entry)[words] = as_reals(old)[words] if old[words + 1] else np.nan
+        entry[words + 1] = 1
+        header.count += 1
+    return slot
+
+
+@routine
+def make_room(cache: Cache, deme: DemeState, entries: int, limit: int) -> None:
+    """Change the tables of a `deme`'s `cache` if so many more `entries` would take the young one past the `limit`."""
+    header = _header(cache, deme)
+    if header.count + entries > limit:
+        header.young = 1 - header.young
+        header.count = 0
+        for slot in range(cache.slots):
+            _entry(cache, deme, header.young, slot)[cache.genome_words + 1] = 0
+
+
+def remember(cache: Cache, deme: DemeState, table: Words) -> None:
+    """Make room in a `deme`'s `cache` for a generation, and enter its parents' `table`: elites and immigrants too."""
+    make_room(cache, deme, 2 * deme.pool, cache.slots // 2)
+    score = as_reals(table + cache.genome_words * cache.stride)
+    for i in range(deme.pool):
+        cached_score(cache, deme, slot_for(cache, deme, table + i))[0] = score[i]

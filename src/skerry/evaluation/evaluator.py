@@ -1,0 +1,129 @@
+"""The Python side of evaluation: the kernels for a problem, and what passes between them and a user's function."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from skerry.demes.layout import Layout
+from skerry.demes.state import Context
+from skerry.encodings.kinds import encoding_of
+from skerry.errors import Failure, FitnessError
+from skerry.evaluation.cache import Cache, cache_slots, remember
+from skerry.evaluation.pending import Pending, score_pending
+from skerry.jit.compiler import bind
+from skerry.jit.memory import zeros
+from skerry.problems.problem import Problem, UserFunction
+
+
+class Request(NamedTuple):
+    """Genomes that wait for Python. These are the arguments of `UserFunction.evaluate`, which fills in `fitness`."""
+
+    genomes: NDArray[Any]
+    keys: NDArray[np.uint64]
+    fitness: NDArray[np.float64]
+    deadline: float
+
+
+class Evaluator:
+    """That of a built-in problem, whose kernel needs nothing of Python and cannot fail."""
+
+    def request(self, deadline: float) -> Request | None:
+        """What the kernels wait for, if anything, to be evaluated until the `deadline`."""
+        return None
+
+    def check(self) -> None:
+        """Raise if the kernels have met a fitness that cannot be used."""
+
+    def failure(self, error: BaseException) -> Failure:
+        """What to report of an `error` from the kernels or from `check`. One that is no user's is raised again."""
+        if not isinstance(error, FitnessError | KeyboardInterrupt):
+            raise error
+        return error
+
+    def reset(self) -> None:
+        """Forget whatever a batch that was abandoned has left pending."""
+
+
+class FunctionEvaluator(Evaluator):
+    """That of a user's `function`, whose kernels share `pending` with Python."""
+
+    def __init__(self, function: UserFunction, pending: Pending) -> None:
+        self._function = function
+        self._encoding = encoding_of(function.info)
+        self._pending = pending
+
+    def request(self, deadline: float) -> Request | None:
+        pending = self._pending
+        if not (count := pending.count):
+            return None
+        genomes = self._encoding.unpack(pending.genomes[:, :count])
+        return Request(genomes, pending.keys[:count], pending.fitness[:count], deadline)
+
+    def _genome(self, place: int) -> NDArray[Any]:
+        return np.asarray(self._encoding.unpack(self._pending.genomes[:, place : place + 1])[0])
+
+    def check(self) -> None:
+        pending = self._pending
+        if pending.fault < 0:
+            return
+        genome = self._genome(pending.fault)
+        value = float(pending.fitness[pending.fault])
+        if value < 0 and pending.least_score == 0:
+            raise FitnessError(
+                f"the fitness of {self._encoding.to_text(genome)} is {value}, but proportional selection needs 0 or "
+                'more. Use ga.selection = "rank" or a tournament, or shift the fitness.'
+            )
+        raise self._function.failure(genome, value)
+
+    def failure(self, error: BaseException) -> Failure:
+        pending = self._pending
+        if pending.count and pending.function and not isinstance(error, KeyboardInterrupt):
+            return self._function.failure(self._genome(int(np.isnan(pending.fitness).argmax())), error)
+        return super().failure(error)
+
+    def reset(self) -> None:
+        pending = self._pending
+        pending.count = 0
+        pending.fault = -1
+        if pending.cache:
+            pending.is_slot_pending[...] = 0
+
+
+def attach_evaluator(ctx: Context, problem: Problem, layout: Layout, *, in_python: bool, positive: bool) -> Evaluator:
+    """Give the demes their means of evaluation.
+
+    Args:
+        ctx: Its fields for the evaluator are filled in.
+        problem: What is evaluated.
+        layout: Of the demes.
+        in_python: Whether even a jitted user's function is left for Python to call.
+        positive: Whether a fitness below 0 is a fault.
+    """
+    if not isinstance(problem, UserFunction):
+        ctx.fitness = problem.kernel()  # type: ignore[assignment]
+        return Evaluator()
+    function = None if in_python else problem.kernel()
+    stride = layout.stride
+    pending = Pending(
+        genome_words=layout.genome_words,
+        stride=stride,
+        sign=ctx.sign,
+        least_score=0.0 if positive else -np.inf,
+        function=function,
+        limit=1 if function else stride,
+        genomes=zeros((layout.genome_words, stride), np.uint64),
+        places=zeros(stride, np.uint32),
+        keys=zeros(stride, np.uint64),
+        fitness=zeros(stride, np.float64),
+        fault=-1,
+    )
+    if problem.is_cached:
+        slots = cache_slots(layout.genome_words, layout.individuals)
+        pending.cache = Cache(offset=layout.cache_offset, slots=slots, genome_words=layout.genome_words, stride=stride)
+        pending.slots = zeros(stride, np.uint32)
+        pending.is_slot_pending = zeros(slots, np.uint8)
+        ctx.remember = bind(remember, pending.cache)
+    ctx.score_pending = bind(score_pending, pending)
+    ctx.noisy = not problem.deterministic
+    return FunctionEvaluator(problem, pending)

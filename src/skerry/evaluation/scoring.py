@@ -1,0 +1,61 @@
+"""What an algorithm calls to have individuals scored, whatever the kind of problem."""
+
+import numpy as np
+
+from skerry.demes.ordering import note_best
+from skerry.demes.state import SCORED, UNSCORED, Context, DemeState, scores
+from skerry.jit.compiler import inline
+from skerry.jit.lanes import LANES, load, store
+from skerry.jit.machine import call, present
+from skerry.jit.structs import Words
+
+
+@inline
+def may_pause(ctx: Context) -> bool:
+    """Whether `evaluate` may return before it is done, as it may for a user's function. `ctx` has the evaluator."""
+    return bool(present(ctx.score_pending))
+
+
+@inline
+def begin_generation(ctx: Context, deme: DemeState, table: Words) -> None:
+    """Let the cache in `ctx`, if there is one, learn the population of a `deme`, which is in this `table`."""
+    if present(ctx.remember):
+        call(ctx.remember, deme, table)
+
+
+@inline
+def mark_unscored(ctx: Context, deme: DemeState, table: Words, count: int) -> None:
+    """Note that the first `count` individuals in a `table` of `ctx` are new, so that the `deme` must `evaluate`."""
+    deme.stage = UNSCORED
+    score = scores(ctx, table)
+    for i in range(count):
+        score[i] = np.nan
+
+
+@inline
+def evaluate(ctx: Context, deme: DemeState, table: Words, count: int, new: int) -> bool:
+    """Score some individuals, count the evaluations and note the best. Gives whether that is done.
+
+    If it is not, the algorithm must return, and make the same call when it is next advanced.
+
+    Args:
+        ctx: It has the evaluator.
+        deme: It is UNSCORED, and is left SCORED once all is done.
+        table: Where `may_pause`, it must lie in the deme's state, and have been through `mark_unscored`.
+        count: The individuals that are to have a score. A built-in problem scores them all again, and may repair them.
+        new: How many of them count as evaluations of a built-in problem. A user's function counts its calls.
+    """
+    if may_pause(ctx):
+        call(ctx.score_pending, deme, table, count, ctx.deadline)
+        if deme.stage == UNSCORED:
+            return False
+    else:
+        score = scores(ctx, table)
+        call(ctx.fitness, table, ctx.stride, count, score)
+        if ctx.sign < 0:
+            for i in range(0, count, LANES):
+                store(score, i, load(score, i) * -1.0)
+        deme.evaluations += new
+        deme.stage = SCORED
+    note_best(ctx, deme, table, count)
+    return True

@@ -1,0 +1,52 @@
+"""The settings of the GA."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from skerry.errors import SettingError
+from skerry.experiment.point import AlgorithmSettings, Deme, Point
+
+Selection = Literal["tournament", "tournament-with-replacement", "proportional", "rank"]
+Crossover = Literal["two-point", "one-point", "uniform", "none"]
+Succession = Literal["pairs", "vose", "standard"]
+
+
+@dataclass(frozen=True)
+class GeneticSettings(AlgorithmSettings):
+    name = "genetic"
+    title = "GA"
+
+    selection: Selection
+    tournament_size: int
+    crossover: Crossover
+    crossover_rate: float
+    mutation_rate: float
+    elites: int
+    succession: Succession
+
+    @property
+    def can_settle(self) -> bool:
+        return self.mutation_rate == 0
+
+    def check(self, point: Point, deme: Deme) -> None:
+        if deme.generations is None and self.mutation_rate > 0:
+            remedy = "Give ga.generations a number, or set ga.mutation_rate = 0."
+            complaint = f"a deme with ga.mutation_rate = {self.mutation_rate:g} does not stay converged. {remedy}"
+            raise SettingError("ga.generations", "converge", complaint)
+        if self.elites >= deme.size:
+            remedy = f"that leaves no room for children in a deme of {deme.size}. Use at most {deme.size - 1}."
+            raise SettingError("ga.elites", self.elites, remedy)
+        if self.selection == "tournament" and self.tournament_size > deme.size:
+            remedy = 'Lower it, or use ga.selection = "tournament-with-replacement".'
+            complaint = f"demes.size = {deme.size} has too few for a tournament without replacement. {remedy}"
+            raise SettingError("ga.tournament_size", self.tournament_size, complaint)
+        if self.selection == "proportional" and (point.problem.goal == "min" or point.problem.negative):
+            reason = "is minimised" if point.problem.goal == "min" else "can be negative"
+            complaint = f'this fitness {reason}, so it cannot be a share of the wheel. Use "rank" or a tournament.'
+            raise SettingError("ga.selection", "proportional", complaint)
+
+
+def genetic_settings(deme: Deme) -> GeneticSettings:
+    """Those of a `deme` that is known to run the GA."""
+    assert isinstance(deme.algorithm, GeneticSettings)
+    return deme.algorithm

@@ -1,1 +1,0 @@
-"""Jitted kernels for one deme: no MPI and no files."""

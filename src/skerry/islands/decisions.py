@@ -1,0 +1,77 @@
+"""The master agent's decisions: what kind of epoch comes next, along which edges, and whether a replicate has ended.
+
+They follow from keyed streams and from totals that all ranks have, so each rank derives them with no further message.
+"""
+
+import numpy as np
+
+from skerry.islands.batch import (
+    CONVERGED,
+    EPOCHS,
+    EVALUATIONS,
+    RUNNING,
+    STAGNATION,
+    TARGET,
+    Batch,
+    ReplicateState,
+    epoch_key,
+    replicate_at,
+    totals_at,
+)
+from skerry.jit.compiler import inline
+from skerry.jit.machine import present
+from skerry.jit.streams import happens, word
+
+
+@inline
+def decide_epoch(batch: Batch, replicate: int) -> ReplicateState:
+    """Decide how the new epoch of a `replicate` of a `batch` begins."""
+    state = replicate_at(batch, replicate)
+    key = epoch_key(batch, replicate, 0)
+    running = state.stop_reason == RUNNING
+    state.restarting = running and 0 < batch.restart <= state.epochs_without_gain_since_restart
+    due = happens(word(key, 0), batch.migration_threshold) if batch.random_schedule else batch.epoch > 1
+    state.migrating = running and due and not state.restarting
+    if state.restarting:
+        state.best_since_restart = -np.inf
+        state.epochs_without_gain_since_restart = 0
+    if present(batch.live_edges):
+        live = batch.live_edges + replicate * batch.edges
+        for edge in range(batch.edges):
+            live[edge] = state.migrating != 0 and happens(word(key, edge + 1), batch.edge_thresholds[edge])
+    return state
+
+
+@inline
+def _note_gains(state: ReplicateState, best: float, best_since_restart: float) -> None:
+    state.epochs_without_gain = 0 if best > state.best else state.epochs_without_gain + 1
+    state.best = best
+    has_gained = best_since_restart > state.best_since_restart
+    state.epochs_without_gain_since_restart = 0 if has_gained else state.epochs_without_gain_since_restart + 1
+    state.best_since_restart = best_since_restart
+
+
+def check_termination(batch: Batch) -> int:
+    """Close the epoch in each replicate of a `batch`, from its group's totals, and count those that run on."""
+    running = 0
+    for replicate in range(batch.replicates):
+        state = replicate_at(batch, replicate)
+        if state.stop_reason != RUNNING:
+            continue
+        totals = totals_at(batch, replicate)
+        _note_gains(state, batch.best_scores[2 * replicate], batch.best_scores[2 * replicate + 1])
+        state.epochs_run = batch.epoch
+        state.evaluations += totals.evaluations
+        if totals.at_target:
+            state.stop_reason = TARGET
+        elif batch.can_settle and totals.unconverged == 0 and totals.consensus_hash == 0:
+            state.stop_reason = CONVERGED
+        elif 0 < batch.budget <= state.evaluations:
+            state.stop_reason = EVALUATIONS
+        elif 0 < batch.stagnation <= state.epochs_without_gain:
+            state.stop_reason = STAGNATION
+        elif batch.epoch == batch.last_epoch:
+            state.stop_reason = EPOCHS
+        else:
+            running += 1
+    return running

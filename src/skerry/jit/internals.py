@@ -1,0 +1,65 @@
+"""All that skerry uses of numba beyond its public interface. pyproject.toml bounds numba's version for this file."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from numba import types
+from numba.core import cgutils
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.imputils import lower_getattr_generic, lower_setattr_generic
+from numba.core.typing.templates import AttributeTemplate
+
+__all__ = ["AttributeTemplate", "cgutils", "global_compiler_lock", "lower_getattr_generic", "lower_setattr_generic"]
+
+WITHOUT_RUNTIME = {"_nrt": False}
+"""Options for a function that allocates nothing and counts no references."""
+
+
+def load_cached(dispatcher: Any, signature: Any) -> Any:
+    """What the cache of a `dispatcher` has for a `signature`, or None.
+
+    `dispatcher.compile` would load it too, and is what callers fall back on. But it first imports all of numba's
+    compiler and SciPy, which takes half a second.
+    """
+    load = getattr(getattr(dispatcher, "_cache", None), "_load_overload", None)
+    return load(signature, dispatcher.targetctx) if load else None
+
+
+def forget_cached(dispatcher: Any) -> None:
+    """Empty the cache of a `dispatcher`."""
+    dispatcher._cache.flush()
+
+
+def declared_signatures(dispatcher: Any) -> list[Any]:
+    """The signatures that a user gave a `dispatcher`, as opposed to those that it compiled on demand."""
+    return [] if getattr(dispatcher, "_can_compile", True) else list(dispatcher.nopython_signatures)
+
+
+def entry_point(compiled: Any) -> Any:
+    """A `compiled` overload as a Python function that skips numba's dispatch."""
+    return compiled.entry_point
+
+
+def native_address(compiled: Any) -> int:
+    """Where the machine code of a `compiled` overload begins."""
+    return int(compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name))
+
+
+def size_in_memory(compiled: Any, kind: Any) -> int:
+    """The bytes that a value of the numba type `kind` takes within a `compiled` overload."""
+    return int(compiled.target_context.get_abi_sizeof(compiled.target_context.get_value_type(kind)))
+
+
+def emit_call(builder: Any, address: Any, kinds: Sequence[Any], arguments: Sequence[Any]) -> None:
+    """Have the `builder` call the code at an `address` with `arguments` of these `kinds`, and pass on its exception."""
+    convention = builder.context.call_conv
+    function = builder.inttoptr(address, convention.get_function_type(types.void, kinds).as_pointer())
+    status, _ = convention.call_function(builder, function, types.void, kinds, arguments)
+    with cgutils.if_unlikely(builder, status.is_error):
+        convention.return_status_propagate(builder, status)
+
+
+def emit_reference(builder: Any, kind: Any, value: Any, *, keep: bool) -> None:
+    """Have the `builder` take a reference to a `value` of this `kind` if `keep`, and otherwise give one up."""
+    runtime = builder.context.nrt
+    (runtime.incref if keep else runtime.decref)(builder, kind, value)

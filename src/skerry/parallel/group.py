@@ -1,0 +1,127 @@
+"""The ranks that share the demes of the same replicates. Nothing here waits: it gives a `Transfer` to be polled."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from typing import TYPE_CHECKING, Any
+
+from numpy.typing import NDArray
+
+from skerry.parallel.world import World
+
+if TYPE_CHECKING:
+    from mpi4py import MPI
+
+Buffer = NDArray[Any]
+
+
+class Transfer:
+    """Messages on their way. This one has none, and so is done."""
+
+    def is_done(self) -> bool:
+        return True
+
+    def words_received(self) -> list[int]:
+        """Once it is done: how many each message brought."""
+        return []
+
+
+class _Requests(Transfer):
+    def __init__(self, mpi: Any, requests: list[MPI.Request], receives: int = 0) -> None:
+        self._mpi = mpi
+        self._requests = requests
+        self._receives = receives
+        self._statuses: list[MPI.Status] = []
+        self._is_done = False
+
+    def is_done(self) -> bool:
+        if not self._is_done:
+            self._is_done = self._mpi.Request.Testall(self._requests, self._statuses if self._receives else None)
+        return self._is_done
+
+    def words_received(self) -> list[int]:
+        return [status.Get_count(self._mpi.UINT64_T) for status in self._statuses[: self._receives]]
+
+
+class RankGroup:
+    """A group of one rank, which has no messages to send."""
+
+    size = 1
+    member = 0
+
+    def exchange(self, outgoing: Sequence[tuple[int, Buffer]], incoming: Sequence[tuple[int, Buffer]]) -> Transfer:
+        """Send each (member, words) of `outgoing`, and receive into each (member, words) of `incoming`."""
+        return Transfer()
+
+    def allreduce(self, sums: Buffer, maxima: Buffer | None = None) -> Transfer:
+        """Replace `sums` with their sums over the group, and `maxima` with their maxima."""
+        return Transfer()
+
+    def barrier(self) -> Transfer:
+        return Transfer()
+
+    def gather(self, item: Any) -> list[Any] | None:
+        """Every member's `item`, on member 0. It blocks, so all members must be known to be near it."""
+        return [item]
+
+    def broadcast(self, item: Any) -> Any:
+        """Member 0's `item`. It blocks too."""
+        return item
+
+    def free(self) -> None:
+        """MPI has room for only so many communicators, and a script may make thousands of runs."""
+
+
+class _GraphGroup(RankGroup):
+    """Several ranks, on a graph communicator whose edges are those that migrants cross."""
+
+    def __init__(self, graph: MPI.Distgraphcomm) -> None:
+        from mpi4py import MPI
+
+        self._mpi = MPI
+        self._graph = graph
+        self.size = graph.size
+        self.member = graph.rank
+
+    def exchange(self, outgoing: Sequence[tuple[int, Buffer]], incoming: Sequence[tuple[int, Buffer]]) -> Transfer:
+        # Nothing blocks, so no cycle of edges can deadlock, however large the messages.
+        requests = [self._graph.Irecv(buffer, member) for member, buffer in incoming]
+        requests += [self._graph.Isend(buffer, member) for member, buffer in outgoing]
+        return _Requests(self._mpi, requests, len(incoming))
+
+    def allreduce(self, sums: Buffer, maxima: Buffer | None = None) -> Transfer:
+        mpi = self._mpi
+        requests = [self._graph.Iallreduce(mpi.IN_PLACE, sums, mpi.SUM)]
+        if maxima is not None:
+            requests.append(self._graph.Iallreduce(mpi.IN_PLACE, maxima, mpi.MAX))
+        return _Requests(mpi, requests)
+
+    def barrier(self) -> Transfer:
+        return _Requests(self._mpi, [self._graph.Ibarrier()])
+
+    def gather(self, item: Any) -> list[Any] | None:
+        return self._graph.gather(item)
+
+    def broadcast(self, item: Any) -> Any:
+        return self._graph.bcast(item)
+
+    def free(self) -> None:
+        self._graph.Free()
+
+
+def split(world: World, size: int, links: Collection[tuple[int, int]]) -> RankGroup:
+    """Split the `world` into groups of this `size`, and give this rank's. Ranks left over get a group of one.
+
+    `links` has the pairs of members between which migrants travel.
+    """
+    if world.communicator is None or size == 1:
+        return RankGroup()
+    number, member = divmod(world.rank, size)
+    ranks = world.communicator.Split(number, member)
+    group = RankGroup()
+    if ranks.size == size:
+        sources = sorted(sender for sender, receiver in links if receiver == member)
+        targets = sorted(receiver for sender, receiver in links if sender == member)
+        group = _GraphGroup(ranks.Create_dist_graph_adjacent(sources, targets))  # type: ignore[attr-defined]
+    ranks.Free()
+    return group

@@ -1,0 +1,107 @@
+"""One batch from start to end on one rank: it answers the archipelago's events, and sends the root its results."""
+
+import time
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from skerry.errors import FitnessError
+from skerry.islands.archipelago import Archipelago, Event, Votes
+from skerry.runner.coordinator import Coordinator
+from skerry.runner.messages import ResultChunk
+from skerry.runner.schedule import Task
+from skerry.runner.sharing import SharedEvaluation
+
+_FLUSH_SECONDS = 2.0
+"""How far the results file may lag behind a long batch."""
+
+
+class BatchLoop:
+    """Runs batch after batch of one point.
+
+    Args:
+        archipelago: It has the point's demes.
+        coordinator: This rank's link with the rest of the job.
+        evaluation: Where the point has a user's function, what evaluates it.
+        checkpoint_interval: The seconds between two checkpoints.
+        finish_together: Whether a batch's replicates are marked as finished only once all are. Where a model is held
+            against a partial file, the quick replicates must not be the only ones in it.
+    """
+
+    def __init__(
+        self,
+        archipelago: Archipelago,
+        coordinator: Coordinator,
+        evaluation: SharedEvaluation,
+        checkpoint_interval: float,
+        finish_together: bool,
+    ) -> None:
+        self._archipelago = archipelago
+        self._coordinator = coordinator
+        self._evaluation = evaluation
+        self._checkpoint_interval = checkpoint_interval
+        self._finish_together = finish_together
+
+    def run(self, task: Task, saved: Mapping[str, NDArray[Any]] | None) -> None:
+        """Return once a `task` has ended, or has been saved because the job is stopping. It may go on from `saved`."""
+        archipelago = self._archipelago
+        coordinator = self._coordinator
+        self._task = task
+        self._serial = 0
+        self._epochs_sent = max(0, int(saved["epoch"]) - 1) if saved else 0
+        self._sent_at = time.monotonic()
+        next_save = self._sent_at + self._checkpoint_interval
+        for event in archipelago.run(task.replicates, saved):
+            if event is Event.EVALUATE:
+                self._evaluate()
+            elif event is Event.PAUSE:
+                coordinator.poll()
+                now = time.monotonic()
+                archipelago.votes = Votes(now >= next_save, coordinator.stopping, now > self._sent_at + _FLUSH_SECONDS)
+            elif event is Event.EPOCH:
+                if archipelago.is_log_due or not archipelago.is_running:
+                    self._send(archipelago.epoch, last=not archipelago.is_running)
+            elif event is Event.WAIT:
+                coordinator.wait(archipelago.exchange.has_arrived)
+            elif event is Event.FAILURE:
+                coordinator.fail(archipelago.failure)
+            elif event is Event.SAVE:
+                self._send(max(0, archipelago.epoch - 1), save=True)
+                next_save = time.monotonic() + self._checkpoint_interval
+
+    def _evaluate(self) -> None:
+        start = time.monotonic()
+        try:
+            self._evaluation.evaluate(self._archipelago.request)
+        except (FitnessError, KeyboardInterrupt) as failure:
+            self._coordinator.fail(failure)
+            self._archipelago.end_slice()
+        else:
+            self._coordinator.note_evaluation(time.monotonic() - start)
+
+    def _send(self, epochs: int, *, last: bool = False, save: bool = False) -> None:
+        """Send the root what it has not had yet of the first so many epochs."""
+        archipelago = self._archipelago
+        count = len(self._task.replicates)
+        outcome = archipelago.outcome()
+        if self._finish_together:
+            finished = np.full(count, last)
+        else:
+            finished = (outcome["stop_reason"] != b"running") & (outcome["epochs_run"] > self._epochs_sent)
+        chunk = ResultChunk(
+            task=self._task,
+            serial=self._serial,
+            demes=archipelago.hosted,
+            epochs=range(self._epochs_sent, epochs),
+            arrays=archipelago.log.take(count, range(self._epochs_sent + 1, epochs + 1)) | outcome,
+            finished=finished,
+            last=last,
+            snapshot=archipelago.snapshot() if save else None,
+            evaluations_under_way=archipelago.evaluations_under_way() if save else 0,
+        )
+        self._coordinator.submit(chunk)
+        self._serial += 1
+        self._epochs_sent = epochs
+        self._sent_at = time.monotonic()

@@ -1,0 +1,91 @@
+"""The root's desk: it joins the group members' chunks and writes them."""
+
+import math
+from collections import Counter
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from skerry.records.checkpoints import BatchName
+from skerry.records.layout import COLUMNS, Arrays
+from skerry.records.writer import runs_of
+from skerry.runner.messages import ResultChunk
+from skerry.runner.opening import Opened
+from skerry.runner.progress import Progress
+
+
+def _place(part: NDArray[Any], whole: NDArray[Any], axis: int, first: int) -> None:
+    """Copy a run of demes into its place. NumPy does it several times faster if each run is one element."""
+    if part.size:
+        rows = math.prod(part.shape[:axis])
+        run, offset = np.dtype((np.void, part.nbytes // rows)), first * whole.strides[axis]
+        target = np.ndarray(rows, run, whole.data, offset, (whole.nbytes // rows,))
+        target[...] = np.ascontiguousarray(part).reshape(-1).view(run)
+
+
+class ResultCollector:
+    def __init__(self, opened: Opened, progress: Progress) -> None:
+        self._points, self.writer, self._checkpoints = opened.points, opened.writer, opened.checkpoints
+        self._resumed, self._progress = opened.saved, progress
+        self._partial: dict[tuple[BatchName, int], Arrays] = {}
+        self._arrived: Counter[tuple[BatchName, int]] = Counter()
+        self._spare: Arrays = {}
+        """The last arrays that were joined and written. Fresh memory costs more than the copy into it."""
+        self._saved = set(opened.saved)
+        self._under_way: dict[tuple[BatchName, range], int] = {}
+
+    @property
+    def evaluations_under_way(self) -> int:
+        """Those that saved batches have spent in their unfinished epochs."""
+        return sum(self._under_way.values())
+
+    def _join(self, key: tuple[BatchName, int], chunk: ResultChunk) -> Arrays:
+        whole, demes = self._partial.setdefault(key, {}), len(self._points[chunk.task.point].demes)
+        for name, part in chunk.arrays.items():
+            dimensions = COLUMNS[name].dimensions
+            if "deme" not in dimensions:
+                whole[name] = part.copy()
+                continue
+            axis = 1 + dimensions.index("deme")
+            if name not in whole:
+                shape, spare = (*part.shape[:axis], demes, *part.shape[axis + 1 :]), self._spare.pop(name, None)
+                whole[name] = spare if spare is not None and spare.shape == shape else np.empty(shape, part.dtype)
+            _place(part, whole[name], axis, chunk.demes.start)
+        return whole
+
+    def awaits(self, chunk: ResultChunk) -> bool:
+        """Whether other members' parts of this chunk are still to come."""
+        return ((chunk.task.point, chunk.task.replicates), chunk.serial) in self._partial
+
+    def receive(self, chunk: ResultChunk) -> None:
+        task = chunk.task
+        batch, arrays = (task.point, task.replicates), chunk.arrays
+        key = (batch, chunk.serial)
+        self._under_way.pop((batch, chunk.demes), None)
+        if chunk.snapshot:
+            self._under_way[batch, chunk.demes] = chunk.evaluations_under_way
+            self._checkpoints.add(batch, chunk.serial, chunk.demes.start, *chunk.snapshot)
+        if len(task.ranks) > 1:
+            arrays = self._join(key, chunk)
+            self._arrived[key] += 1
+            if self._arrived[key] < len(task.ranks):
+                return
+            self._spare = dict(self._partial.pop(key))
+            del self._arrived[key]
+        finished = 0
+        # A replicate that finished after its batch's checkpoint runs again, but its record must not go back in time.
+        for start, stop in runs_of(self._resumed[batch]) if task.saved else [(0, len(task.replicates))]:
+            rows, marks = {name: array[start:stop] for name, array in arrays.items()}, chunk.finished[start:stop]
+            self.writer.write(task.point, task.replicates[start:stop], chunk.epochs, rows, marks)
+            finished += int(marks.sum())
+        if chunk.snapshot:
+            if self._checkpoints.is_pending(batch):  # The disk is slower than the checkpoints come.
+                self.writer.commit()
+            self.writer.on_commit(self._checkpoints.seal(batch, chunk.serial, chunk.epochs.stop))
+            self._saved.add(batch)
+        elif chunk.last and batch in self._saved:
+            self.writer.on_commit(partial(self._checkpoints.discard, batch))
+            self._saved.remove(batch)
+        self._progress.advance(finished, None if chunk.last else chunk.epochs.stop)

@@ -1,0 +1,64 @@
+"""What ranks tell each other, apart from migrants and totals."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from skerry.errors import Failure
+from skerry.records.layout import Arrays
+from skerry.runner.schedule import Task
+
+
+@dataclass(frozen=True)
+class ResultChunk:
+    """To the root: some epochs of one rank's demes. Every member of a group sends the same series of these."""
+
+    task: Task
+    serial: int
+    demes: range
+    epochs: range
+    """Counted from 0."""
+    arrays: Arrays
+    finished: NDArray[np.bool_]
+    """The replicates that this chunk completes."""
+    last: bool
+    snapshot: tuple[Arrays, Arrays] | None
+    evaluations_under_way: int = 0
+    """With a snapshot: those of the epoch that it is in."""
+
+
+@dataclass(frozen=True)
+class Stop:
+    """To the root, a request to save and stop; from the root, the order to."""
+
+    failure: Failure | None = None
+
+
+@dataclass(frozen=True)
+class Crash:
+    """To the root: end the job, with this message."""
+
+    message: str
+
+
+@dataclass(frozen=True)
+class Done:
+    """To the root: this rank has no more work. From the root: no rank has."""
+
+
+@dataclass(frozen=True)
+class EvaluationRequest:
+    """From a rank with demes to a helper: genomes to evaluate, for about so many seconds."""
+
+    point: int
+    genomes: NDArray[Any]
+    keys: NDArray[np.uint64]
+    seconds: float
+
+
+@dataclass(frozen=True)
+class EvaluationReply:
+    fitness: NDArray[np.float64]
+    failure: Failure | None

@@ -1,0 +1,128 @@
+"""The work that is left, cut into batches and dealt to groups. Every rank works out the same deal for itself."""
+
+import itertools
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from skerry.errors import InputError
+from skerry.experiment.point import Point
+from skerry.islands.placement import Placement, group_size
+from skerry.problems.problem import Problem
+from skerry.records.checkpoints import BatchName
+from skerry.runner.sizing import SMALL_BYTES, BatchSize, batch_size, joint_footprint
+
+Part = tuple[int, int] | str
+"""Part I of N, counted from 1: (I, N) or "I/N"."""
+_MANY = 32
+
+
+def parse_part(part: Part | None) -> tuple[int, int]:
+    text = "1/1" if part is None else part if isinstance(part, str) else "/".join(map(str, part))
+    match = re.fullmatch(r"\s*(\d+)\s*/\s*(\d+)\s*", text)
+    if not match or not 1 <= int(match[1]) <= int(match[2]):
+        raise InputError(f"--part {text}: expected I/N with I from 1 to N, such as 3/10.")
+    return int(match[1]), int(match[2])
+
+
+def shares(points: Sequence[Point], part: tuple[int, int]) -> list[range]:
+    """A part's replicates of each point. All parts get a like share of every point, so they take a like time."""
+    number, parts = part
+    ranges, dealt = [], 0
+    for point in points:
+        # The odd replicates of one point go to the parts after those that got the last point's.
+        turn, (each, odd) = (number - 1 - dealt) % parts, divmod(point.replicates, parts)
+        start = turn * each + min(turn, odd)
+        ranges.append(range(start, start + each + (turn < odd)))
+        dealt += odd
+    return ranges
+
+
+def _writing_limits(point: Point, problem: Problem, replicates: int, ranks: int) -> bool:
+    """Whether many ranks share plenty of small replicates, so that the root's writing may hold them up.
+
+    The root then only writes, and each other rank runs whole replicates, which the root need not piece together.
+    """
+    plenty = ranks >= _MANY and ranks > len(point.demes) and replicates >= _MANY * ranks
+    cheap = not point.steered and not problem.is_expensive
+    return plenty and cheap and batch_size(point, problem, 1, replicates).rank_bytes <= SMALL_BYTES
+
+
+class Task(NamedTuple):
+    point: int
+    replicates: range
+    ranks: range
+    saved: bool
+    """Whether it goes on from a checkpoint."""
+
+
+@dataclass(frozen=True)
+class Schedule:
+    points: Sequence[Point]
+    fresh: Sequence[Sequence[range]]
+    """For each point, the runs of replicates that start from the beginning."""
+    saved: Sequence[BatchName]
+    ranks: int
+    group_sizes: Sequence[int]
+    sizes: Sequence[BatchSize]
+    first_ranks: Sequence[int]
+    """For each point, the lowest rank that works on it."""
+
+    @classmethod
+    def build(
+        cls,
+        points: Sequence[Point],
+        problems: Sequence[Problem],
+        fresh: Sequence[Sequence[range]],
+        saved: Sequence[BatchName],
+        ranks: int,
+        crowded: bool = False,
+    ) -> "Schedule":
+        counts = [sum(map(len, runs)) for runs in fresh]
+        left, largest_saved = max(1, sum(counts) + len(saved)), defaultdict[int, int](int)
+        for index, replicates in saved:
+            largest_saved[index] = max(largest_saved[index], len(replicates))
+        footprint = joint_footprint(problems)
+        groups, sizes, first_ranks = [], [], []
+        for index, (point, problem) in enumerate(zip(points, problems, strict=True)):
+            demes, spared = len(point.demes), _writing_limits(point, problem, counts[index], ranks)
+            groups.append(1 if spared else min(demes, ranks) if point.steered else group_size(demes, ranks, left))
+            first_ranks.append(int(spared))
+            share = -(-counts[index] // (ranks // groups[-1] - spared))
+            size = batch_size(point, problem, groups[-1], share, few=spared or crowded)
+            sizes.append(replace(size, replicates=max(size.replicates, largest_saved[index]), problems=footprint))
+        return cls(points, fresh, saved, ranks, groups, sizes, first_ranks)
+
+    def _batches(self) -> Iterator[tuple[int, range, bool]]:
+        yield from ((index, replicates, True) for index, replicates in self.saved)
+        for index, runs in enumerate(self.fresh):
+            step = self.sizes[index].replicates
+            yield from ((index, run[i : i + step], False) for run in runs for i in range(0, len(run), step))
+
+    def tasks(self) -> Iterator[Task]:
+        """All ranks go in this order, so that groups of different sizes cannot wait for each other in a circle."""
+        free = 0
+        for index, replicates, saved in self._batches():
+            size = self.group_sizes[index]
+            first = -(-free // size) * size
+            if first + size > self.ranks or self.points[index].steered:  # The root is the master agent.
+                first = 0
+            first = max(first, self.first_ranks[index])
+            free = first + size
+            yield Task(index, replicates, range(first, free), saved)
+
+    def links(self) -> dict[int, set[tuple[int, int]]]:
+        """For each size of group, the members between which the migrants of any point travel."""
+        links = defaultdict[int, set[tuple[int, int]]](set)
+        for point, size in zip(self.points, self.group_sizes, strict=True):
+            links[size] |= Placement(len(point.demes), size).links(point.migration.edges) if size > 1 else set()
+        return dict(sorted(links.items()))
+
+    def hosts(self) -> dict[int, int]:
+        """For each rank that has no task at all, the busy rank whose evaluations it shares."""
+        busy: set[int] = set()
+        for task in itertools.takewhile(lambda _: len(busy) < self.ranks, self.tasks()):
+            busy.update(task.ranks)
+        return dict(zip(sorted(set(range(self.ranks)) - busy), itertools.cycle(sorted(busy)), strict=False))
