@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from support.problem_kernels import problem_of, random_genomes
+from support.ranks import launch
 
 import skerry
 
@@ -155,3 +156,10 @@ def test_comparing_never_runs_the_function_that_the_results_name(tmp_path):
     with pytest.raises(skerry.InputError, match="never runs code"):
         skerry.compare(results, overrides={"problem.deterministic": False})
     assert not (tmp_path / "ran").exists()
+
+
+def test_a_log_that_a_fitness_file_keeps_open_is_whole_after_the_command(tmp_path):
+    (tmp_path / "fit.py").write_text("LOG = open('log', 'w')\ndef f(genome): return LOG.write('x')")
+    (tmp_path / "x.toml").write_text('problem = {function = "fit.py:f", bits = 9}\nstop.evaluations = 100')
+    assert launch(None, "skerry", "run", "x.toml", cwd=tmp_path).returncode == 0
+    assert (tmp_path / "log").stat().st_size == skerry.show(tmp_path / "x.h5").points[0].evaluations

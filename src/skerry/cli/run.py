@@ -1,5 +1,6 @@
 """skerry run"""
 
+import gc
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -60,6 +61,8 @@ def command(
         from skerry.parallel.world import joined
         from skerry.records.summary import show
         from skerry.runner.run import run
+
+        gc.freeze()  # Python would otherwise search all these libraries for garbage on its way out.
 
         def conclude() -> bool:
             assert results is not None

@@ -150,7 +150,7 @@ def identical(ctx: Context, table: Words, count: int) -> bool:
 
 @inline
 def out_of_time(ctx: Context, work: int) -> bool:
-    """Account for some `work`, in words of individuals, and now and then compare the clock with the `ctx`'s deadline."""
+    """Account for some `work`, in words of individuals, and now and then look at the deadline in `ctx`."""
     ctx.credit -= work
     if ctx.credit > 0:
         return False

@@ -4,7 +4,7 @@ from skerry.algorithms.base import Steps
 from skerry.demes.state import Context, DemeState, as_deme
 from skerry.encodings.sampling import Sampler
 from skerry.jit.compiler import inline
-from skerry.jit.machine import prefetch, viewed_as
+from skerry.jit.machine import as_words, prefetch, viewed_as
 from skerry.jit.streams import word
 from skerry.jit.structs import Bytes, Counts, Reals, Struct, Word, Words, field_names
 
@@ -119,12 +119,17 @@ class Batch(Struct):
 @inline
 def deme_at(batch: Batch, replicate: int, place: int) -> DemeState:
     """The deme at this `place` among those that a `batch` hosts, in one `replicate`."""
-    length = batch.state_words
-    words = batch.deme_states + (replicate * batch.demes + place) * length
-    # Demes are visited in order, and a small one is done before the processor would fetch the next by itself.
-    for i in range(length, length + min(length, _PREFETCHED_WORDS), 8):
-        prefetch(words + i)
-    state: DemeState = as_deme(words)
+    state: DemeState = as_deme(batch.deme_states + (replicate * batch.demes + place) * batch.state_words)
+    return state
+
+
+@inline
+def visit_deme(batch: Batch, replicate: int, place: int) -> DemeState:
+    """As `deme_at`, with a `batch`, `replicate` and `place`, for a loop that works on every deme's whole table."""
+    state = deme_at(batch, replicate, place)
+    # A small deme is done before the processor would fetch the next by itself.
+    for i in range(batch.state_words, batch.state_words + min(batch.state_words, _PREFETCHED_WORDS), 8):
+        prefetch(as_words(state) + i)
     return state
 
 

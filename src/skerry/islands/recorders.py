@@ -15,15 +15,19 @@ from skerry.encodings.blocks import block_masks, full_blocks
 from skerry.encodings.kinds import encoding_of
 from skerry.experiment.point import Point
 from skerry.islands.batch import RUNNING, Batch, deme_at, packet_at, replicate_at
-from skerry.jit.compiler import inline, routine
+from skerry.jit.compiler import inline
 from skerry.jit.lanes import LANES, inside, load, splat, total, where
 from skerry.jit.machine import as_bytes, lowest_bit, present
 from skerry.jit.structs import Bytes, Counts, Ints, Reals, Struct, Words
 
 
-@routine
+@inline
 def _write_genome(genome: Words, step: int, target: Bytes, length: int) -> None:
-    for i in range(length):
+    for w in range(length >> 3):
+        word = genome[w * step]
+        for i in range(8):
+            target[8 * w + i] = word >> np.uint64(8 * i)
+    for i in range(length & -8, length):
         target[i] = as_bytes(genome + (i >> 3) * step)[i & 7]
 
 

@@ -6,7 +6,7 @@ from skerry.demes.ordering import reached_target
 from skerry.demes.ranking import BEST, BY_GENOTYPE
 from skerry.demes.state import DONE, SAMPLING, SCORED, Context, DemeState, copy_strided, identical, population, stream
 from skerry.evaluation.scoring import mark_unscored
-from skerry.islands.batch import RUNNING, Batch, DemeParams, deme_at, epoch_key, replicate_at, totals_at
+from skerry.islands.batch import RUNNING, Batch, DemeParams, epoch_key, replicate_at, totals_at, visit_deme
 from skerry.islands.decisions import decide_epoch
 from skerry.islands.migration import all_alike, emigrate, immigrate
 from skerry.jit.compiler import inline
@@ -32,7 +32,7 @@ def select_emigrants(batch: Batch) -> int:
     for replicate in range(batch.replicates):
         state = decide_epoch(batch, replicate)
         for place in range(batch.demes):
-            deme = deme_at(batch, replicate, place)
+            deme = visit_deme(batch, replicate, place)
             deme.key = _deme_key(batch, replicate, place)
             deme.generation = 0
             if state.migrating:
@@ -65,7 +65,7 @@ def open_epoch(batch: Batch) -> None:
         if state.stop_reason != RUNNING:
             continue
         for place in range(batch.demes):
-            deme = deme_at(batch, replicate, place)
+            deme = visit_deme(batch, replicate, place)
             params = batch.params[place]
             deme.stage = SCORED
             deme.pool = params.size
@@ -89,7 +89,7 @@ def advance(batch: Batch, deadline: float) -> bool:
     ctx.deadline = deadline
     replicate, place = divmod(batch.cursor, batch.demes)
     while replicate < batch.replicates:
-        deme = deme_at(batch, replicate, place)
+        deme = visit_deme(batch, replicate, place)
         if deme.stage != DONE:
             call(batch.params[place].algorithm.advance, ctx, deme)
             if deme.stage != DONE:
@@ -121,7 +121,7 @@ def close_epoch(batch: Batch) -> None:
         best_scores = batch.best_scores + 2 * replicate
         best_scores[0] = best_scores[1] = -np.inf
         for place in range(batch.demes):
-            deme = deme_at(batch, replicate, place)
+            deme = visit_deme(batch, replicate, place)
             size = batch.params[place].size
             deme.converged = identical(ctx, population(ctx, deme), size)
             deme.best_place = 0

@@ -23,7 +23,7 @@ class CrossoverParams(Struct):
 
 @inline
 def _swap(row: Words, parents: Indices, mask: Any, children: Words, pair: int, both: bool) -> None:
-    """Exchange the masked bits in one word of four pairs. The parents' order is random, so a lone child is the first."""
+    """Exchange the masked bits in one word of four pairs. The parents' order is random, so one child is the first."""
     first = gather(row, parents + 2 * pair, 2)
     second = gather(row, parents + (2 * pair + 1), 2)
     if both:

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 class SumOfTerms(BuiltIn):
     """The sum of `terms` over a genome of so many `bits`, with these `problem.*` `settings`.
 
-    `loading_bytes` is the memory that making the terms took besides their own. The other arguments go into its ProblemInfo.
+    `loading_bytes` is the memory that making the terms took besides their own. The others go into its `info`.
     """
 
     def __init__(

@@ -19,7 +19,7 @@ from skerry.experiment.source import storable
 from skerry.jit.compiler import bind, bind_compiled, inline, signature
 from skerry.jit.internals import declared_signatures, emit_reference, size_in_memory
 from skerry.jit.lanes import LANES, load, store
-from skerry.jit.machine import as_counts, as_reals, call, instruction
+from skerry.jit.machine import as_bytes, as_counts, as_reals, call, instruction
 from skerry.jit.memory import words_for, zeros
 from skerry.jit.structs import Bytes, Counts, Kernel, Reals, Struct, Words
 from skerry.problems.calling import FitnessKernel
@@ -32,7 +32,7 @@ class BitArgument(Struct):
     """How to turn a packed genome into an array of 0 and 1."""
 
     argument: Words
-    words: int
+    bytes: int
     spread: Words
     """Each byte as eight entries."""
     entry_bytes: int
@@ -66,17 +66,15 @@ def _spread_bits(job: BitArgument, genome: Words, stride: int) -> None:
     argument = job.argument
     spread = job.spread
     width = job.entry_bytes
-    for w in range(job.words):
-        word = genome[w * stride]
-        for byte in range(8):
-            entries = spread + width * np.int64((word >> np.uint64(8 * byte)) & np.uint64(255))
-            if width == 8:
-                store(argument, 0, load(entries, 0))
-                store(argument, LANES, load(entries, LANES))
-            else:
-                for i in range(width):
-                    argument[i] = entries[i]
-            argument += width
+    for byte in range(job.bytes):
+        entries = spread + width * np.int64(as_bytes(genome + (byte >> 3) * stride)[byte & 7])
+        if width == 8:
+            store(argument, 0, load(entries, 0))
+            store(argument, LANES, load(entries, LANES))
+        else:
+            for i in range(width):
+                argument[i] = entries[i]
+        argument += width
 
 
 def _decode_variables(job: VariablesArgument, genome: Words, stride: int) -> None:
@@ -193,7 +191,7 @@ def _bits_decoder(bits: int, dtype: np.dtype[Any]) -> tuple[Decoder, NDArray[Any
     entries = zeros(64 * words_for(bits), dtype)
     params = BitArgument(
         argument=entries.view(np.uint64),
-        words=words_for(bits),
+        bytes=-(-bits // 8),
         spread=all_genomes(8).astype(dtype).view(np.uint64),
         entry_bytes=dtype.itemsize,
     )

@@ -121,7 +121,7 @@ def _lay_out_point(group: h5py.Group, allocation: Allocation) -> Offsets:
 
 
 def lay_out(path: Path, header: Header, allocations: Sequence[Allocation]) -> list[Offsets]:
-    """Make the file at `path`, with this `header` and these `allocations`, and give the offsets of each room's datasets."""
+    """Make the file at `path`, with this `header` and these `allocations`, and give the offsets of their datasets."""
     with hdf5_file(path, new=True) as file:
         limit_cache(file, len(allocations))
         file.attrs.update({**header.provenance, "format": FORMAT, "format_version": FORMAT_VERSION})

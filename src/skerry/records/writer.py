@@ -41,7 +41,7 @@ class RawWriter:
         self._offsets = offsets
 
     def put(self, index: int, name: str, replicate: int, epoch: int, values: NDArray[Any]) -> None:
-        """Write `values` into the dataset `name` of point `index`, from this `replicate` and, if it has any, `epoch`."""
+        """Write `values` into the dataset `name` of point `index`, from this `replicate` and any `epoch` on."""
         if values.size == 0:
             return
         allocation = self.allocations[index]
