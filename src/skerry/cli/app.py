@@ -1,7 +1,6 @@
 """The `skerry` command. Each subcommand is the function `command` of its own module, which imports lazily."""
 
 import functools
-import gc
 import io
 import os
 import signal
@@ -21,8 +20,6 @@ from skerry.errors import SkerryError
 from skerry.parallel.launcher import has_peers, launch
 from skerry.version import __version__
 
-_OBJECTS_BETWEEN_COLLECTIONS = 50_000
-"""At Python's default, garbage is collected hundreds of times during the imports alone."""
 COMMANDS = [
     "init",
     "run",
@@ -93,7 +90,6 @@ def _options(
 def main(arguments: list[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # Not every locale has the rules of a table.
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     # Every rank meets bad input alike, so rank 0 speaks for all.
     speaks = True
     try:
