@@ -26,7 +26,7 @@ def dense_long_run(islands: Islands) -> float:
     """The paper's fundamental matrix, with the long run and the expected epochs from one factorisation."""
     states = np.arange(2**islands.count)[:, None] >> np.arange(islands.count) & 1
     matrix, first = np.ones((len(states), 1)), np.ones(1)
-    for chances, start in zip(islands.chances[islands.situations(states.T)], islands.first, strict=True):
+    for chances, start in zip(islands.probabilities[islands.situations(states.T)], islands.first, strict=True):
         matrix = np.concatenate([matrix * (1 - chances[:, None]), matrix * chances[:, None]], axis=1)
         first = np.concatenate([first * (1 - start), first * start])
     right = np.column_stack([matrix[1:-1, -1], np.ones(len(states) - 2)])

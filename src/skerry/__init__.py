@@ -32,8 +32,8 @@ if TYPE_CHECKING:
     from skerry.runner.slurm import slurm as slurm
     from skerry.theory.prediction import Prediction as Prediction
     from skerry.theory.prediction import predict as predict
-    from skerry.verification.trial import Verification as Verification
-    from skerry.verification.trial import verify as verify
+    from skerry.verification.checks import Verification as Verification
+    from skerry.verification.checks import verify as verify
 
 # Names are imported on first use, so that `skerry --help` does not wait for numba or SciPy.
 _HOMES = {
@@ -42,8 +42,8 @@ _HOMES = {
     "Verdict": "checker.verdict",
     "Prediction": "theory.prediction",
     "predict": "theory.prediction",
-    "Verification": "verification.trial",
-    "verify": "verification.trial",
+    "Verification": "verification.checks",
+    "verify": "verification.checks",
     "InputError": "errors",
     "SkerryError": "errors",
     "init": "examples",

@@ -49,7 +49,8 @@ def test_the_papers_experiment_agrees_with_a_real_gap(paper):
 def test_measurements_match_the_dataset(paper, monkeypatch):
     monkeypatch.setattr(stored, "PIECE_BYTES", 50_000)
     results = skerry.open_results(paper)
-    [point], correct = skerry.compare(results).points, results.points[0]["correct"]
+    [point] = skerry.compare(results).points
+    correct = results.points[0]["correct"]
     interval = stats.ttest_1samp(correct.mean(axis=(2, 3)), 0).confidence_interval(1 - 0.001 / 4)
     np.testing.assert_allclose([point.quality.low, point.quality.high], interval)
     demes = correct.sum(axis=2)

@@ -89,7 +89,8 @@ def test_the_engine_follows_its_chain_and_no_other(name):
 
 def test_the_cases_use_every_operator_that_the_chain_covers():
     points = [skerry.load(experiment(changes)).points[0] for changes, _ in CASES.values()]
-    demes, migrations = [deme for point in points for deme in point.demes], [point.migration for point in points]
+    demes = [deme for point in points for deme in point.demes]
+    migrations = [point.migration for point in points]
     algorithms = [deme.algorithm for deme in demes]
     for field, names, users, outside in [
         ("selection", genetic.Selection, algorithms, {"tournament"}),

@@ -6,9 +6,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from skerry.checker.statistics import Estimate, binomial_p_values, goodness_of_fit, homogeneity, pool, standard_error
+from skerry.checker.statistics import (
+    IntervalEstimate,
+    binomial_p_values,
+    goodness_of_fit,
+    homogeneity,
+    pool,
+    standard_error,
+)
 
-CHANCES = stats.binom.pmf(np.arange(41), 40, 0.9)
+PROBABILITIES = stats.binom.pmf(np.arange(41), 40, 0.9)
 """Most of its cells are sparse."""
 
 
@@ -19,23 +26,23 @@ def test_pooled_cells_are_adjacent_and_full(expected):
     assert labels[-1] == 0 or np.bincount(labels, expected).min() > 20 - 1e-9
 
 
-@pytest.mark.parametrize("chance", [0, 1e-9, 0.3, 1])
-def test_binomial_p_values_double_the_smaller_tail(chance):
+@pytest.mark.parametrize("probability", [0, 1e-9, 0.3, 1])
+def test_binomial_p_values_double_the_smaller_tail(probability):
     wins = np.arange(31)
-    tails = np.minimum(stats.binom.cdf(wins, 30, chance), stats.binom.sf(wins - 1, 30, chance))
-    np.testing.assert_allclose(binomial_p_values(wins, 30, chance), np.minimum(1, 2 * tails), rtol=1e-9)
+    tails = np.minimum(stats.binom.cdf(wins, 30, probability), stats.binom.sf(wins - 1, 30, probability))
+    np.testing.assert_allclose(binomial_p_values(wins, 30, probability), np.minimum(1, 2 * tails), rtol=1e-9)
 
 
 @pytest.mark.parametrize(
     "fit",
     [
-        lambda counts, rng: goodness_of_fit(counts, CHANCES),
-        lambda counts, rng: homogeneity(counts, rng.multinomial(2000, CHANCES)),
+        lambda counts, rng: goodness_of_fit(counts, PROBABILITIES),
+        lambda counts, rng: homogeneity(counts, rng.multinomial(2000, PROBABILITIES)),
     ],
 )
 def test_fits_are_calibrated_and_catch_a_shift(fit):
     rng = np.random.default_rng(1)
-    rejected = np.mean([fit(counts, rng).p_value < 0.05 for counts in rng.multinomial(500, CHANCES, 1500)])
+    rejected = np.mean([fit(counts, rng).p_value < 0.05 for counts in rng.multinomial(500, PROBABILITIES, 1500)])
     assert 0.03 < rejected < 0.07
     assert fit(rng.multinomial(500, stats.binom.pmf(np.arange(41), 40, 0.88)), rng).p_value < 1e-6
 
@@ -47,5 +54,5 @@ def test_one_impossible_count_fails():
 def test_intervals_are_students():
     values = np.random.default_rng(1).random(12)
     error = standard_error(np.square(values - values.mean()).sum(), 12, 12)
-    estimate = Estimate.of(values.mean(), error, 12, 0.01, (0, 1))
+    estimate = IntervalEstimate.of(values.mean(), error, 12, 0.01, (0, 1))
     assert (estimate.low, estimate.high) == pytest.approx(stats.ttest_1samp(values, 0).confidence_interval(0.99))

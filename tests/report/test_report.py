@@ -19,7 +19,8 @@ AGENTS = tomllib.loads(skerry.init("agents")) | {"replicates": 2000, "epochs": 3
 class Page(HTMLParser):
     def __init__(self, text):
         super().__init__()
-        self.tags, self.words = [], []
+        self.tags = []
+        self.words = []
         self.feed(text.partition("<body>")[2])
 
     def handle_starttag(self, tag, attributes):

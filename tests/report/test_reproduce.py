@@ -8,7 +8,7 @@ from support.ranks import launch
 
 import skerry
 from skerry.report.paper import cases
-from skerry.report.paper.claims import claims, judged
+from skerry.report.paper.claims import assess_claim, claims
 
 
 @pytest.fixture(scope="module")
@@ -46,7 +46,7 @@ def test_a_figure_shows_what_the_same_experiment_gives_alone(reproduction):
 )
 def test_a_claim_is_judged_only_by_what_is_beyond_chance(means, outcome):
     noise = np.random.default_rng(1).normal(size=(2, 100))
-    assert judged("", "", noise + np.array(means)[:, None], "").outcome == outcome
+    assert assess_claim("", "", noise + np.array(means)[:, None], "").outcome == outcome
 
 
 def test_runs_that_follow_the_theory_are_close_and_planted_faults_are_not(reproduction):

@@ -35,18 +35,21 @@ def interrupt(path, epochs_run):
         file.attrs["complete"] = False
         group = file["points/0"]
         for row, epochs in enumerate(epochs_run):
-            group["finished"][row], group["epochs_run"][row] = 0, epochs
+            group["finished"][row] = 0
+            group["epochs_run"][row] = epochs
             for name in ("correct", "best_fitness", "mean_fitness", "generations", "evaluations"):
                 group[name][row, epochs:] = 99
             if epochs == 0:
-                group["best_ever_fitness"][row], group["stop_reason"][row] = 0, b""
+                group["best_ever_fitness"][row] = 0
+                group["stop_reason"][row] = b""
 
 
 @pytest.mark.parametrize("tile_bytes", [1, 500, 5000, tiles.TILE_BYTES])
 def test_the_summary_is_that_of_the_datasets_however_they_are_cut(recorded, monkeypatch, tile_bytes):
     monkeypatch.setattr(tiles, "TILE_BYTES", tile_bytes)
     path = recorded()
-    data, summary = datasets(path), skerry.show(path)
+    data = datasets(path)
+    summary = skerry.show(path)
     (point,) = summary.points
     assert summary.complete
     assert point.quality == pytest.approx(data["correct"].mean(axis=(0, 2, 3)))
@@ -61,7 +64,8 @@ def test_the_summary_is_that_of_the_datasets_however_they_are_cut(recorded, monk
 
 def test_a_minimised_problem_reports_its_lowest_fitness(recorded):
     path = recorded({"epochs": 1}, SEARCH)
-    data, (point,) = datasets(path), skerry.show(path).points
+    data = datasets(path)
+    (point,) = skerry.show(path).points
     assert point.best_fitness == data["best_ever_fitness"].min() < data["best_ever_fitness"].max()
     assert SEARCH["problem"]["values"][int(point.best_genome[::-1], 2)] == point.best_fitness
     assert point.epoch_best_fitness == pytest.approx(data["best_fitness"].min(axis=2).mean(axis=0))

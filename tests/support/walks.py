@@ -16,8 +16,10 @@ def simulate(point, seed, *, stale=None, shared_draws=False):
 
     Deme `stale` sends what it held an epoch earlier. With `shared_draws`, all demes use the same random numbers.
     """
-    rng, blocks = np.random.default_rng(seed), point.problem.blocks
-    sizes, migrants = point.sizes[:, None], point.migration.migrants
+    rng = np.random.default_rng(seed)
+    blocks = point.problem.blocks
+    sizes = point.sizes[:, None]
+    migrants = point.migration.migrants
     correct = np.zeros((point.replicates, point.epochs, len(sizes), blocks.count), np.uint8)
     copies = rng.binomial(sizes, 0.5**blocks.order, correct[:, 0].shape)
     for epoch in range(point.epochs):
@@ -39,7 +41,8 @@ def plant(path, name, values, where=...):
 
 def faults(point):
     """For each fault, the settings that plant it in a run, and those that restore the model to this point's."""
-    edges, migrants = point.migration.edges.tolist(), point.migration.migrants
+    edges = point.migration.edges.tolist()
+    migrants = point.migration.migrants
     backwards = sorted(edge[::-1] for edge in edges)
     planted = {
         "one migrant too many": ("migration.migrants", migrants + 1, migrants),

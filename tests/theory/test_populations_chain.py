@@ -14,7 +14,7 @@ import skerry
 from skerry.display import json_values
 from skerry.errors import InputError, NoModelError
 from skerry.theory.populations import exact_chain, growth, heuristic, merits, predict_point
-from skerry.theory.populations.transitions import log_chances, next_populations
+from skerry.theory.populations.transitions import log_probabilities, next_populations
 
 SMALL = {"demes.size": [3, 2]}
 EVERY_EPOCH = {"migration.schedule": "every-epoch"}
@@ -53,10 +53,12 @@ def three_islands(draw):
 @given(three_islands())
 def test_the_product_step_and_single_transitions_give_one_matrix(point):
     chain = exact_chain(point)
-    matrix, states = chain.matrix(), np.array(list(np.ndindex(chain.shape)))
-    before, after = np.repeat(states, len(states), axis=0), np.tile(states, (len(states), 1))
+    matrix = chain.matrix()
+    states = np.array(list(np.ndindex(chain.shape)))
+    before = np.repeat(states, len(states), axis=0)
+    after = np.tile(states, (len(states), 1))
     assert np.allclose(matrix.sum(axis=1), 1, rtol=0, atol=1e-13)
-    assert np.allclose(np.exp(log_chances(chain, before, after)), matrix.ravel(), rtol=1e-11, atol=0)
+    assert np.allclose(np.exp(log_probabilities(chain, before, after)), matrix.ravel(), rtol=1e-11, atol=0)
     assert np.allclose(list(next_populations(chain, 1, states)), matrix.reshape(-1, *chain.shape).sum(axis=(1, 3)))
 
 
@@ -78,7 +80,8 @@ def test_a_starting_genome_is_read_bit_zero_first():
 @pytest.mark.parametrize("changes", [{}, EVERY_EPOCH, {"problem.goal": "min", "ga.selection": "rank"}])
 def test_the_long_run_is_that_of_the_whole_matrix(changes):
     point = tiny_point(SMALL | changes)
-    chain, predicted = exact_chain(point), predict_point(point)
+    chain = exact_chain(point)
+    predicted = predict_point(point)
     matrix = chain.matrix()
     assert predicted.regular
     assert np.allclose(predicted.stationary.ravel(), np.linalg.matrix_power(matrix, 2**12)[0], rtol=0, atol=1e-11)
@@ -105,8 +108,10 @@ def test_rare_mutation_costs_no_accuracy(rate):
 
 def test_without_mutation_the_chain_is_absorbed():
     point = tiny_point(SMALL | {"ga.mutation_rate": 0})
-    chain, predicted = exact_chain(point), predict_point(point)
-    matrix, start = chain.matrix(), chain.initial().ravel()
+    chain = exact_chain(point)
+    predicted = predict_point(point)
+    matrix = chain.matrix()
+    start = chain.initial().ravel()
     passing = np.diag(matrix) < 1 - 1e-12
     assert (predicted.regular, int((~passing).sum())) == (False, 4)
     assert np.allclose(predicted.stationary.ravel(), start @ np.linalg.matrix_power(matrix, 2**12), rtol=0, atol=1e-11)

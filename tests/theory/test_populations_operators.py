@@ -30,14 +30,18 @@ def test_populations_are_numbered_in_the_order_listed(size, genotypes):
 
 
 def test_sampling_laws_are_scipys():
-    space, smaller, chances = Populations(4, 4), Populations(2, 4), np.array([0.5, 0, 0.2, 0.3])
-    assert space.multinomial(chances) == pytest.approx(stats.multinomial.pmf(space.counts, 4, chances), abs=1e-15)
+    space = Populations(4, 4)
+    smaller = Populations(2, 4)
+    probabilities = np.array([0.5, 0, 0.2, 0.3])
+    assert space.multinomial(probabilities) == pytest.approx(
+        stats.multinomial.pmf(space.counts, 4, probabilities), abs=1e-15
+    )
     expected = [stats.multivariate_hypergeom.pmf(smaller.counts, counts, 2) for counts in space.counts]
     assert space.subsamples(smaller) == pytest.approx(np.array(expected))
 
 
 @given(members, st.integers(1, 3))
-def test_tournaments_give_each_tied_winner_an_equal_chance(population, size):
+def test_tournaments_give_each_tied_winner_an_equal_probability(population, size):
     wins = np.zeros(8)
     for contestants in product(population, repeat=size):
         wins += shares([g for g in contestants if MERIT[g] == MERIT[list(contestants)].max()])
@@ -47,8 +51,8 @@ def test_tournaments_give_each_tied_winner_an_equal_chance(population, size):
 
 @given(members)
 def test_tied_ranks_share_their_mean(population):
-    chances = selection(shares(population), MERIT, with_settings(DEME, selection="rank"), len(population))
-    assert chances == pytest.approx(shares(population, stats.rankdata(MERIT[population])))
+    probabilities = selection(shares(population), MERIT, with_settings(DEME, selection="rank"), len(population))
+    assert probabilities == pytest.approx(shares(population, stats.rankdata(MERIT[population])))
 
 
 def test_proportional_selection_is_uniform_when_all_fitness_is_zero():
@@ -71,15 +75,17 @@ SWAPPED_BITS = {
 
 @pytest.mark.parametrize("crossover", SWAPPED_BITS)
 def test_mixing_is_crossover_and_then_mutation(crossover):
-    population, swaps, law = [0, 3, 3, 6, 5], SWAPPED_BITS[crossover], np.zeros(8)
+    population = [0, 3, 3, 6, 5]
+    swaps = SWAPPED_BITS[crossover]
+    distribution = np.zeros(8)
     for mother, father, flips in product(population, population, range(8)):
         mutation = 0.1 ** flips.bit_count() * 0.9 ** (3 - flips.bit_count())
-        law[mother ^ flips] += 0.3 * mutation
+        distribution[mother ^ flips] += 0.3 * mutation
         for swapped in swaps:
             child = sum((father if bit in swapped else mother) & 1 << bit for bit in range(3))
-            law[child ^ flips] += 0.7 * mutation / len(swaps)
+            distribution[child ^ flips] += 0.7 * mutation / len(swaps)
     deme = with_settings(DEME, crossover=crossover, mutation_rate=0.1)
-    assert mixing(shares(population), deme) == pytest.approx(law / 25)
+    assert mixing(shares(population), deme) == pytest.approx(distribution / 25)
 
 
 def test_the_heuristic_on_one_bit_is_the_textbook_recursion():

@@ -11,22 +11,23 @@ from hypothesis import strategies as st
 import skerry
 from skerry.theory import ruin
 from skerry.theory.ruin import GraphChain, Islands, success
-from skerry.theory.ruin.chain import Chain
-from skerry.theory.ruin.methods import course, ending
+from skerry.theory.ruin.chain import RuinChain
+from skerry.theory.ruin.methods import predict_epochs, predict_long_run
 
 P = 0.5585
 
 
 def literal_matrix(islands):
     """Equations 15 to 17, an entry at a time."""
-    demes, edges = range(islands.count), islands.edges.tolist()
+    demes = range(islands.count)
+    edges = islands.edges.tolist()
     matrix = np.ones((2**islands.count,) * 2)
     for i, a in itertools.product(range(len(matrix)), demes):
         senders = [sender for sender, receiver in edges if receiver == a]
         copies = islands.migrants * sum(i >> k & 1 for k in senders)
         copies += (i >> a & 1) * (islands.sizes[a] - islands.migrants * len(senders))
-        chance = success(copies, islands.sizes[a], islands.p)
-        matrix[i] *= [chance if j >> a & 1 else 1 - chance for j in range(len(matrix))]
+        probability = success(copies, islands.sizes[a], islands.p)
+        matrix[i] *= [probability if j >> a & 1 else 1 - probability for j in range(len(matrix))]
     return matrix
 
 
@@ -34,7 +35,8 @@ def literal_matrix(islands):
 def any_islands(draw, p, spare):
     demes = draw(st.integers(2, 5))
     edges = draw(st.sets(st.sampled_from(list(itertools.permutations(range(demes), 2)))))
-    edges, migrants = np.array(sorted(edges), int).reshape(-1, 2), draw(st.integers(1, 3))
+    edges = np.array(sorted(edges), int).reshape(-1, 2)
+    migrants = draw(st.integers(1, 3))
     sizes = migrants * np.bincount(edges[:, 1], minlength=demes) + [draw(spare) for _ in range(demes)]
     return Islands(np.maximum(sizes, 1), edges, migrants, draw(p), 2, "binomial")
 
@@ -55,7 +57,8 @@ def balanced_islands(draw):
 @given(any_islands(p=st.floats(0.4, 0.7), spare=st.integers(0, 12)))
 @settings(max_examples=40)
 def test_matrix_and_step_are_section_v(islands):
-    chain, literal = GraphChain(islands), literal_matrix(islands)
+    chain = GraphChain(islands)
+    literal = literal_matrix(islands)
     np.testing.assert_allclose(chain.matrix, literal, atol=1e-14)
     np.testing.assert_allclose(chain.step(chain.initial), chain.initial @ literal, atol=1e-14)
 
@@ -95,7 +98,8 @@ def test_agreement_is_certain_exactly_when_every_state_can_reach_it(islands):
 )
 def test_counting_chains_equal_section_v(demes, reduced, rate):
     islands = Islands.at_rate(nx.complete_graph(demes), 25, rate, p=P, order=4)
-    small, full = reduced(islands), GraphChain(islands)
+    small = reduced(islands)
+    full = GraphChain(islands)
     np.testing.assert_allclose(small.correct_demes(6), full.correct_demes(6), atol=1e-12)
     assert vars(small.absorption()) == pytest.approx(vars(full.absorption()), abs=1e-11)
 
@@ -107,7 +111,8 @@ def test_isolated_demes_equal_section_v():
 
 def test_section_iv_is_right_for_two_epochs_and_then_drifts():
     islands = Islands.at_rate(nx.complete_graph(4), 50, 0.02, p=P, order=4)
-    printed, exact = ruin.section_iv_chain(islands), ruin.complete_chain(islands)
+    printed = ruin.section_iv_chain(islands)
+    exact = ruin.complete_chain(islands)
     gaps = ruin.mean_quality(exact.correct_demes(3)) - ruin.mean_quality(printed.correct_demes(3))
     assert np.abs(gaps[:2]).max() < 1e-12 < 0.01 < gaps[2]
     assert printed.matrix.shape == (8, 8)
@@ -118,7 +123,7 @@ def test_section_iv_is_right_for_two_epochs_and_then_drifts():
 def test_iterative_solution_equals_elimination(p, rate):
     graph = nx.compose(nx.cycle_graph(10, nx.DiGraph), nx.gnp_random_graph(10, 0.2, seed=1, directed=True))
     chain = GraphChain(Islands.at_rate(graph, 40, rate, p=p, order=4))
-    assert vars(chain.absorption()) == pytest.approx(vars(Chain.absorption(chain)), rel=1e-10)
+    assert vars(chain.absorption()) == pytest.approx(vars(RuinChain.absorption(chain)), rel=1e-10)
     waits = chain.fundamental_matrix.sum(axis=1)
     assert chain.absorption().expected_epochs == pytest.approx(1 + chain.initial[1:-1] @ waits, rel=1e-10)
 
@@ -133,7 +138,7 @@ def test_sixteen_demes_need_no_matrix():
 @pytest.mark.parametrize("demes", [4, 10])
 def test_a_wait_beyond_double_precision_is_not_guessed(demes):
     islands = Islands.at_rate(nx.path_graph(demes, nx.DiGraph), 200, 0.02, p=P, order=6)
-    end = ending(islands, GraphChain(islands))
+    end = predict_long_run(islands, GraphChain(islands))
     assert (end.long_run, end.expected_epochs) == (pytest.approx(islands.first[0]), None)
     assert "too long" in end.reason
 
@@ -147,8 +152,10 @@ def test_upstream_demes_give_the_early_quality(graph):
 
 def test_sampling_matches_the_chain_within_its_error_bars():
     islands = Islands.at_rate(nx.DiGraph(nx.complete_graph(13).edges - {(0, 5)} | {(12, 0)}), 24, 1 / 24, p=P, order=5)
-    chain, sampled = GraphChain(islands), course(islands, 5, None, to_the_end=True)
-    exact, estimate = chain.absorption(), ending(islands, None, sampled.sample)
+    chain = GraphChain(islands)
+    sampled = predict_epochs(islands, 5, None, until_agreement=True)
+    exact = chain.absorption()
+    estimate = predict_long_run(islands, None, sampled.sample)
     gaps = np.abs(sampled.quality - ruin.mean_quality(chain.correct_demes(5)))
     assert np.all(gaps <= 4 * sampled.quality_error + 1e-12)
     assert 0 < sampled.quality_error[-1] < 0.002

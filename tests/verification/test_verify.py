@@ -9,7 +9,7 @@ from support.walks import plant
 
 import skerry
 from skerry.verification.cases import cases
-from skerry.verification.trial import Verification, judge
+from skerry.verification.checks import Verification, check_case
 
 WALK = cases(1)[1]
 
@@ -36,11 +36,11 @@ def test_two_demes_mixed_up_in_the_record_fail_it(tmp_path):
     with skerry.run({**WALK.experiment, "seed": 1}, tmp_path / "walk.h5") as results:
         correct = results.points[0]["correct"]
     plant(results.path, "correct", correct[:, :, [1, 0, *range(2, 8)]])
-    verification = Verification((judge(WALK, skerry.open_results(results.path), 0.001),), ranks=1)
+    verification = Verification((check_case(WALK, skerry.open_results(results.path), 0.001),), ranks=1)
     assert verification.verdict == "disagrees"
     assert "Do not trust" in str(verification)
 
 
 def test_a_check_that_misses_its_planted_fault_is_inconclusive():
     harmless = replace(WALK, wrong_model={"migration.topology": "ring"})
-    assert judge(harmless, skerry.run({**WALK.experiment, "seed": 1}), 0.001).verdict == "inconclusive"
+    assert check_case(harmless, skerry.run({**WALK.experiment, "seed": 1}), 0.001).verdict == "inconclusive"

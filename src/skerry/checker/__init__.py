@@ -1,1 +1,1 @@
-"""Records against theory: statistics and verdicts."""
+"""Comparing recorded runs with theory: statistics and verdicts."""

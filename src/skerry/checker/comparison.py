@@ -1,4 +1,4 @@
-"""Holding a results file against theory: each point goes to its model's check, under one error budget."""
+"""Comparing a results file with theory. Each point goes to its model's check, and the points share alpha."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -6,7 +6,7 @@ from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import Any
 
-from skerry.checker.revision import held_against
+from skerry.checker.overrides import modelled_point
 from skerry.checker.verdict import PointComparison, Verdict, worst
 from skerry.display import Result, Table, point_title
 from skerry.errors import InputError, NoModelError
@@ -24,7 +24,7 @@ class Comparison(Result):
     points: tuple[PointComparison, ...]
     swept: tuple[str, ...]
     alpha: float
-    """The chance of a false alarm anywhere in the file. The points that a model covers share it equally."""
+    """The probability of a false alarm anywhere in the file. The points that a model covers share it equally."""
     tolerance: float
     complete: bool
     """Whether the run had finished."""
@@ -38,8 +38,9 @@ class Comparison(Result):
         if len(self.points) == 1:
             yield from self.points[0].sections()
             return
-        tally = Counter(compared.verdict for compared in self.points)
-        yield f"{self.verdict.capitalize()} ({', '.join(f'{verdict}: {count:,}' for verdict, count in tally.items())})."
+        verdicts = Counter(compared.verdict for compared in self.points)
+        counts = ", ".join(f"{verdict}: {count:,}" for verdict, count in verdicts.items())
+        yield f"{self.verdict.capitalize()} ({counts})."
         yield self._summary()
         detailed = list(range(len(self.points)))
         if len(self.points) > MOST_DETAILED:
@@ -67,7 +68,7 @@ def _objection(record: PointRecord, point: Point) -> NoModelError | None:
         covering_model(point)
     except NoModelError as error:
         return error
-    # An override can take a stopping rule out of the model, but not out of the run.
+    # A stopping rule that cut the run short biases its records, even if an override removes it from the model.
     return NoModelError(reason) if (reason := cut_short(record.point)) else None
 
 
@@ -101,24 +102,27 @@ def _check(record: PointRecord, point: Point, alpha: float, tolerance: float) ->
 def compare(
     results: ResultsSource, *, overrides: Overrides = None, alpha: float = 0.001, tolerance: float = 0.15
 ) -> Comparison:
-    """Hold results, or the finished part of them, against the theory that covers each point.
+    """Compare results, or the finished part of them, with the theory that covers each point.
 
-    `overrides` changes the model and not the records. `alpha` is the chance of a false alarm anywhere in the file.
-    `tolerance` is the gap in quality that is allowed where the model is only approximate.
+    Args:
+        results: A results file's path, or open `Results`.
+        overrides: Settings to change in the model, as a mapping or a list of "key=value". The records are not changed.
+        alpha: The probability of a false alarm anywhere in the file.
+        tolerance: The gap in quality that is allowed where the model is only approximate.
     """
     if not 0 < alpha < 1:
-        raise InputError(f"alpha = {alpha}: give a chance above 0 and below 1, such as 0.001.")
+        raise InputError(f"alpha = {alpha}: give a probability above 0 and below 1, such as 0.001.")
     if not 0 <= tolerance <= 1:
         raise InputError(f"tolerance = {tolerance}: give a gap in quality from 0 to 1, such as 0.15.")
     changes = parse_overrides(overrides)
     with nullcontext(results) if isinstance(results, Results) else open_results(results) as file:
-        held = [(record, held_against(record, changes)) for record in file.points]
-        objections = [_objection(record, point) for record, point in held]
+        modelled = [(record, modelled_point(record, changes)) for record in file.points]
+        objections = [_objection(record, point) for record, point in modelled]
         share = alpha / max(1, objections.count(None))
         points = tuple(
             _check(record, point, share, tolerance)
             if objection is None
             else _unchecked(record, point, Verdict.NO_MODEL, no_model_note(objection))
-            for (record, point), objection in zip(held, objections, strict=True)
+            for (record, point), objection in zip(modelled, objections, strict=True)
         )
         return Comparison(points, file.swept, alpha, tolerance, file.complete)

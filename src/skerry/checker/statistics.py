@@ -13,7 +13,10 @@ LEAST_EXPECTED = 20.0
 
 
 def pool(expected: NDArray[np.float64], least: float = LEAST_EXPECTED) -> NDArray[np.intp]:
-    """Label runs of adjacent cells so that each run expects at least `least`, unless there is only one run."""
+    """Label runs of adjacent cells so that the `expected` counts of each run add up to at least `least`.
+
+    If the total is smaller than that, all cells form one run.
+    """
     cumulative = np.cumsum(expected)
     starts = np.zeros(len(expected), np.intp)
     spent = 0.0
@@ -25,9 +28,14 @@ def pool(expected: NDArray[np.float64], least: float = LEAST_EXPECTED) -> NDArra
     return np.cumsum(starts)
 
 
-def binomial_p_values(successes: ArrayLike, trials: ArrayLike, chance: ArrayLike) -> NDArray[np.float64]:
-    """Exact two-sided p-values: twice the smaller tail. They are 0 for what is impossible."""
-    won, lost, p = np.asarray(successes, float), np.subtract(trials, successes, dtype=float), np.asarray(chance, float)
+def binomial_p_values(successes: ArrayLike, trials: ArrayLike, probability: ArrayLike) -> NDArray[np.float64]:
+    """Exact two-sided p-values of `successes` in `trials` that each succeed with `probability`.
+
+    Each is twice the smaller tail, and 0 for an impossible count.
+    """
+    won = np.asarray(successes, float)
+    lost = np.subtract(trials, successes, dtype=float)
+    p = np.asarray(probability, float)
     at_least = np.where(won > 0, special.betainc(np.maximum(won, 1), lost + 1, p), 1.0)
     at_most = np.where(lost > 0, special.betaincc(won + 1, np.maximum(lost, 1), p), 1.0)
     return np.asarray(np.minimum(1.0, 2 * np.minimum(at_least, at_most)))
@@ -39,7 +47,7 @@ class Fit:
 
     p_value: float
     degrees_of_freedom: int
-    """Zero if the data are too few, or the model too certain, for anything but the impossible to show."""
+    """Zero if the data are too few, or the model too certain, for a G-test. Only an impossible count then fails."""
 
 
 def _g_test(seen: NDArray[Any], expected: NDArray[np.float64], freedom: int, *margins: NDArray[np.float64]) -> Fit:
@@ -49,24 +57,29 @@ def _g_test(seen: NDArray[Any], expected: NDArray[np.float64], freedom: int, *ma
     return Fit(float(special.chdtrc(freedom, max(0.0, statistic / correction))), freedom)
 
 
-def goodness_of_fit(observed: NDArray[np.integer], chances: NDArray[np.float64]) -> Fit:
-    """Test the counts of independent draws against their chances.
+def goodness_of_fit(observed: NDArray[np.integer], probabilities: NDArray[np.float64]) -> Fit:
+    """Test the `observed` counts of independent draws against their `probabilities`.
 
-    Adjacent sparse cells are pooled, so put like cells side by side. A count in a cell of chance 0 gives p = 0.
+    Adjacent sparse cells are pooled, so put like cells side by side. A count in a cell of probability 0 gives p = 0.
     """
-    if np.any(observed[chances <= 0]):
+    if np.any(observed[probabilities <= 0]):
         return Fit(0.0, 0)
     total = int(observed.sum())
-    labels = pool(total * chances)
+    labels = pool(total * probabilities)
     if (freedom := int(labels[-1])) == 0:
         return Fit(1.0, 0)
-    seen, shares = np.bincount(labels, observed), np.bincount(labels, chances) / chances.sum()
+    seen = np.bincount(labels, observed)
+    shares = np.bincount(labels, probabilities) / probabilities.sum()
     return _g_test(seen, total * shares, freedom, shares)
 
 
 def homogeneity(first: NDArray[np.integer], second: NDArray[np.integer]) -> Fit:
-    """Test whether two sets of counts come from one distribution: `goodness_of_fit` for a model that was sampled."""
-    totals, both = np.array([first.sum(), second.sum()]), first + second
+    """Test whether the counts `first` and `second` come from one distribution.
+
+    It takes the place of `goodness_of_fit` where the model was sampled.
+    """
+    totals = np.array([first.sum(), second.sum()])
+    both = first + second
     labels = pool(both * totals.min() / totals.sum())
     if (freedom := int(labels[-1])) == 0:
         return Fit(1.0, 0)
@@ -76,13 +89,13 @@ def homogeneity(first: NDArray[np.integer], second: NDArray[np.integer]) -> Fit:
 
 
 def combine(p_values: ArrayLike) -> float:
-    """One p-value for several tests, however they depend on each other (Bonferroni). With no tests it is 1."""
+    """One p-value from several `p_values`, however the tests depend on each other (Bonferroni). With none it is 1."""
     values = np.asarray(p_values, float)
     return float(min(1.0, values.min() * values.size)) if values.size else 1.0
 
 
 @dataclass(frozen=True, eq=False)
-class Estimate:
+class IntervalEstimate:
     """Measured values with Student intervals over replicates."""
 
     value: NDArray[np.float64]
@@ -94,18 +107,29 @@ class Estimate:
     @classmethod
     def of(
         cls, value: ArrayLike, error: ArrayLike, replicates: int, alpha: float, bounds: tuple[float, float]
-    ) -> "Estimate":
-        """Each interval misses with chance `alpha`, and is cut to the `bounds` that the value cannot pass."""
+    ) -> "IntervalEstimate":
+        """Put Student intervals around measured values.
+
+        Args:
+            value: The means over replicates.
+            error: Their standard errors.
+            replicates: How many replicates they are from.
+            alpha: The probability that each interval misses.
+            bounds: The least and greatest possible values, to which the intervals are clipped.
+        """
         value, error = np.asarray(value, float), np.asarray(error, float)
-        reach = -special.stdtrit(max(1, replicates - 1), alpha / 2) * error
-        return cls(value, error, np.clip(value - reach, *bounds), np.clip(value + reach, *bounds))
+        half_width = -special.stdtrit(max(1, replicates - 1), alpha / 2) * error
+        return cls(value, error, np.clip(value - half_width, *bounds), np.clip(value + half_width, *bounds))
 
     def to_json(self) -> dict[str, NDArray[np.float64]]:
         return {"value": self.value, "low": self.low, "high": self.high}
 
 
 def standard_error(squares: ArrayLike, weight: ArrayLike, replicates: int) -> NDArray[np.float64]:
-    """The standard error of a total over replicates divided by `weight`, from its replicates' squared deviations."""
+    """The standard error of a total over `replicates` replicates, divided by `weight`.
+
+    `squares` is the sum of the replicates' squared deviations.
+    """
     if replicates < 2:
         return np.full(np.shape(squares), np.inf)
     return np.asarray(np.sqrt(np.multiply(squares, replicates / (replicates - 1))) / weight)

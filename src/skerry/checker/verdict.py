@@ -25,21 +25,22 @@ class Verdict(StrEnum):
 
 
 def worst(verdicts: Iterable[Verdict]) -> Verdict:
+    """Of `verdicts`, the one that takes precedence."""
     return max(verdicts, key=list(Verdict).index)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class PointComparison(Result):
-    """One point's records against its model. Each check subclasses it; the class itself stands for no check made."""
+    """One point's records against its model. Each check subclasses it; an unchecked point uses the class itself."""
 
     point: Point
-    """What the records were held against, after any overrides."""
+    """What the records were compared with, after any overrides."""
     verdict: Verdict
     replicates: int
     """How many finished replicates were used."""
     basis: Basis | None = None
     p_value: float | None = None
-    """For this point alone, with all its tests combined. It is judged against the point's share of alpha."""
+    """For this point alone, with all its tests combined. It is compared with the point's share of alpha."""
     largest_gap: float | None = None
     """The largest absolute difference between an observed and a predicted value."""
     notes: tuple[str, ...] = ()

@@ -16,7 +16,7 @@ def command(
     Exit codes: 0 agrees, 1 disagrees, 3 inconclusive.
     """
     from skerry.parallel.world import joined
-    from skerry.verification.trial import verify
+    from skerry.verification.checks import verify
 
     with joined() as world:
         verification = verify(seed, comm=world)

@@ -18,7 +18,9 @@ from skerry.outputs import PathLike, write_outputs
 FORMATS = ("png", "svg", "pdf")
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 PALETTE = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#7a5195", "#555555")
-OBSERVED, PREDICTED, GREY = PALETTE[0], PALETTE[1], "#6b7280"
+OBSERVED = PALETTE[0]
+PREDICTED = PALETTE[1]
+GREY = "#6b7280"
 MARKERS = "osD^vPXh"
 _MOST_MARKED = 40
 _MOST_DRAWN = 2000
@@ -26,6 +28,7 @@ _LONGEST_LABEL = 48
 
 
 def checked_format(name: str) -> str:
+    """The extension that `name` stands for, such as "png" for ".PNG". Raises InputError if it is no figure format."""
     if (extension := name.lower().lstrip(".")) not in FORMATS:
         raise InputError(f'"{name}" is not a format for figures. Use png, svg or pdf.')
     return extension
@@ -41,7 +44,9 @@ class Chart:
     figure: Figure
 
     def render(self, format: str = "png") -> bytes:
-        format, stream = checked_format(format), io.BytesIO()
+        """The contents of the figure's file in `format`: png, svg or pdf."""
+        format = checked_format(format)
+        stream = io.BytesIO()
         # With no dates or random identifiers, the same figure is the same file.
         undated: dict[str, Any] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
         with matplotlib.rc_context({"svg.hashsalt": "skerry", "pdf.fonttype": 42}):
@@ -49,7 +54,12 @@ class Chart:
         return stream.getvalue()
 
     def save(self, path: PathLike, *, overwrite: bool = False) -> None:
-        """The path's extension gives the format: .png, .svg or .pdf."""
+        """Write the figure to a file.
+
+        Args:
+            path: The file. Its extension gives the format: .png, .svg or .pdf.
+            overwrite: Whether an existing file may be replaced.
+        """
         write_outputs({Path(path): self.render(Path(path).suffix)}, overwrite)
 
     def _repr_png_(self) -> bytes:
@@ -60,15 +70,30 @@ class Charts(dict[str, Chart]):
     """Charts by name."""
 
     def files(self, folder: PathLike, format: str = "png") -> dict[Path, bytes]:
+        """The contents of each chart's file in `format`, by its path in `folder`. Nothing is written."""
         format = checked_format(format)
         return {Path(folder) / f"{name}.{format}": chart.render(format) for name, chart in self.items()}
 
     def save(self, folder: PathLike, format: str = "png", *, overwrite: bool = False) -> None:
+        """Write each figure to a file named after its chart.
+
+        Args:
+            folder: Where the files go.
+            format: png, svg or pdf.
+            overwrite: Whether existing files may be replaced.
+        """
         write_outputs(self.files(folder, format), overwrite)
 
 
 def panels(count: int = 1, columns: int = 4, *, height: float = 3.6, **sharing: Any) -> tuple[Figure, list[Axes]]:
-    """A figure of so many panels, in rows of at most `columns`."""
+    """A figure with a grid of panels.
+
+    Args:
+        count: The number of panels.
+        columns: The most panels in a row.
+        height: The height of a row, in inches.
+        sharing: Options for `Figure.subplots`, such as `sharey`.
+    """
     rows = -(-count // columns)
     columns = -(-count // rows)
     size = (6.0 if columns == 1 else 10.0, height * rows)
@@ -84,17 +109,25 @@ def panels(count: int = 1, columns: int = 4, *, height: float = 3.6, **sharing: 
     return figure, cells[:count]
 
 
-def label(axes: Axes, x: str = "", y: str = "", title: str = "", *, whole: bool = True) -> None:
-    """Name the axes. Unless told otherwise, the horizontal one counts something."""
+def label(axes: Axes, x: str = "", y: str = "", title: str = "", *, integer: bool = True) -> None:
+    """Label one panel.
+
+    Args:
+        axes: The panel.
+        x: The label of the horizontal axis.
+        y: The label of the vertical axis.
+        title: The text above the panel.
+        integer: Whether the horizontal axis has ticks only at integers.
+    """
     axes.set_xlabel(x, fontsize=11)
     axes.set_ylabel(y, fontsize=11)
     axes.set_title(title, loc="left", fontsize=11)
-    if whole:
+    if integer:
         axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
 
 
 def legend(figure: Figure, columns: int = 6) -> None:
-    """One legend above all panels, where it hides no data."""
+    """Put one legend of up to `columns` columns above all panels of `figure`, where it hides no data."""
     entries: dict[str, Any] = {}
     for axes in figure.axes:
         handles, names = axes.get_legend_handles_labels()
@@ -103,35 +136,56 @@ def legend(figure: Figure, columns: int = 6) -> None:
 
 
 def literal(text: object) -> str:
-    """A user's text, short enough for a label and never taken for a formula."""
-    whole, half = str(text), _LONGEST_LABEL // 2
-    short = whole if len(whole) <= _LONGEST_LABEL else f"{whole[:half]}…{whole[-half:]}"
+    """A user's `text`, shortened to fit a label, and escaped so that Matplotlib does not read it as a formula."""
+    full = str(text)
+    half = _LONGEST_LABEL // 2
+    short = full if len(full) <= _LONGEST_LABEL else f"{full[:half]}…{full[-half:]}"
     return short.replace("$", r"\$")
 
 
 def thinned(count: int) -> slice:
-    """Evenly spaced entries, no more than a figure can show."""
+    """A slice of evenly spaced entries out of `count`, no more than a figure can show."""
     return slice(0, count, -(-count // _MOST_DRAWN) or 1)
 
 
 def draw_theory(axes: Axes, x: ArrayLike, y: ArrayLike, colour: Any = PREDICTED, name: str = "", **style: Any) -> None:
-    """Theory is always a line. A line of one point is a dash."""
+    """Draw a prediction as a line, or as a dash if it has only one point.
+
+    Args:
+        axes: The panel.
+        x: The horizontal positions.
+        y: The predicted values.
+        colour: The line's colour.
+        name: Its entry in the legend, if any.
+        style: Further options for `Axes.plot`.
+    """
     x, y = np.asarray(x), np.asarray(y)
     dash = {"marker": "_", "markersize": 24, "markeredgewidth": 2} if len(x) == 1 else {}
     axes.plot(x[thinned(len(x))], y[thinned(len(x))], color=colour, label=name, **{"linewidth": 1.8, **dash, **style})
 
 
 def two_errors(value: ArrayLike, error: ArrayLike) -> NDArray[np.float64]:
-    """Rows of values, lows and highs, for bars of two standard errors."""
+    """Rows of values, lows and highs, for bars that reach twice the standard `error` on each side of `value`."""
     return np.asarray(value + np.outer([0, -2, 2], np.asarray(error)))
 
 
 def draw_runs(
-    axes: Axes, x: ArrayLike, bounded: ArrayLike, colour: Any = OBSERVED, name: str = "", **style: Any
+    axes: Axes, x: ArrayLike, intervals: ArrayLike, colour: Any = OBSERVED, name: str = "", **style: Any
 ) -> None:
-    """Runs are marks with intervals, or a band if there are many. `bounded` has rows of values, lows and highs."""
+    """Draw observed values as marks with error bars, or as a line in a band if there are many.
+
+    Args:
+        axes: The panel.
+        x: The horizontal positions.
+        intervals: Three rows: the values, and the low and high ends of their intervals.
+        colour: The marks' colour.
+        name: Their entry in the legend, if any.
+        style: Further options for `Axes.errorbar`.
+    """
     x = np.asarray(x)
-    x, (value, low, high) = x[thinned(len(x))], np.asarray(bounded)[:, thinned(len(x))]
+    shown = thinned(len(x))
+    x = x[shown]
+    value, low, high = np.asarray(intervals)[:, shown]
     if len(x) > _MOST_MARKED:
         axes.plot(x, value, color=colour, label=name, linewidth=1, zorder=3)
         axes.fill_between(x, low, high, color=colour, alpha=0.25, linewidth=0)
@@ -141,7 +195,14 @@ def draw_runs(
 
 
 def draw_histogram(axes: Axes, x: ArrayLike, observed: ArrayLike | None, predicted: ArrayLike) -> None:
-    """The runs as bars, and theory as a dash across each. With no runs, theory has the bars."""
+    """Draw an observed distribution as bars, and the predicted one as a dash across each.
+
+    Args:
+        axes: The panel.
+        x: The centres of the bins.
+        observed: The runs' share in each bin. If None, the prediction is drawn as bars.
+        predicted: The probability of each bin.
+    """
     x = np.asarray(x)
     width = 0.8 * (np.diff(x).min() if len(x) > 1 else 1)
     if observed is None:

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from skerry.checker.comparison import Comparison, compare
+from skerry.checker.overrides import changed_settings
 from skerry.checker.populations.result import ExactComparison
-from skerry.checker.revision import changed_settings
 from skerry.checker.ruin.result import RuinComparison
 from skerry.checker.verdict import PointComparison, Verdict
 from skerry.display import Table, point_title
@@ -54,8 +54,11 @@ def _numbered(charts: Iterable[Chart], index: int, count: int) -> list[Chart]:
 class Report:
     """Results against theory, as a page, as figures and as tables.
 
-    `comparison` is that of these results; by default it is made with the default options. `points` are those to
-    show in full: by default all of a few, or else the one with the largest gap for each verdict.
+    Args:
+        results: A results file's path, or open `Results`.
+        comparison: What `compare` gave for these results. By default it is made with the default options.
+        points: The numbers of the points to show in full. By default, all of a sweep of up to four, and otherwise the
+            one with the largest gap for each verdict.
     """
 
     def __init__(
@@ -65,14 +68,16 @@ class Report:
         self.comparison = comparison or compare(self._results)
         if len(self.comparison.points) != len(self._results.points):
             raise InputError(f"the comparison is not one of {self._results.path}: their numbers of points differ.")
-        self._detailed = [record.index for record in selected(self._results, points or self._most_telling())]
+        self._detailed = [record.index for record in selected(self._results, points or self._default_points())]
 
     def _worst_first(self) -> list[int]:
-        points, rank = self.comparison.points, list(Verdict).index
+        points = self.comparison.points
+        rank = list(Verdict).index
         return sorted(range(len(points)), key=lambda i: (-rank(points[i].verdict), -(points[i].largest_gap or 0)))
 
-    def _most_telling(self) -> list[int]:
-        points, order = self.comparison.points, self._worst_first()
+    def _default_points(self) -> list[int]:
+        points = self.comparison.points
+        order = self._worst_first()
         if len(points) <= _MOST_DETAILED:
             return sorted(order)
         return sorted({points[index].verdict: index for index in reversed(order)}.values(), key=order.index)
@@ -107,21 +112,23 @@ class Report:
         return comparison_tables(self.comparison)
 
     def _findings(self, index: int) -> Iterator[str]:
-        compared, ran = self.comparison.points[index], self._results.points[index].point
+        compared = self.comparison.points[index]
+        ran = self._results.points[index].point
         facts = zip(_FACTS, _facts(compared), strict=True)
         yield " · ".join(f"{name}: {value}" for name, value in facts if value is not None)
         yield from compared.notes
-        # A disagreement names the changes among its causes.
+        # The notes of a disagreement already list the changed settings.
         if compared.verdict is not Verdict.DISAGREES and (changes := changed_settings(ran, compared.point)):
             yield f"Here {changes}."
 
     def _banner(self) -> Section:
-        comparison, verdict = self.comparison, self.comparison.verdict
+        comparison = self.comparison
+        verdict = self.comparison.verdict
         if len(comparison.points) == 1:
             lines = list(self._findings(0))
         else:
-            tally = Counter(comparison.points[index].verdict for index in self._worst_first())
-            counts = ", ".join(f"{name}: {count:,}" for name, count in tally.items())
+            verdicts = Counter(comparison.points[index].verdict for index in self._worst_first())
+            counts = ", ".join(f"{name}: {count:,}" for name, count in verdicts.items())
             lines = [f"That is the worst verdict of the {len(comparison.points):,} points ({counts})."]
             if any(one.basis == "approximate" for one in comparison.points):
                 lines.append("On the approximate basis a verdict is about the model, and no proof about the engine.")
@@ -131,7 +138,8 @@ class Report:
         return Section(title, lines, verdict)
 
     def _sweep(self) -> Section:
-        comparison, listed = self.comparison, self._worst_first()[:_MOST_LISTED]
+        comparison = self.comparison
+        listed = self._worst_first()[:_MOST_LISTED]
         rows = [
             [i, one.verdict, *(abridged(one.point.settings.get(key)) for key in comparison.swept), *_facts(one)]
             for i, one in ((i, comparison.points[i]) for i in listed)
@@ -146,7 +154,8 @@ class Report:
         return Section("The sweep", blocks)
 
     def _point(self, index: int) -> Section:
-        compared, ran = self.comparison.points[index], self._results.points[index].point
+        compared = self.comparison.points[index]
+        ran = self._results.points[index].point
         blocks: list[Block] = [setup_sentence(ran), *self._point_charts[index]]
         if details := list(compared.details()):
             blocks.append(Folded("The numbers", details))
@@ -157,7 +166,8 @@ class Report:
         return Section(title, [*self._findings(index), *blocks], compared.verdict)
 
     def _provenance(self) -> Section:
-        results, options = self._results, {"alpha": self.comparison.alpha, "tolerance": self.comparison.tolerance}
+        results = self._results
+        options = {"alpha": self.comparison.alpha, "tolerance": self.comparison.tolerance}
         blocks: list[Block] = [_listing("The file and the comparison", {**results.provenance, **options})]
         blocks += ["The experiment, as it was typed:", Verbatim(abridged(results.experiment, _LONGEST_TEXT))]
         if results.overrides:
@@ -178,7 +188,15 @@ class Report:
         format: str = "png",
         overwrite: bool = False,
     ) -> None:
-        """Write the page to a file, the figures to a folder as png, svg or pdf, and the tables to a folder as CSV."""
+        """Write the parts of the report that are given a path.
+
+        Args:
+            page: The file for the HTML page.
+            figures: The folder for the figures.
+            tables: The folder for the tables, as CSV.
+            format: That of the figures: png, svg or pdf.
+            overwrite: Whether existing files may be replaced.
+        """
         files = {} if page is None else {Path(page): self.html().encode(errors="replace")}
         if figures is not None:
             files |= self.charts.files(figures, format)
@@ -189,8 +207,13 @@ class Report:
 
 
 def prediction_charts(prediction: Prediction) -> Charts:
-    """The figures of a prediction, by name. Of a long sweep, 12 evenly spaced points are drawn."""
-    charts, count = [], len(prediction.points)
+    """The figures of a prediction, by name.
+
+    Args:
+        prediction: What `predict` returned. Of a long sweep, 12 evenly spaced points are drawn.
+    """
+    charts = []
+    count = len(prediction.points)
     for index in spread(count, _MOST_PREDICTED):
         predicted = prediction.points[index]
         drawn = [topology_chart(predicted.point)]

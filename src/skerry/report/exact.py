@@ -7,8 +7,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
+from skerry.checker.populations.counts import EpochComparison
 from skerry.checker.populations.result import ExactComparison
-from skerry.checker.populations.tallies import EpochComparison
 from skerry.display import telling
 from skerry.errors import NoModelError
 from skerry.experiment.point import Point
@@ -33,6 +33,7 @@ _MOST_RIVALS = 16
 
 
 def mean_fitness_bounds(found: EpochComparison) -> NDArray[np.float64]:
+    """The observed mean fitness in `found`, with bounds of two standard errors, as `draw_runs` takes them."""
     return two_errors(found.observed_mean_fitness, found.mean_fitness_error)
 
 
@@ -44,10 +45,10 @@ def _curves(found: EpochComparison) -> Chart:
     label(fitness, "epoch", title="Mean fitness")
     gap.axhline(0, color=PREDICTED, linewidth=1.8)
     draw_runs(gap, epochs, mean_fitness_bounds(found) - found.predicted_mean_fitness)
-    label(gap, "epoch", title="Runs less theory")
+    label(gap, "epoch", title="Observed minus predicted")
     draw_theory(present, epochs, found.predicted_optimum_present)
     draw_runs(present, epochs, two_errors(found.observed_optimum_present, found.optimum_present_error))
-    label(present, "epoch", title="Chance that an optimum is present")
+    label(present, "epoch", title="Probability that an optimum is present")
     legend(figure)
     caption = "The runs beside the chain. Bars are two standard errors, so about one in twenty misses by chance."
     return Chart("mean-fitness", caption, figure)
@@ -59,7 +60,7 @@ def _distribution(found: EpochComparison) -> Chart:
     for axes, row in zip(cells, rows, strict=True):
         draw_histogram(axes, found.fitness_bins, found.observed_fitness[row], found.predicted_fitness[row])
         title = f"Epoch {found.tested_epochs[row]:,}"
-        label(axes, "mean fitness", "share of replicates" * (row == 0), title, whole=False)
+        label(axes, "mean fitness", "share of replicates" * (row == 0), title, integer=False)
     legend(figure)
     return Chart("fitness-distribution", "The distribution of the mean fitness over all islands.", figure)
 
@@ -73,7 +74,7 @@ def _rivals(compared: ExactComparison) -> Chart:
     axes.barh([compared.rivals[i] for i in order], evidence, 0.7, color=np.where(evidence > 0, PREDICTED, OBSERVED))
     axes.axvline(0, color="black", linewidth=0.8)
     axes.set_xscale("symlog")
-    label(axes, "log likelihood ratio against the chain", whole=False)
+    label(axes, "log likelihood ratio against the chain", integer=False)
     caption = "The nearby chains that fit best. A bar to the right explains the recorded steps better than the model."
     return Chart("rivals", caption, figure)
 
@@ -81,15 +82,16 @@ def _rivals(compared: ExactComparison) -> Chart:
 def _draw_measures(axes: Axes, grown: Growth) -> None:
     """Each invariant measure as a sideways histogram, scaled to its own mode."""
     for place, measure in enumerate(grown.measures):
-        levels, chances = measure.fitness_levels, measure.fitness_chances
+        levels = measure.fitness_levels
+        probabilities = measure.fitness_probabilities
         span = np.ptp(levels) or 1.0
         step = np.diff(levels).min(initial=span / 4)
-        # Evenly spaced levels are pooled in whole numbers, or some bars would hold more of them than others.
+        # A bar's height is a multiple of the levels' spacing, so that every bar holds equally many levels.
         height = step * np.ceil(span / step / _MOST_LEVELS)
         top = levels[-1] + step / 2
-        chances = np.bincount(((top - levels) // height).astype(int), chances).astype(float)
-        levels = top - height * (np.arange(len(chances)) + 0.5)
-        widths = 0.85 * chances / chances.max()
+        probabilities = np.bincount(((top - levels) // height).astype(int), probabilities).astype(float)
+        levels = top - height * (np.arange(len(probabilities)) + 0.5)
+        widths = 0.85 * probabilities / probabilities.max()
         name = "invariant measure"
         axes.barh(
             levels, widths, min(0.9 * height, span / 20), place - widths / 2, color=OBSERVED, alpha=0.55, label=name
@@ -101,7 +103,7 @@ def _draw_measures(axes: Axes, grown: Growth) -> None:
 
 
 def growth_chart(point: Point) -> Chart:
-    """Theorem 2. Raises NoModelError where it does not apply, or where no size can be solved."""
+    """Theorem 2 for `point`. Raises NoModelError where it does not apply, or where no size can be solved."""
     if not (grown := growth(point)).measures:
         raise NoModelError("the chain mixes too slowly for its invariant measure to be found")
     figure, (path, measures, distance) = panels(3, height=3.9, width_ratios=[2, 4, 2])
@@ -112,20 +114,21 @@ def growth_chart(point: Point) -> Chart:
     label(path, "generation", "mean fitness", "Infinite islands")
     measures.sharey(path)
     _draw_measures(measures, grown)
-    label(measures, "island size", title="Finite islands, in the long run", whole=False)
+    label(measures, "island size", title="Finite islands, in the long run", integer=False)
     distance.plot(grown.sizes, grown.distances, "o-", color=OBSERVED, markersize=4)
     distance.set_ylim(bottom=0)
     label(distance, "island size", "expected total variation", "Distance between them")
     legend(figure)
     caption = (
-        "Theorem 2, from theory alone. As the islands grow, the invariant measure gathers on the fixed points of the "
-        f"infinite population. The dashed line is where its trajectory is after {len(fitness) - 1} generations; "
-        "if there are several stable fixed points, the measure may favour another."
+        "Theorem 2, from theory alone. As the islands grow, the invariant measure concentrates on the fixed points "
+        f"of the infinite population. The dashed line is where its trajectory is after {len(fitness) - 1} "
+        "generations; if there are several stable fixed points, the measure may favour another."
     )
     return Chart("theorem-2", caption, figure)
 
 
 def comparison_charts(compared: ExactComparison) -> Iterator[Chart]:
+    """The figures of a point that was `compared` with the exact chain."""
     if compared.by_epoch is not None:
         yield _curves(compared.by_epoch)
         yield _distribution(compared.by_epoch)
@@ -136,11 +139,13 @@ def comparison_charts(compared: ExactComparison) -> Iterator[Chart]:
 
 
 def prediction_charts(predicted: ExactPrediction) -> Iterator[Chart]:
-    distances, epochs = predicted.distance_to_stationary, np.arange(len(predicted.mean_fitness)) + 1
+    """The figures of what the exact chain `predicted` for a point."""
+    distances = predicted.distance_to_stationary
+    epochs = np.arange(len(predicted.mean_fitness)) + 1
     figure, cells = panels(2 if distances is None else 3)
     curves = [
         ("Mean fitness", predicted.mean_fitness, predicted.stationary_mean_fitness),
-        ("Chance that an optimum is present", predicted.optimum_present, predicted.stationary_optimum_present),
+        ("Probability that an optimum is present", predicted.optimum_present, predicted.stationary_optimum_present),
         ("Distance to stationary", distances, None),
     ]
     for axes, (title, curve, limit) in zip(cells, curves, strict=False):

@@ -1,4 +1,4 @@
-"""One HTML page that needs nothing else: no script, no link to follow, and every figure inside it."""
+"""A self-contained HTML page: it has no scripts or external links, and its figures are embedded."""
 
 import base64
 from collections.abc import Sequence
@@ -42,7 +42,10 @@ def _data_url(chart: Chart) -> str:
 
 
 def render_page(subject: str, banner: Section, sections: Sequence[Section]) -> str:
-    """The banner comes first, in the colour of its verdict. All text is escaped."""
+    """The HTML of a page about `subject`: the `banner` in the colour of its verdict, and then the `sections`.
+
+    All text is escaped.
+    """
     environment = Environment(
         loader=PackageLoader("skerry.report"), autoescape=True, undefined=StrictUndefined, trim_blocks=True
     )

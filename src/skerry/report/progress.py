@@ -20,7 +20,8 @@ _MOST_POINTS = 6
 def _curves(snapshot: Snapshot, demes: list[int]) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
     """The epochs to draw, and the means over replicates by measure, epoch and deme."""
     epochs = np.union1d(np.arange(snapshot.epochs)[thinned(snapshot.epochs)], snapshot.epochs - 1)
-    totals, reached = np.zeros((len(_MEASURES), len(epochs), len(demes))), np.zeros(len(epochs))
+    totals = np.zeros((len(_MEASURES), len(epochs), len(demes)))
+    reached = np.zeros(len(epochs))
     for tile in snapshot.tiles(*_MEASURES):
         drawn = slice(*np.searchsorted(epochs, [tile.epochs.start, tile.epochs.stop]))
         within = epochs[drawn] - tile.epochs.start
@@ -48,7 +49,10 @@ def _draw(pair: Sequence[Axes], snapshot: Snapshot, title: str) -> None:
 
 
 def progress_chart(records: Sequence[PointRecord], swept: Sequence[str]) -> Chart | None:
-    """A row for each record that has an epoch to show. None if none has."""
+    """A row of panels for each of `records` that has a completed epoch, titled with its `swept` settings.
+
+    None if no record has one.
+    """
     if not (started := [snapshot for snapshot in map(Snapshot, records) if snapshot.epochs]):
         return None
     figure, cells = panels(2 * len(started), 2, height=3.6 if len(started) == 1 else 2.8, sharey="row")
@@ -64,7 +68,12 @@ def progress_chart(records: Sequence[PointRecord], swept: Sequence[str]) -> Char
 
 
 def plot(results: ResultsSource, points: Sequence[int] | None = None) -> Chart:
-    """Draw each deme's best and mean fitness, for the given points or for up to six evenly spaced ones."""
+    """Draw each deme's best and mean fitness by epoch, averaged over the replicates.
+
+    Args:
+        results: A results file's path, or open `Results`.
+        points: The numbers of the points to draw. By default, up to six evenly spaced ones.
+    """
     file = open_results(results)
     records = selected(file, points or spread(len(file.points), _MOST_POINTS))
     if (chart := progress_chart(records, file.swept)) is None:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from skerry.checker.ruin.response import Response
 from skerry.checker.ruin.result import RuinComparison
-from skerry.checker.statistics import Estimate
+from skerry.checker.statistics import IntervalEstimate
 from skerry.display import telling
 from skerry.report.chart import (
     GREY,
@@ -28,7 +28,8 @@ _MOST_BARS = 40
 _MOST_SIZES = 4
 
 
-def bounded(estimate: Estimate) -> NDArray[np.float64]:
+def with_interval(estimate: IntervalEstimate) -> NDArray[np.float64]:
+    """The values, lows and highs of `estimate`, as the rows that `draw_runs` takes."""
     return np.array([estimate.value, estimate.low, estimate.high])
 
 
@@ -36,21 +37,24 @@ def _quality(compared: RuinComparison) -> Chart:
     figure, (curve, gap) = panels(2)
     epochs = np.arange(len(compared.predicted_quality)) + 1
     draw_theory(curve, epochs, compared.predicted_quality, name="theory")
-    draw_runs(curve, epochs, bounded(compared.quality), name="runs")
+    draw_runs(curve, epochs, with_interval(compared.quality), name="runs")
     curve.set_ylim(0, 1.03)
     label(curve, "epoch", "quality", "Fraction of correct blocks")
     if compared.tolerance is not None:
         gap.axhspan(-compared.tolerance, compared.tolerance, color=PALETTE[2], alpha=0.12, lw=0, label="tolerance")
     gap.axhline(0, color=PREDICTED, linewidth=1.8)
-    draw_runs(gap, epochs, bounded(compared.gap))
-    label(gap, "epoch", "gap", "Runs less theory")
+    draw_runs(gap, epochs, with_interval(compared.gap))
+    label(gap, "epoch", "gap", "Observed minus predicted")
     legend(figure)
-    caption = f"Quality after each epoch. The chance that any of the intervals misses is at most {compared.alpha:.2g}."
+    caption = (
+        f"Quality after each epoch. The probability that any of the intervals misses is at most {compared.alpha:.2g}."
+    )
     return Chart("quality", caption, figure)
 
 
 def _distribution(predicted: NDArray[np.float64], observed: NDArray[np.float64] | None = None) -> Chart:
-    epochs, outcomes = telling(len(predicted)), predicted.shape[1]
+    epochs = telling(len(predicted))
+    outcomes = predicted.shape[1]
     figure, cells = panels(len(epochs), height=3.2, sharey=outcomes <= _MOST_BARS)
     for axes, epoch in zip(cells, epochs, strict=True):
         both = np.array([predicted[epoch], (predicted if observed is None else observed)[epoch]])
@@ -72,12 +76,14 @@ def _draw_response(axes: Axes, response: Response, p: float) -> int:
     sizes, group = np.unique(response.size, return_inverse=True)
     shown = np.sort(sizes[np.argsort(-np.bincount(group, response.trials), kind="stable")[:_MOST_SIZES]])
     for size, colour in zip(shown, PALETTE, strict=False):
-        copies, rows = np.linspace(0, size, 200), np.flatnonzero(response.size == size)
-        rows, alone = rows[np.argsort(response.copies[rows])], len(shown) == 1
+        copies = np.linspace(0, size, 200)
+        rows = np.flatnonzero(response.size == size)
+        rows = rows[np.argsort(response.copies[rows])]
+        alone = len(shown) == 1
         draw_theory(axes, copies, success(copies, size, p), PREDICTED if alone else colour, "equation 2" * alone)
         name = "runs" if alone else f"demes of {size:,}"
-        draw_runs(axes, response.copies[rows], bounded(response.measured)[:, rows], colour, name)
-    label(axes, "correct copies after migration", "chance of success", "A deme's response")
+        draw_runs(axes, response.copies[rows], with_interval(response.measured)[:, rows], colour, name)
+    label(axes, "correct copies after migration", "probability of success", "A deme's response")
     return len(sizes) - len(shown)
 
 
@@ -85,11 +91,13 @@ def _response(compared: RuinComparison, response: Response) -> Chart:
     figure, cells = panels(2 if compared.dependence else 1)
     assert compared.point.p is not None
     left_out = _draw_response(cells[0], response, compared.point.p)
-    caption = "The chance that a deme converges to the correct block, from so many copies: equation 2 is the line."
+    caption = (
+        "The probability that a deme converges to the correct block, by its starting copies. The line is equation 2."
+    )
     caption += f" {left_out:,} rarer deme sizes are only in the table." * bool(left_out)
     if dependence := compared.dependence:
         cells[1].axhline(0, color=PREDICTED, linewidth=1.8)
-        draw_runs(cells[1], dependence.epochs, bounded(dependence.correlation))
+        draw_runs(cells[1], dependence.epochs, with_interval(dependence.correlation))
         label(cells[1], "epoch", "correlation", "Dependence between neighbours")
         caption += " The model also takes neighbours' outcomes to be uncorrelated, given their starting copies."
     legend(figure, 4)
@@ -97,6 +105,7 @@ def _response(compared: RuinComparison, response: Response) -> Chart:
 
 
 def comparison_charts(compared: RuinComparison) -> Iterator[Chart]:
+    """The figures of a point that was `compared` with the gambler's ruin."""
     yield _quality(compared)
     yield _distribution(compared.predicted_correct_demes, compared.correct_demes)
     if compared.response:
@@ -104,6 +113,7 @@ def comparison_charts(compared: RuinComparison) -> Iterator[Chart]:
 
 
 def prediction_charts(predicted: RuinPrediction) -> Iterator[Chart]:
+    """The figures of what the gambler's ruin `predicted` for a point."""
     figure, (axes,) = panels()
     draw_theory(axes, np.arange(len(predicted.quality)) + 1, predicted.quality, name="theory")
     if predicted.long_run is not None:

@@ -15,7 +15,7 @@ from skerry.checker.verdict import PointComparison, Verdict
 from skerry.display import telling
 from skerry.report.chart import GREY, PALETTE, Chart, draw_runs, draw_theory, label, legend, literal, panels
 from skerry.report.exact import mean_fitness_bounds
-from skerry.report.ruin import bounded
+from skerry.report.ruin import with_interval
 
 _MOST_PANELS = 12
 _MARKS = {
@@ -44,13 +44,13 @@ class _Curve:
 def _curves(comparison: Comparison) -> Iterator[_Curve]:
     for index, one in enumerate(comparison.points):
         if isinstance(one, RuinComparison):
-            yield _Curve(index, one, "quality", bounded(one.quality), one.predicted_quality)
+            yield _Curve(index, one, "quality", with_interval(one.quality), one.predicted_quality)
         elif isinstance(one, ExactComparison) and (found := one.by_epoch):
             yield _Curve(index, one, "mean fitness", mean_fitness_bounds(found), found.predicted_mean_fitness)
 
 
 def _grouped(curves: Sequence[_Curve], keys: Sequence[str]) -> list[list[_Curve]]:
-    """Together, the curves that are alike in these settings."""
+    """The curves in groups, within which the settings named in `keys` are equal."""
     groups = defaultdict(list)
     for curve in curves:
         groups[repr([curve.compared.point.settings.get(key) for key in keys])].append(curve)
@@ -58,7 +58,10 @@ def _grouped(curves: Sequence[_Curve], keys: Sequence[str]) -> list[list[_Curve]
 
 
 def _along_a_key(curves: Sequence[_Curve], swept: Sequence[str]) -> Chart | None:
-    """The measure against the numeric setting that leaves the fewest panels for the others."""
+    """The measure plotted against one numeric setting, with a panel for each combination of the others.
+
+    The setting is the one that needs the fewest panels. None if no setting is suitable.
+    """
     options = []
     for key in swept:
         values = [curve.compared.point.settings.get(key) for curve in curves]
@@ -80,7 +83,7 @@ def _along_a_key(curves: Sequence[_Curve], swept: Sequence[str]) -> Chart | None
         for epoch, colour in zip(epochs, PALETTE, strict=False):
             draw_theory(axes, x, [curve.predicted[epoch] for curve in group], colour, f"epoch {epoch + 1:,}")
             draw_runs(axes, x, np.transpose([curve.observed[:, epoch] for curve in group]), colour)
-        label(axes, key, group[0].measure * (axes is cells[0]), group[0].named(free), whole=isinstance(x[0], int))
+        label(axes, key, group[0].measure * (axes is cells[0]), group[0].named(free), integer=isinstance(x[0], int))
     legend(figure)
     varied = [other for other in swept if other not in (key, *free) and len(_grouped(curves, [other])) > 1]
     tied = "".join(f"; {other} changes with it" for other in varied)
@@ -120,14 +123,14 @@ def _gaps(curves: Sequence[_Curve]) -> Chart:
             }
             parity.plot(predicted, observed, label=verdict, **style)
             along.plot(index, observed - predicted, **style)
-    label(parity, f"predicted {curves[0].measure}", f"observed {curves[0].measure}", whole=False)
-    label(along, "point", "runs less theory")
+    label(parity, f"predicted {curves[0].measure}", f"observed {curves[0].measure}", integer=False)
+    label(along, "point", "observed minus predicted")
     legend(figure)
     return Chart("gaps", "Each point at the epoch of its largest gap.", figure)
 
 
 def sweep_charts(comparison: Comparison) -> Iterator[Chart]:
-    """The charts of each measure, since a sweep may cross from one model to the other."""
+    """The overview charts of `comparison`. Each measure has its own, since a sweep may span both models."""
     everything = list(_curves(comparison))
     for measure in dict.fromkeys(curve.measure for curve in everything):
         curves = [curve for curve in everything if curve.measure == measure]

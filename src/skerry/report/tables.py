@@ -9,7 +9,7 @@ import numpy as np
 from skerry.checker.comparison import Comparison
 from skerry.checker.populations.result import ExactComparison
 from skerry.checker.ruin.result import RuinComparison
-from skerry.checker.statistics import Estimate
+from skerry.checker.statistics import IntervalEstimate
 from skerry.checker.verdict import PointComparison
 from skerry.display import Table, json_values
 
@@ -17,7 +17,7 @@ Columns = dict[str, Any]
 """Arrays by header, which broadcast against each other."""
 
 
-def _interval(name: str, estimate: Estimate) -> Columns:
+def _interval(name: str, estimate: IntervalEstimate) -> Columns:
     return {name: estimate.value, f"{name}_low": estimate.low, f"{name}_high": estimate.high}
 
 
@@ -56,7 +56,9 @@ def _parts(one: PointComparison) -> Iterator[tuple[str, Columns]]:
 
 
 def comparison_tables(comparison: Comparison) -> dict[str, Table]:
-    headers, rows = {}, defaultdict[str, list[list[Any]]](list)
+    """The tables of `comparison` by name. Each row starts with its point's number and swept settings."""
+    headers = {}
+    rows = defaultdict[str, list[list[Any]]](list)
     for index, one in enumerate(comparison.points):
         place = [index, *map(one.point.settings.get, comparison.swept)]
         for name, columns in _parts(one):

@@ -10,7 +10,7 @@ from skerry.experiment.point import Point
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class PointPrediction(Result):
-    """The theory's word on one point. Each model subclasses it; the class itself stands for a point with no model."""
+    """The prediction for one point. Each model subclasses it; a point with no model uses the class itself."""
 
     point: Point
     model: str | None = None

@@ -17,8 +17,9 @@ MOST_DETAILED = 12
 
 
 def covering_model(point: Point) -> Literal["ruin", "populations"]:
-    """The model for this point. If there is none, the error names an assumption of each that the point breaks."""
-    ruin, exact = ruin_objection(point), exact_objection(point, any_size=True)
+    """The model that covers `point`. If none does, NoModelError names an assumption of each that it breaks."""
+    ruin = ruin_objection(point)
+    exact = exact_objection(point, any_size=True)
     if ruin is None:
         return "ruin"
     if exact is None:
@@ -29,6 +30,7 @@ def covering_model(point: Point) -> Literal["ruin", "populations"]:
 
 
 def no_model_note(error: NoModelError) -> str:
+    """The sentence that reports `error` among a point's notes."""
     return f"No model applies: {error}."
 
 
@@ -79,6 +81,10 @@ def predict(source: ExperimentSource, overrides: Overrides | None = None) -> Pre
     """What the theory expects of an experiment, without running it.
 
     A point that no model covers is kept, with the reason. If none is covered, NoModelError is raised.
+
+    Args:
+        source: An experiment: a path, a mapping of settings, or what `load` returned.
+        overrides: Settings to change, as a mapping or a list of "key=value".
     """
     experiment = load(source, overrides)
     points = tuple(map(_predict_point, experiment.points))

@@ -1,1 +1,1 @@
-"""Proving an installation right: runs whose law is known exactly, under whatever launcher started them."""
+"""Verifying an installation, by runs whose distribution is known exactly, under whatever launcher started them."""

@@ -7,7 +7,7 @@ _LEAST_RING = 8
 
 
 @dataclass(frozen=True)
-class Case:
+class VerificationCase:
     name: str
     experiment: dict[str, Any]
     fault: str
@@ -15,7 +15,7 @@ class Case:
     wrong_model: dict[str, Any]
 
 
-def _walks(ring: int, backwards: dict[str, Any]) -> list[Case]:
+def _walks(ring: int, backwards: dict[str, Any]) -> list[VerificationCase]:
     walk = {"ga.kind": "walk", "epochs": 4, "problem.kind": "trap", "problem.blocks": 10, "problem.order": 3}
     uneven = {
         "replicates": 2_000,
@@ -25,12 +25,12 @@ def _walks(ring: int, backwards: dict[str, Any]) -> list[Case]:
     }
     around = {"replicates": max(200, 8_000 // ring), "demes.count": ring, "demes.size": 24, "migration.migrants": 6}
     return [
-        Case("walk on an uneven graph", walk | uneven, "one migrant too many", {"migration.migrants": 6}),
-        Case("walk around all ranks", walk | around, "the ring run backwards", backwards),
+        VerificationCase("walk on an uneven graph", walk | uneven, "one migrant too many", {"migration.migrants": 6}),
+        VerificationCase("walk around all ranks", walk | around, "the ring run backwards", backwards),
     ]
 
 
-def _genetic(ring: int, backwards: dict[str, Any]) -> list[Case]:
+def _genetic(ring: int, backwards: dict[str, Any]) -> list[VerificationCase]:
     small = {
         "preset": "agents",
         "replicates": 20_000,
@@ -63,15 +63,19 @@ def _genetic(ring: int, backwards: dict[str, Any]) -> list[Case]:
     }
     around = {"replicates": max(300, 32_000 // ring), "demes.count": ring, "record.populations": True}
     return [
-        Case("GA with random edges", small | random_edges, "the printed equations", {"theory.model": "printed"}),
-        Case("GA on mixed islands", small | mixed, "the wrong succession", {"ga.succession": "vose"}),
-        Case("GA that minimises", small | replacing | minimised, "10% more mutation", {"ga.mutation_rate": 0.055}),
-        Case("GA around all ranks", small | replacing | around, "the ring run backwards", backwards),
+        VerificationCase(
+            "GA with random edges", small | random_edges, "the printed equations", {"theory.model": "printed"}
+        ),
+        VerificationCase("GA on mixed islands", small | mixed, "the wrong succession", {"ga.succession": "vose"}),
+        VerificationCase(
+            "GA that minimises", small | replacing | minimised, "10% more mutation", {"ga.mutation_rate": 0.055}
+        ),
+        VerificationCase("GA around all ranks", small | replacing | around, "the ring run backwards", backwards),
     ]
 
 
-def cases(ranks: int) -> list[Case]:
-    """The rings have at least a deme for each rank, so that every rank sends and receives migrants."""
+def cases(ranks: int) -> list[VerificationCase]:
+    """The cases for a job of `ranks` ranks. The rings have a deme for each, so that every rank sends and receives."""
     ring = max(_LEAST_RING, ranks)
     backwards = {"migration.edges": [[(deme + 1) % ring, deme] for deme in range(ring)]}
     return _walks(ring, backwards) + _genetic(ring, backwards)

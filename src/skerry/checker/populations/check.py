@@ -2,17 +2,23 @@
 
 from collections.abc import Sequence
 
+from skerry.checker.overrides import changed_settings
+from skerry.checker.populations.counts import EpochComparison
 from skerry.checker.populations.evidence import LEAST_OBSERVED, Evidence, gather
 from skerry.checker.populations.result import ExactComparison
-from skerry.checker.populations.tallies import EpochComparison
-from skerry.checker.revision import changed_settings
 from skerry.checker.statistics import Fit, combine
 from skerry.checker.verdict import Verdict
 from skerry.errors import NoModelError
 from skerry.experiment.point import Point
 from skerry.records.reader import PointRecord
-from skerry.theory.populations.chain import Chain
-from skerry.theory.populations.cost import matrices_objection, most_epochs, refusal, require_covered, size_objection
+from skerry.theory.populations.chain import PopulationChain
+from skerry.theory.populations.cost import (
+    matrices_objection,
+    most_epochs,
+    require_covered,
+    size_objection,
+    too_large_error,
+)
 from skerry.theory.populations.prediction import PRINTED_CAVEAT, model_name
 
 _SHARES = {
@@ -25,17 +31,17 @@ _SHARES = {
 """How the families of tests share alpha."""
 
 
-def _checkable_chain(record: PointRecord, point: Point) -> Chain:
+def _checkable_chain(record: PointRecord, point: Point) -> PopulationChain:
     require_covered(point)
     if "population" not in record:
         if objection := size_objection(point):
-            raise refusal(point, objection)
+            raise too_large_error(point, objection)
         raise NoModelError(
-            "the exact chain is held against whole populations; run again with record.populations = true"
+            "the exact chain is compared with whole populations; run again with record.populations = true"
         )
     if objection := matrices_objection(point):
-        raise refusal(point, objection)
-    return Chain(point)
+        raise too_large_error(point, objection)
+    return PopulationChain(point)
 
 
 def _tests_of_fit(transition_fits: Sequence[Fit], by_epoch: EpochComparison | None) -> dict[str, float]:
@@ -51,39 +57,45 @@ def _tests_of_fit(transition_fits: Sequence[Fit], by_epoch: EpochComparison | No
 
 
 def _cause(ran: Point, evidence: Evidence, alpha: float) -> str | None:
-    # Every rival has the same fitness function, so none can explain a wrong fitness.
-    rival = None if evidence.wrong_fitness else evidence.rivals.best(alpha)
-    nearby = rival and f"of the nearby settings tried, the runs are best explained by {rival}"
+    # Every alternative has the same fitness function, so none can explain a wrong fitness.
+    alternative = None if evidence.wrong_fitness else evidence.alternatives.best(alpha)
+    nearby = alternative and f"of the nearby settings tried, the runs are best explained by {alternative}"
     return "; ".join(filter(None, [changed_settings(ran, evidence.chain.point), nearby])) or None
 
 
 def check_point(record: PointRecord, point: Point, alpha: float) -> ExactComparison:
-    """Test a record's finished replicates against `point`'s chain, with a false-alarm rate of at most `alpha`.
+    """Test the finished replicates of `record` against the chain of `point`, at level `alpha`.
 
     If the chain has too many states to follow, the transitions are still tested.
     """
-    chain, too_large = _checkable_chain(record, point), size_objection(point)
+    chain = _checkable_chain(record, point)
+    too_large = size_objection(point)
     followed = 0 if too_large else min(point.epochs, most_epochs(point) // 10)
     evidence = gather(record, chain, followed)
     by_epoch = evidence.epochs.compare() if evidence.epochs else None
-    transition_fits, rivals = tuple(table.fit() for table in evidence.tables), evidence.rivals
+    transition_fits = tuple(table.fit() for table in evidence.tables)
+    alternatives = evidence.alternatives
 
-    replicates, tests = int(record.finished.sum()), _tests_of_fit(transition_fits, by_epoch)
-    is_enough = replicates * point.epochs >= LEAST_OBSERVED and (bool(tests) or evidence.speaks_without_cells)
-    tests |= {"rival settings": rivals.p_value, "least likely transition": evidence.surprise_p_value}
+    replicates = int(record.finished.sum())
+    tests = _tests_of_fit(transition_fits, by_epoch)
+    is_enough = replicates * point.epochs >= LEAST_OBSERVED and (bool(tests) or evidence.is_informative)
+    tests |= {"rival settings": alternatives.p_value, "least likely transition": evidence.least_likely_p_value}
     spent = sum(_SHARES[name] for name in tests)
     p_value = 0.0 if evidence.impossible else min(1.0, *(p * spent / _SHARES[name] for name, p in tests.items()))
 
     cause = needed = None
     if p_value <= alpha:
-        verdict, cause = Verdict.DISAGREES, _cause(record.point, evidence, alpha)
+        verdict = Verdict.DISAGREES
+        cause = _cause(record.point, evidence, alpha)
         notes = [f"Something impossible was recorded. {evidence.impossible}"] if evidence.impossible else []
         notes.append(f"These runs do not follow {model_name(point)}.")
         notes += [f"Likely cause: {cause}."] if cause else []
     elif is_enough:
-        verdict, notes = Verdict.AGREES, [f"These runs follow {model_name(point)}. That tests the engine itself."]
+        verdict = Verdict.AGREES
+        notes = [f"These runs follow {model_name(point)}. That tests the engine itself."]
     else:
-        verdict, needed = Verdict.INCONCLUSIVE, max(4 * replicates, -(-LEAST_OBSERVED // point.epochs))
+        verdict = Verdict.INCONCLUSIVE
+        needed = max(4 * replicates, -(-LEAST_OBSERVED // point.epochs))
         notes = [f"Nothing wrong was seen, but there are too few data to tell: run {needed:,} replicates or more."]
     if point.model == "printed":
         notes.append(PRINTED_CAVEAT)
@@ -103,8 +115,8 @@ def check_point(record: PointRecord, point: Point, alpha: float) -> ExactCompari
         tests=tests,
         by_epoch=by_epoch,
         transition_fits=transition_fits,
-        rivals=rivals.names,
-        rival_evidence=rivals.evidence,
+        rivals=alternatives.names,
+        rival_evidence=alternatives.evidence,
         likely_cause=cause,
         replicates_needed=needed,
         impossible=evidence.impossible,

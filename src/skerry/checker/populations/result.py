@@ -1,10 +1,10 @@
-"""The outcome of holding a run against the exact chain."""
+"""The outcome of comparing a run with the exact chain."""
 
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from skerry.checker.populations.tallies import EpochComparison
+from skerry.checker.populations.counts import EpochComparison
 from skerry.checker.statistics import Fit
 from skerry.checker.verdict import PointComparison
 from skerry.display import Table, epoch_table
@@ -27,7 +27,7 @@ class ExactComparison(PointComparison):
     rival_evidence: Floats
     """For each, the logarithm of its likelihood ratio against the chain."""
     likely_cause: str | None
-    """If they disagree: the settings that the model was given, and the rival that explains the runs best, if any."""
+    """On disagreement: the overridden settings, and the alternative that explains the runs best, if any."""
     replicates_needed: int | None
     """If the verdict is inconclusive, the fewest replicates in all that are worth trying."""
     impossible: str | None
@@ -41,7 +41,7 @@ class ExactComparison(PointComparison):
                 "predicted": epochs.predicted_mean_fitness,
                 "standard error": epochs.mean_fitness_error,
                 "optimum present": epochs.observed_optimum_present,
-                "predicted chance": epochs.predicted_optimum_present,
+                "predicted probability": epochs.predicted_optimum_present,
             }
             yield epoch_table("At the end of each epoch", columns)
 

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from skerry.checker.revision import changed_settings
-from skerry.checker.ruin.census import Outcomes
+from skerry.checker.overrides import changed_settings
 from skerry.checker.ruin.result import DISTRIBUTION_TEST, RuinComparison
+from skerry.checker.ruin.totals import Outcomes
 from skerry.checker.ruin.transitions import GOOD_FIT, Transitions, count_outcomes
 from skerry.experiment.genetic import genetic_settings
 from skerry.experiment.point import Point
@@ -25,7 +25,7 @@ def _inexact_model(point: Point) -> str | None:
     return None
 
 
-def _rivals(found: Transitions) -> Iterator[tuple[str, Islands]]:
+def _alternatives(found: Transitions) -> Iterator[tuple[str, Islands]]:
     """Systems that are one fault away from the model."""
     islands = found.islands
     refitted = found
@@ -35,7 +35,7 @@ def _rivals(found: Transitions) -> Iterator[tuple[str, Islands]]:
     yield f"p = {refitted.islands.p:.4f}, not {islands.p:.4f}", refitted.islands
     for migrants in (islands.migrants + change for change in (-1, 1, -2, 2)):
         if len(islands.edges) and migrants >= 0 and np.all(migrants * islands.degrees <= islands.sizes):
-            yield f"{migrants} migrants an edge, not {islands.migrants}", replace(islands, migrants=migrants)
+            yield f"{migrants} migrants per edge, not {islands.migrants}", replace(islands, migrants=migrants)
     sent = np.bincount(islands.edges[:, 0], minlength=islands.count)
     if np.all(islands.migrants * sent <= islands.sizes):
         yield "every edge running backwards", replace(islands, edges=islands.edges[:, ::-1], topology=None)
@@ -45,21 +45,22 @@ def _rivals(found: Transitions) -> Iterator[tuple[str, Islands]]:
         yield f"no edge from deme {sender} to deme {deme}", replace(islands, edges=others, topology=None)
 
 
-def _best_rival(found: Transitions, excerpt: Outcomes) -> str | None:
+def _best_alternative(found: Transitions, excerpt: Outcomes) -> str | None:
     def fit(islands: Islands) -> float:
         return Transitions.of(islands, count_outcomes(islands, excerpt)).p_value
 
-    if fit(found.islands) > GOOD_FIT:  # Then the excerpt cannot tell a rival from the model.
+    if fit(found.islands) > GOOD_FIT:  # Then the excerpt cannot tell an alternative from the model.
         return None
-    p_value, name = max((fit(islands), name) for name, islands in _rivals(found))
+    p_value, name = max((fit(islands), name) for name, islands in _alternatives(found))
     return f"the transitions fit a run with {name} (p-value {p_value:.2g})" if p_value > GOOD_FIT else None
 
 
 def _where(found: Transitions) -> str:
-    demes = np.unique(found.demes[found.misfits]).tolist()
+    """In words, which demes and epochs fit badly, and which settings that points to."""
+    demes = np.unique(found.demes[found.outliers]).tolist()
     if not demes:
-        return "the chances of success are slightly off throughout"
-    if np.any(found.cells[found.misfits] < found.islands.count):
+        return "the probabilities of success are slightly off throughout"
+    if np.any(found.cells[found.outliers] < found.islands.count):
         return "the first epoch is off, before any migration, so look at p, the deme sizes and the first populations"
     if len(demes) == found.islands.count or len(demes) > _MOST_SUSPECTS:
         return "the first epoch fits and the later ones do not, so look at the edges and the number of migrants"
@@ -70,15 +71,28 @@ def _where(found: Transitions) -> str:
 
 def _dependent_demes(compared: RuinComparison, found: Transitions) -> str | None:
     # Dependence also upsets the tests that add demes together, so those are no evidence against it.
-    if found.misfits.any() or compared.tests.get(DISTRIBUTION_TEST, 1) > GOOD_FIT * found.p_value:
+    if found.outliers.any() or compared.tests.get(DISTRIBUTION_TEST, 1) > GOOD_FIT * found.p_value:
         return None
     return "each deme's transitions fit but their joint distribution does not, as if demes shared random numbers"
 
 
 def walk_cause(ran: Point, compared: RuinComparison, found: Transitions, excerpt: Outcomes) -> str:
-    held = compared.point
-    cause = _inexact_model(held) or _dependent_demes(compared, found) or _best_rival(found, excerpt) or _where(found)
-    return "; ".join(filter(None, [changed_settings(ran, held), cause]))
+    """The likely reason why a walk disagrees with its model.
+
+    Args:
+        ran: The point as it was run.
+        compared: The comparison so far.
+        found: The transitions of all finished replicates.
+        excerpt: The outcomes on which alternative models are tried.
+    """
+    modelled = compared.point
+    cause = (
+        _inexact_model(modelled)
+        or _dependent_demes(compared, found)
+        or _best_alternative(found, excerpt)
+        or _where(found)
+    )
+    return "; ".join(filter(None, [changed_settings(ran, modelled), cause]))
 
 
 def _operators(point: Point, falls_short: bool) -> Iterator[str]:
@@ -86,7 +100,7 @@ def _operators(point: Point, falls_short: bool) -> Iterator[str]:
     assert point.problem.blocks is not None
     demes = point.designs
     if "theory.p" in point.settings:
-        yield f"theory.p = {point.p:g} may not be the chance with which this GA decides between blocks"
+        yield f"theory.p = {point.p:g} may not be the probability with which this GA decides between blocks"
     if not falls_short:
         return
     if any(genetic_settings(deme).selection == "tournament-with-replacement" for deme in demes):
@@ -107,7 +121,7 @@ def _operators(point: Point, falls_short: bool) -> Iterator[str]:
 
 
 def _evidence(compared: RuinComparison, epoch: int) -> str:
-    """The first epoch's gap if that is the worst, and otherwise the starting point that strays most in all."""
+    """The measurement that best shows the gap: the first epoch's quality, or the response furthest from equation 2."""
     if epoch == 0 or (response := compared.response) is None:
         observed, predicted = compared.quality.value[0], compared.predicted_quality[0]
         return f"a deme on its own wins {observed:.2f} of its blocks, where equation 2 says {predicted:.2f}"
@@ -119,6 +133,13 @@ def _evidence(compared: RuinComparison, epoch: int) -> str:
 
 
 def genetic_cause(ran: Point, compared: RuinComparison, unconverged: float) -> str:
+    """The likely reason why a GA disagrees with the model.
+
+    Args:
+        ran: The point as it was run.
+        compared: The comparison so far.
+        unconverged: The share of the demes' epochs that ended at `ga.max_generations`.
+    """
     epoch = int(np.argmax(np.abs(compared.gap.value)))
     causes = [
         changed_settings(ran, compared.point),

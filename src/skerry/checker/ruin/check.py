@@ -7,49 +7,60 @@ import numpy as np
 from scipy import special
 
 from skerry.checker.ruin.causes import genetic_cause, walk_cause
-from skerry.checker.ruin.census import Census, Outcomes, excerpt, pieces
 from skerry.checker.ruin.response import measure_dependence, measure_response
 from skerry.checker.ruin.result import DISTRIBUTION_TEST, RuinComparison
+from skerry.checker.ruin.totals import Outcomes, OutcomeTotals, read_excerpt, read_outcomes
 from skerry.checker.ruin.transitions import Transitions, count_outcomes
-from skerry.checker.statistics import Estimate, combine, goodness_of_fit, homogeneity
+from skerry.checker.statistics import IntervalEstimate, combine, goodness_of_fit, homogeneity
 from skerry.checker.verdict import Verdict
 from skerry.experiment.point import Point
 from skerry.experiment.stream_key import stream_key
 from skerry.records.reader import PointRecord
 from skerry.theory.ruin import Islands
-from skerry.theory.ruin.methods import Course, chain_for, course
+from skerry.theory.ruin.methods import EpochPrediction, chain_for, predict_epochs
 
 FEWEST_REPLICATES = 10
 FEWEST_WALKS = 2000
-"""Walks an epoch, over all replicates, demes and blocks. With fewer, an error of 0.05 in a chance can go unseen."""
+"""Walks per epoch, over all replicates, demes and blocks. With fewer, a probability 0.05 off can go unseen."""
 
 
 def check_point(record: PointRecord, point: Point, alpha: float, tolerance: float) -> RuinComparison:
+    """Compare one point's records with the gambler's ruin.
+
+    Args:
+        record: What was recorded. Only finished replicates are used.
+        point: The settings of the model.
+        alpha: The probability of a false alarm at this point.
+        tolerance: The gap in quality that a real GA is allowed.
+    """
     assert point.problem.blocks is not None
     islands = Islands.of(point)
-    model = course(islands, point.epochs, chain_for(point, islands), seed=stream_key(point))
-    census = Census(point.epochs, islands.count, point.problem.blocks.count)
-    walked, counts = point.kind == "walk", np.zeros((), np.int64)
-    for piece in pieces(record, point.epochs):
-        census.add(piece)
+    model = predict_epochs(islands, point.epochs, chain_for(point, islands), seed=stream_key(point))
+    totals = OutcomeTotals(point.epochs, islands.count, point.problem.blocks.count)
+    walked = point.kind == "walk"
+    counts = np.zeros((), np.int64)
+    for piece in read_outcomes(record, point.epochs):
+        totals.add(piece)
         if walked:
             counts = counts + count_outcomes(islands, piece)
-    opening = excerpt(record, point.epochs)
-    measured = _measure(point, islands, model, census, opening, alpha)
+    excerpt = read_excerpt(record, point.epochs)
+    measured = _measure(point, islands, model, totals, excerpt, alpha)
     if walked:
-        return _judge_walk(record.point, measured, Transitions.of(islands, counts), census, model, opening)
-    measured = replace(measured, tolerance=tolerance, dependence=measure_dependence(islands, opening, alpha))
-    return _judge_ga(record, measured, tolerance)
+        return _walk_verdict(record.point, measured, Transitions.of(islands, counts), totals, model, excerpt)
+    measured = replace(measured, tolerance=tolerance, dependence=measure_dependence(islands, excerpt, alpha))
+    return _ga_verdict(record, measured, tolerance)
 
 
 def _measure(
-    point: Point, islands: Islands, model: Course, census: Census, opening: Outcomes, alpha: float
+    point: Point, islands: Islands, model: EpochPrediction, totals: OutcomeTotals, excerpt: Outcomes, alpha: float
 ) -> RuinComparison:
-    replicates, quality, each = census.replicates, census.quality, alpha / point.epochs
-    gap = Estimate.of(
-        quality.value - model.quality, np.hypot(quality.error, model.quality_error), replicates, each, (-1, 1)
+    replicates = totals.replicates
+    quality = totals.quality
+    epoch_alpha = alpha / point.epochs
+    gap = IntervalEstimate.of(
+        quality.value - model.quality, np.hypot(quality.error, model.quality_error), replicates, epoch_alpha, (-1, 1)
     )
-    waited = Estimate.of(1 + census.waiting.value, census.waiting.error, replicates, alpha, (1, point.epochs))
+    waited = IntervalEstimate.of(1 + totals.waiting.value, totals.waiting.error, replicates, alpha, (1, point.epochs))
     return RuinComparison(
         point=point,
         verdict=Verdict.INCONCLUSIVE,
@@ -57,14 +68,14 @@ def _measure(
         largest_gap=float(np.abs(gap.value).max()),
         alpha=alpha,
         method=model.method,
-        quality=Estimate.of(quality.value, quality.error, replicates, each, (0, 1)),
+        quality=IntervalEstimate.of(quality.value, quality.error, replicates, epoch_alpha, (0, 1)),
         predicted_quality=model.quality,
         gap=replace(gap, low=np.maximum(gap.low, -model.quality), high=np.minimum(gap.high, 1 - model.quality)),
-        correct_demes=census.counts / census.counts[0].sum(),
+        correct_demes=totals.counts / totals.counts[0].sum(),
         predicted_correct_demes=model.correct_demes,
         epochs_to_agreement=waited,
         predicted_epochs_to_agreement=float(1 + model.correct_demes[:-1, 1:-1].sum()),
-        response=measure_response(islands, opening, alpha),
+        response=measure_response(islands, excerpt, alpha),
     )
 
 
@@ -73,24 +84,29 @@ def _too_few(measured: RuinComparison, needed: int) -> RuinComparison:
     return replace(measured, replicates_needed=needed, notes=(note, *measured.notes))
 
 
-def _distribution_p_values(census: Census, model: Course) -> list[float]:
+def _distribution_p_values(totals: OutcomeTotals, model: EpochPrediction) -> list[float]:
     # Once the chain has settled, later epochs repeat one test, and would only dilute the others' share of alpha.
-    moved = np.abs(np.diff(model.correct_demes, axis=0, prepend=0)).sum(axis=1).cumsum() * census.counts[0].sum() / 2
+    moved = np.abs(np.diff(model.correct_demes, axis=0, prepend=0)).sum(axis=1).cumsum() * totals.counts[0].sum() / 2
     _, epochs = np.unique(moved.round(), return_index=True)
     fits = [
-        homogeneity(census.counts[epoch], model.sample.counts[epoch])
+        homogeneity(totals.counts[epoch], model.sample.counts[epoch])
         if model.sample
-        else goodness_of_fit(census.counts[epoch], model.correct_demes[epoch])
+        else goodness_of_fit(totals.counts[epoch], model.correct_demes[epoch])
         for epoch in epochs
     ]
     return [fit.p_value for fit in fits if fit.degrees_of_freedom]
 
 
-def _judge_walk(
-    ran: Point, measured: RuinComparison, found: Transitions, census: Census, model: Course, opening: Outcomes
+def _walk_verdict(
+    ran: Point,
+    measured: RuinComparison,
+    found: Transitions,
+    totals: OutcomeTotals,
+    model: EpochPrediction,
+    excerpt: Outcomes,
 ) -> RuinComparison:
     tests = dict(found.tests)
-    if p_values := _distribution_p_values(census, model):
+    if p_values := _distribution_p_values(totals, model):
         tests[DISTRIBUTION_TEST] = combine(p_values)
     p_value = combine(list(tests.values()))
     measured = replace(measured, basis="exact", p_value=p_value, tests=tests, fitted_p=found.fitted_p)
@@ -98,14 +114,14 @@ def _judge_walk(
         if impossible := int(found.impossible.sum()):
             worst = found.describe(int(np.argmax(found.impossible)))
             finding = f"Transitions that the model rules out were recorded, {impossible:,} in all: {worst}."
-        elif found.misfits.any():
+        elif found.outliers.any():
             finding = f"The worst fit: {found.describe(int(np.argmin(found.p_values)))}."
         else:
             finding = f"The test of {min(tests, key=tests.__getitem__)} fails, though no one transition stands out."
-        cause = walk_cause(ran, measured, found, opening)
+        cause = walk_cause(ran, measured, found, excerpt)
         notes = (finding, f"Likely cause: {cause}.")
         return replace(measured, verdict=Verdict.DISAGREES, likely_cause=cause, notes=notes)
-    walks = opening[0, 0].size
+    walks = excerpt[0, 0].size
     if measured.replicates < (needed := max(FEWEST_REPLICATES, math.ceil(FEWEST_WALKS / walks))):
         return _too_few(measured, needed)
     note = (
@@ -123,7 +139,8 @@ def _unconverged(record: PointRecord, epochs: int) -> float:
 
 def _replicates_to_decide(measured: RuinComparison, tolerance: float) -> int | None:
     """How many would move the intervals clear of the tolerance, if the gaps stayed as measured. None if none would."""
-    gap, noise = measured.gap, measured.quality.error**2
+    gap = measured.gap
+    noise = measured.quality.error**2
     z = -special.ndtri(measured.alpha / len(noise) / 2)
     margin = (tolerance - np.abs(gap.value)) / z
     room = margin**2 - (gap.error**2 - noise)  # More replicates do not reduce the error of a sampled prediction.
@@ -137,8 +154,9 @@ def _replicates_to_decide(measured: RuinComparison, tolerance: float) -> int | N
     return max(FEWEST_REPLICATES, measured.replicates + 1, math.ceil(enough + z**2 / 2))
 
 
-def _judge_ga(record: PointRecord, measured: RuinComparison, tolerance: float) -> RuinComparison:
-    gap, epoch = measured.gap, int(np.argmax(np.abs(measured.gap.value)))
+def _ga_verdict(record: PointRecord, measured: RuinComparison, tolerance: float) -> RuinComparison:
+    gap = measured.gap
+    epoch = int(np.argmax(np.abs(measured.gap.value)))
     p_value = combine(2 * special.stdtr(max(1, measured.replicates - 1), -np.abs(gap.value) / gap.error))
     notes = [
         "The model only approximates a real GA, so this verdict says whether the model describes the run. It is no "

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from skerry.checker.ruin.response import Dependence, Response
 from skerry.checker.ruin.transitions import FittedP
-from skerry.checker.statistics import Estimate
+from skerry.checker.statistics import IntervalEstimate
 from skerry.checker.verdict import PointComparison
 from skerry.display import Table, column_table, epoch_table
 from skerry.theory.ruin.tables import distribution_table
@@ -20,20 +20,20 @@ _MOST_RESPONSE_ROWS = 16
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class RuinComparison(PointComparison):
-    """Arrays run over epochs. A gap is the observed value less the predicted one."""
+    """Arrays run over epochs. A gap is the observed value minus the predicted one."""
 
     alpha: float
-    """This point's share of the error budget. The intervals of quality hold together with chance 1 - alpha."""
+    """This point's share of the error budget. The intervals of quality hold together with probability 1 - alpha."""
     method: str
     """How the prediction was computed."""
-    quality: Estimate
+    quality: IntervalEstimate
     predicted_quality: NDArray[np.float64]
-    gap: Estimate
+    gap: IntervalEstimate
     """Its intervals include the error of a prediction that was sampled."""
     correct_demes: NDArray[np.float64]
     """By epoch, the share of blocks that were correct in 0, 1, ... r demes."""
     predicted_correct_demes: NDArray[np.float64]
-    epochs_to_agreement: Estimate
+    epochs_to_agreement: IntervalEstimate
     """The mean over blocks of the epochs until all demes agreed. One that never did counts as all the epochs run."""
     predicted_epochs_to_agreement: float
     """Counted in the same way, so it is at most the `expected_epochs` of a prediction."""
@@ -69,7 +69,7 @@ class RuinComparison(PointComparison):
         }
         yield epoch_table(f"Quality, with {level}", columns)
         distributions = {"observed": self.correct_demes, "predicted": self.predicted_correct_demes}
-        yield distribution_table("Share of blocks that so many demes have correct", distributions)
+        yield distribution_table("Share of blocks, by the number of correct demes", distributions)
         waited = self.epochs_to_agreement
         yield (
             f"Epochs until the demes agree on a block, counting at most {len(self.predicted_quality):,}: "
@@ -93,7 +93,7 @@ class RuinComparison(PointComparison):
 
     def to_json(self) -> dict[str, Any]:
         def plain(value: Any) -> Any:
-            if isinstance(value, Estimate):
+            if isinstance(value, IntervalEstimate):
                 return value.to_json()
             if isinstance(value, Response | Dependence | FittedP):
                 return {name: plain(item) for name, item in vars(value).items()}
@@ -115,7 +115,7 @@ def _response_table(response: Response) -> Table:
         "to": response.measured.high,
         "equation 2": response.predicted,
     }
-    title = "Chance of success from so many correct copies"
+    title = "Probability of success, by the number of correct copies"
     if len(shown) < len(response.trials):
         title += f" (the commonest {len(shown)} of {len(response.trials):,})"
     return column_table(title, {name: column[shown] for name, column in columns.items()})

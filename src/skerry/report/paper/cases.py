@@ -1,7 +1,7 @@
 """The runs behind each figure.
 
 The paper gives its settings in captions and text, but few axis ranges. Those here reach from where the GA mostly
-fails to where it mostly succeeds, in sizes for which the maximal rate is a whole number of migrants.
+fails to where it mostly succeeds, in sizes for which the maximal rate is an integer of migrants.
 """
 
 from dataclasses import dataclass
@@ -49,7 +49,7 @@ class Case:
     def __str__(self) -> str:
         if self.demes == 1:
             return f"one population of {self.size}"
-        return f"{self.topology}, {self.demes} demes of {self.size}, {self.migrants} an edge"
+        return f"{self.topology}, {self.demes} demes of {self.size}, {self.migrants} per edge"
 
 
 def _at_maximal_rate(topology: str, size: int, epochs: int) -> Case:
@@ -92,5 +92,5 @@ CASES = tuple(dict.fromkeys(case for series in _SERIES for case in series))
 
 
 def experiment(replicates: int, seed: int) -> dict[str, Any]:
-    """One sweep with a point for each of `CASES`."""
+    """One sweep with a point for each of `CASES`, each run `replicates` times from `seed`."""
     return {"seed": seed, "replicates": replicates, "problem": TRAP, "sweep.cases": [case.settings for case in CASES]}

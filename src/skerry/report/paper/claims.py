@@ -40,8 +40,15 @@ class Claim:
         return "holds" if self.supporting else "undecided"
 
 
-def judged(statement: str, figures: str, margins: Iterable[Samples], evidence: str) -> Claim:
-    """The claim is that each margin's mean is positive. Each has a one-sided t-test in both directions."""
+def assess_claim(statement: str, figures: str, margins: Iterable[Samples], evidence: str) -> Claim:
+    """Count the comparisons for and against a claim, by one-sided t-tests in both directions.
+
+    Args:
+        statement: The claim in words.
+        figures: The numbers of the figures that bear on it.
+        margins: For each comparison, a value per replicate, whose mean is positive if the claim holds.
+        evidence: The main measurements, in words.
+    """
     samples = np.array(list(margins))
     reach = stats.t.isf(_ALPHA, samples.shape[1] - 1) * stats.sem(samples, axis=1) + 1e-12
     mean = samples.mean(axis=1)
@@ -50,6 +57,7 @@ def judged(statement: str, figures: str, margins: Iterable[Samples], evidence: s
 
 
 def _close(gap: Samples) -> Samples:
+    """A margin whose mean is positive if the mean of `gap` is within `CLOSE` of zero."""
     return np.asarray(CLOSE - np.copysign(1, gap.mean()) * gap)
 
 
@@ -62,7 +70,7 @@ def _accuracy(runs: Runs, statement: str, figures: str, places: Sequence[tuple[C
     means = np.mean(gaps, axis=1)
     case, epoch = places[worst := int(np.abs(means).argmax())]
     evidence = f"The runs are {np.abs(means).mean():.3f} from the theory on average, and {means[worst]:+.3f} at worst"
-    return judged(
+    return assess_claim(
         statement, figures, map(_close, gaps), f"{evidence} ({case}{f', epoch {epoch + 1}' * (case.demes > 1)})."
     )
 
@@ -76,7 +84,7 @@ def _second_epoch(runs: Runs) -> Claim:
     gains = np.array([np.diff(runs[case].samples[:4], axis=0) for case in _early_cases()])
     margins = [gain[0] - gain[1 + gain[1:].mean(axis=1).argmax()] for gain in gains]
     evidence = f"Epochs 2, 3 and 4 gain {_listed(gains.mean(axis=(0, 2)))} on average."
-    return judged("The greatest gain comes in the second epoch", "4, 8, 9, 11", margins, evidence)
+    return assess_claim("The greatest gain comes in the second epoch", "4, 8, 9, 11", margins, evidence)
 
 
 def _long_run_gaps(runs: Runs, series: Sequence[Case]) -> list[Samples]:
@@ -93,31 +101,33 @@ def _long_run(runs: Runs) -> Claim:
         f"The demes differ from one population by {means.mean():+.3f} on average, and by {means[worst]:+.3f} at "
         f"worst ({series[worst]}). In theory they differ by at most {theory:.0e}."
     )
-    return judged(
+    return assess_claim(
         "In the long run, demes do as well as one population of them all", "5, 9", map(_close, gaps), evidence
     )
 
 
 def _moderate_rate(runs: Runs) -> Claim:
     series = [case for case in cases.FOUR_BY_RATE if case.rate >= MODERATE_RATE]
-    gaps, least = _long_run_gaps(runs, series), cases.FOUR_BY_RATE[1]
+    gaps = _long_run_gaps(runs, series)
+    least = cases.FOUR_BY_RATE[1]
     evidence = (
         f"At {MODERATE_RATE:.0%} and above, the demes end within {np.abs(np.mean(gaps, axis=1)).max():.3f} of one "
         f"population. At {least.rate:.0%} they reach {runs[least].quality[-1]:.3f}, where section IV's chain has "
         f"{runs[least].long_run(printed=True):.3f} and the exact chain {runs[least].long_run():.3f}."
     )
-    return judged("A moderate migration rate is enough for that", "7", map(_close, gaps), evidence)
+    return assess_claim("A moderate migration rate is enough for that", "7", map(_close, gaps), evidence)
 
 
 def _few_epochs(runs: Runs) -> Claim:
-    margins, waits = [], []
+    margins = []
+    waits = []
     for case in cases.BY_TOPOLOGY:
         margin = runs[case].samples - runs[case.aggregate].samples[0] + CLOSE
         margins.append(margin[FEW_EPOCHS - 1])
         reached = np.flatnonzero(margin.mean(axis=1) >= 0)
         waits.append(f"{case.topology} {reached[0] + 1 if len(reached) else f'over {case.epochs}'}")
     evidence = f"Epochs to come within {CLOSE} of one population: {', '.join(waits)}."
-    return judged(f"A few epochs ({FEW_EPOCHS}) are enough for that", "9", margins, evidence)
+    return assess_claim(f"A few epochs ({FEW_EPOCHS}) are enough for that", "9", margins, evidence)
 
 
 def _steps(runs: Runs, series: Sequence[Case], epoch: int) -> list[Samples]:
@@ -133,7 +143,7 @@ def _rate(runs: Runs) -> Claim:
         for name, series in cases.BY_MIGRANTS.items()
     ]
     evidence = f"From no migration to the maximal rate, after two epochs: {', '.join(rises)}."
-    return judged(
+    return assess_claim(
         "In the first epochs, quality rises with the migration rate",
         "6, 11",
         steps + _steps(runs, cases.FOUR_BY_RATE, 2),
@@ -146,7 +156,7 @@ def _rate_in_the_end(runs: Runs) -> Claim:
     margins = [runs[highest].samples[-1] - runs[case].samples[-1] for case in lower]
     ends = [f"{runs[case].quality[-1]:.3f} at {case.rate:.0%}" for case in (lower[0], highest)]
     evidence = f"Four demes end with a quality of {' and of '.join(ends)}."
-    return judged("In the long run too, the highest rate does best", "7", margins, evidence)
+    return assess_claim("In the long run too, the highest rate does best", "7", margins, evidence)
 
 
 def _densest(runs: Runs) -> Claim:
@@ -154,7 +164,7 @@ def _densest(runs: Runs) -> Claim:
     margins = [margin for other in sparser for margin in (complete.samples - other.samples)[1:]]
     ends = ", ".join(f"{case.topology} {runs[case].quality[-1]:.3f}" for case in cases.BY_TOPOLOGY)
     evidence = f"After {len(complete.quality)} epochs: {ends}."
-    return judged("The complete graph does best in every epoch", "9", margins, evidence)
+    return assess_claim("The complete graph does best in every epoch", "9", margins, evidence)
 
 
 def _degree(runs: Runs) -> Claim:
@@ -162,7 +172,7 @@ def _degree(runs: Runs) -> Claim:
     steps = [step for series in everything.values() for step in _steps(runs, series, 2)]
     found = [f"{name}: {_listed(runs[case].quality[1] for case in series)}." for name, series in everything.items()]
     evidence = " ".join([f"At degrees {_listed(DEGREES.values(), 'd')}.", *found])
-    return judged("After two epochs, quality rises with the graph's degree", "9, 10", steps, evidence)
+    return assess_claim("After two epochs, quality rises with the graph's degree", "9, 10", steps, evidence)
 
 
 def _returns(runs: Runs) -> Claim:
@@ -171,10 +181,11 @@ def _returns(runs: Runs) -> Claim:
     margins = [earlier - later for slope in slopes.values() for earlier, later in pairwise(slope)]
     found = [f"{name}: {_listed(slope.mean(axis=1), '+.3f')}." for name, slope in slopes.items()]
     evidence = " ".join(["The gain for each neighbour added.", *found])
-    return judged("Each added neighbour gains less than the last", "10", margins, evidence)
+    return assess_claim("Each added neighbour gains less than the last", "10", margins, evidence)
 
 
 def claims(runs: Runs) -> tuple[Claim, ...]:
+    """Each of the paper's conclusions, tested on `runs`."""
     single = [
         _accuracy(
             runs, f"Equation 2 is close to one population, with tournaments {name}", "3", [(c, 0) for c in series]

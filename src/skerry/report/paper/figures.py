@@ -29,7 +29,9 @@ from skerry.report.paper.cases import DEGREES, LONG_RUN, Case
 from skerry.report.paper.measures import Runs
 
 
-def _frames(x: str, titles: Sequence[str] = ("",), lowest: float = 0, **options: Any) -> tuple[Figure, list[Axes]]:
+def _quality_panels(
+    x: str, titles: Sequence[str] = ("",), lowest: float = 0, **options: Any
+) -> tuple[Figure, list[Axes]]:
     """Panels of quality, which share its axis."""
     figure, cells = panels(len(titles), height=4.0, sharey=True)
     for axes, title in zip(cells, titles, strict=True):
@@ -55,7 +57,7 @@ def _by_epoch(
     runs: Runs, x: str, field: str, series: Mapping[str, list[Case]], epochs: Sequence[int], lowest: float = 0
 ) -> Figure:
     """A panel for each series, with theory and runs for each epoch, against a field of the cases."""
-    figure, cells = _frames(x, list(series), lowest)
+    figure, cells = _quality_panels(x, list(series), lowest)
     for axes, one in zip(cells, series.values(), strict=True):
         places = [getattr(case, field) for case in one]
         for epoch in epochs:
@@ -66,7 +68,7 @@ def _by_epoch(
     return figure
 
 
-def figure_2(runs: Runs) -> Figure:
+def _figure_2(runs: Runs) -> Figure:
     """A fully deceptive trap of 4 bits. Every slope leads to all zeros, but the optimum is all ones."""
     values = load({"problem": cases.TRAP | {"blocks": 1}}).points[0].problem.values
     assert values is not None
@@ -76,9 +78,9 @@ def figure_2(runs: Runs) -> Figure:
     return figure
 
 
-def figure_3(runs: Runs) -> Figure:
+def _figure_3(runs: Runs) -> Figure:
     """One population on 20 traps: the gambler's ruin beside the GA, with both kinds of pairwise tournament."""
-    figure, (axes,) = _frames("population size")
+    figure, (axes,) = _quality_panels("population size")
     for kind, (name, series) in zip((0, 2), cases.ONE_POPULATION.items(), strict=True):
         sizes = [case.size for case in series]
         _runs(axes, runs, sizes, series, 1, kind, name)
@@ -87,15 +89,16 @@ def figure_3(runs: Runs) -> Figure:
     return figure
 
 
-def figure_4(runs: Runs) -> Figure:
+def _figure_4(runs: Runs) -> Figure:
     """Four fully connected demes at the maximal migration rate, after each of four epochs."""
     return _by_epoch(runs, "deme size", "size", {"": cases.FOUR_DEMES}, (1, 2, 3, 4))
 
 
-def figure_5(runs: Runs) -> Figure:
+def _figure_5(runs: Runs) -> Figure:
     """Four fully connected demes in the long run, beside one population of all their individuals."""
-    figure, (theory, found) = _frames("deme size", ["Theory", "Runs"])
-    sizes, pooled = [case.size for case in cases.FOUR_DEMES], [case.aggregate for case in cases.FOUR_DEMES]
+    figure, (theory, found) = _quality_panels("deme size", ["Theory", "Runs"])
+    sizes = [case.size for case in cases.FOUR_DEMES]
+    pooled = [case.aggregate for case in cases.FOUR_DEMES]
     for axes in (theory, found):
         _theory(axes, runs, sizes, pooled, 1, PREDICTED, "one population, equation 2")
     long_runs = [runs[case].long_run() for case in cases.FOUR_DEMES]
@@ -107,13 +110,13 @@ def figure_5(runs: Runs) -> Figure:
 
 
 def _rates(series: Sequence[Case], lowest: float) -> tuple[Figure, Axes, list[float]]:
-    figure, (axes,) = _frames("migration rate", lowest=lowest, whole=False)
+    figure, (axes,) = _quality_panels("migration rate", lowest=lowest, integer=False)
     axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     axes.set_xlim(-0.01, 0.25)
     return figure, axes, [case.rate for case in series]
 
 
-def figure_6(runs: Runs) -> Figure:
+def _figure_6(runs: Runs) -> Figure:
     """Four fully connected demes of 50 after two epochs, against the migration rate."""
     figure, axes, rates = _rates(cases.FOUR_BY_RATE, 0.5)
     _theory(axes, runs, rates, cases.FOUR_BY_RATE, 2, PREDICTED, "theory")
@@ -122,7 +125,7 @@ def figure_6(runs: Runs) -> Figure:
     return figure
 
 
-def figure_7(runs: Runs) -> Figure:
+def _figure_7(runs: Runs) -> Figure:
     """The same demes in the long run. The paper drew section IV's chain; the exact one is level at every rate."""
     series = [case for case in cases.FOUR_BY_RATE if case.migrants]
     figure, axes, rates = _rates(series, 0.7)
@@ -136,16 +139,17 @@ def figure_7(runs: Runs) -> Figure:
     return figure
 
 
-def figure_8(runs: Runs) -> Figure:
+def _figure_8(runs: Runs) -> Figure:
     """Eight demes on three graphs, each at its maximal rate, after each of four epochs."""
     return _by_epoch(runs, "deme size", "size", cases.BY_SIZE, (1, 2, 3, 4))
 
 
-def figure_9(runs: Runs) -> Figure:
+def _figure_9(runs: Runs) -> Figure:
     """Eight demes of 30 on four graphs, each at its maximal rate. The dashed line is one population of 240."""
-    figure, (theory, found) = _frames("epoch", ["Theory", "Runs"], 0.3)
+    figure, (theory, found) = _quality_panels("epoch", ["Theory", "Runs"], 0.3)
     for kind, case in enumerate(cases.BY_TOPOLOGY):
-        one, epochs = runs[case], np.arange(case.epochs) + 1
+        one = runs[case]
+        epochs = np.arange(case.epochs) + 1
         draw_theory(theory, epochs, one.predicted, PALETTE[kind])
         _marks(found, epochs, one.quality, one.error, kind, case.topology, linestyle=":", linewidth=1, markersize=3.5)
     pooled = runs[case.aggregate]
@@ -155,9 +159,9 @@ def figure_9(runs: Runs) -> Figure:
     return figure
 
 
-def figure_10(runs: Runs) -> Figure:
+def _figure_10(runs: Runs) -> Figure:
     """Eight demes of 40 after two epochs, on the ring, the bi-ring, the hypercube and the complete graph."""
-    figure, cells = _frames("degree", list(cases.BY_DEGREE), 0.5)
+    figure, cells = _quality_panels("degree", list(cases.BY_DEGREE), 0.5)
     for axes, series in zip(cells, cases.BY_DEGREE.values(), strict=True):
         degrees = [DEGREES[case.topology] for case in series]
         _theory(axes, runs, degrees, series, 2, PREDICTED, "theory")
@@ -166,17 +170,28 @@ def figure_10(runs: Runs) -> Figure:
     return figure
 
 
-def figure_11(runs: Runs) -> Figure:
+def _figure_11(runs: Runs) -> Figure:
     """Eight demes of 50 on three graphs, from no migration to the maximal rate, after two, three and four epochs."""
-    return _by_epoch(runs, "migrants an edge", "migrants", cases.BY_MIGRANTS, (2, 3, 4), 0.5)
+    return _by_epoch(runs, "migrants per edge", "migrants", cases.BY_MIGRANTS, (2, 3, 4), 0.5)
 
 
-_DRAWINGS = (figure_2, figure_3, figure_4, figure_5, figure_6, figure_7, figure_8, figure_9, figure_10, figure_11)
+_DRAWINGS = (
+    _figure_2,
+    _figure_3,
+    _figure_4,
+    _figure_5,
+    _figure_6,
+    _figure_7,
+    _figure_8,
+    _figure_9,
+    _figure_10,
+    _figure_11,
+)
 NAMES = tuple(f"figure-{number:02}" for number in range(2, 12))
 
 
 def paper_charts(runs: Runs) -> Charts:
-    """Each function's docstring is its figure's caption."""
+    """Figures 2 to 11, drawn from `runs`. The docstring of each drawing function is its figure's caption."""
     return Charts(
         (name, Chart(name, f"Figure {number}. {draw.__doc__ or ''}", draw(runs)))
         for number, (name, draw) in enumerate(zip(NAMES, _DRAWINGS, strict=True), 2)

@@ -30,7 +30,7 @@ class Measured:
         return np.asarray(stats.sem(self.samples, axis=1))
 
     def long_run(self, printed: bool = False) -> float:
-        """Equation 11, on the exact chain or on that of section IV as it is printed."""
+        """Equation 11 on the exact chain or, if `printed`, on the chain of section IV as the paper prints it."""
         islands = ruin.Islands.of(self.point)
         chain = ruin.section_iv_chain(islands) if printed else ruin.exact_chain(islands)
         assert chain is not None
@@ -48,4 +48,5 @@ def _measured(record: PointRecord) -> Measured:
 
 
 def measure(results: Results) -> Runs:
+    """The observed and predicted quality of each case, from the `results` of `cases.experiment`."""
     return dict(zip(CASES, map(_measured, results.points), strict=True))

@@ -1,4 +1,4 @@
-"""Running the paper's cases, and putting together what came of them."""
+"""Running the paper's cases, and collecting their figures, claims and table."""
 
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
@@ -21,7 +21,8 @@ from skerry.runner.agreement import check_same_values
 from skerry.runner.run import run
 
 _PAPER = "Cantú-Paz, Markov chain models of parallel genetic algorithms (2000)"
-_PAGE, _TABLE = "index.html", "quality.csv"
+_PAGE = "index.html"
+_TABLE = "quality.csv"
 _FEWEST_REPLICATES, _MOST_REPLICATES = 10, 10_000
 
 
@@ -74,8 +75,8 @@ class Reproduction(Result):
             {"settings": one.point.settings, "quality": one.quality, "error": one.error, "predicted": one.predicted}
             for one in self.runs.values()
         ]
-        judged = [{**asdict(claim), "outcome": claim.outcome} for claim in self.claims]
-        return {"replicates": self.replicates, "seed": self.seed, "claims": judged, "points": points}
+        assessed = [{**asdict(claim), "outcome": claim.outcome} for claim in self.claims]
+        return {"replicates": self.replicates, "seed": self.seed, "claims": assessed, "points": points}
 
     def html(self) -> str:
         key = "Lines are theory. Marks are means of runs, with bars of two standard errors."
@@ -86,7 +87,13 @@ class Reproduction(Result):
         return render_page(_PAPER, Section("Figures 2 to 11, redrawn", [self._method()]), sections)
 
     def save(self, folder: PathLike, format: str = "png", *, overwrite: bool = False) -> None:
-        """Write each figure, a page with them all, and the table."""
+        """Write each figure, a page with them all, and the table.
+
+        Args:
+            folder: Where the files go.
+            format: That of the figures: png, svg or pdf.
+            overwrite: Whether existing files may be replaced.
+        """
         texts = {Path(folder, _PAGE): self.html().encode(), Path(folder, _TABLE): self.table.to_csv().encode()}
         write_outputs(self.charts.files(folder, format) | texts, overwrite)
 
@@ -103,9 +110,19 @@ def reproduce(
     progress: bool = False,
     comm: Comm = None,
 ) -> Reproduction | None:
-    """Run the experiments of Cantú-Paz's paper, and write its figures to the folder `output` if that is given.
+    """Run the experiments of Cantú-Paz's paper, redraw its figures and test its conclusions.
 
     Under a launcher every rank must call this, and all but the root get None.
+
+    Args:
+        output: The folder for the figures, the page and the table. By default nothing is written.
+        replicates: How many times each setting is run, from 10 to 10,000.
+        seed: The seed of the runs.
+        format: That of the figures: png, svg or pdf.
+        overwrite: Whether existing files may be replaced.
+        progress: Whether to show progress during the runs.
+        comm: The ranks to run on: an mpi4py communicator, False for this process alone, or by default all that a
+            launcher started.
     """
     format = checked_format(format)
     if not _FEWEST_REPLICATES <= replicates <= _MOST_REPLICATES:

@@ -1,8 +1,8 @@
 """The exact chain of Schaefer, Byrski and Smolka (2012), whose state is every island's population."""
 
-from skerry.theory.populations.chain import Chain
+from skerry.theory.populations.chain import PopulationChain
 from skerry.theory.populations.limits import (
-    Passage,
+    FirstPassage,
     absorbing_states,
     chance_reached,
     convergence_rate,
@@ -14,12 +14,18 @@ from skerry.theory.populations.prediction import ExactPrediction, exact_chain, p
 from skerry.theory.populations.spaces import Populations
 from skerry.theory.populations.theorem_two import Growth, InvariantMeasure, growth, infinite_trajectory
 
+# Users' programs may also import them under these names.
+Chain = PopulationChain
+Passage = FirstPassage
+
 __all__ = [
     "Chain",
     "ExactPrediction",
+    "FirstPassage",
     "Growth",
     "InvariantMeasure",
     "Passage",
+    "PopulationChain",
     "Populations",
     "absorbing_states",
     "chance_reached",

@@ -16,8 +16,8 @@ from skerry.theory.populations.product import ProductStep
 from skerry.theory.populations.spaces import Floats, Integers
 
 
-class Chain:
-    """A point's chain. Nothing is built until it is needed; `exact_chain` checks first that it will fit.
+class PopulationChain:
+    """The chain of `point`. Nothing is built until it is needed; `exact_chain` checks first that it will fit.
 
     A distribution is an array of `shape`, with one axis per island, along which its populations are numbered.
     """
@@ -28,8 +28,8 @@ class Chain:
         self.islands = tuple(designs[deme] for deme in point.demes)
         self.inflows = inflows(point)
         self.shape = tuple(len(island.space) for island in self.islands)
-        self.migration_chance = point.migration.probability if point.migration.schedule == "random" else 1.0
-        """The chance that an epoch is a migration, in the long run."""
+        self.migration_probability = point.migration.probability if point.migration.schedule == "random" else 1.0
+        """The probability that an epoch is a migration, in the long run."""
 
     @property
     def states(self) -> int:
@@ -42,7 +42,7 @@ class Chain:
 
     @cached_property
     def migration_matrices(self) -> list[Floats]:
-        """Each island's `Island.migration`. Islands that are alike, and have like senders, share theirs."""
+        """Each island's `Island.migration`. Identical islands with identical senders share one array."""
         kinds = [
             (island, tuple((self.islands[source].emigration, used) for source, used in inflow.items()))
             for island, inflow in zip(self.islands, self.inflows, strict=True)
@@ -64,14 +64,17 @@ class Chain:
         return reduce(np.multiply.outer, (island.initial for island in self.islands))
 
     def step(self, distribution: Floats, *, first: bool = False) -> Floats:
-        """Equation 30: the distribution one epoch on. Under the every-epoch schedule the `first` has no migration."""
-        chance = 0.0 if first and self.point.migration.schedule == "every-epoch" else self.migration_chance
-        if chance in (0, 1):
-            return self._migration_step(distribution) if chance else self._local_step(distribution)
-        return chance * self._migration_step(distribution) + (1 - chance) * self._local_step(distribution)
+        """Equation 30: `distribution` one epoch later.
+
+        Under the every-epoch schedule the `first` epoch has no migration.
+        """
+        probability = 0.0 if first and self.point.migration.schedule == "every-epoch" else self.migration_probability
+        if probability in (0, 1):
+            return self._migration_step(distribution) if probability else self._local_step(distribution)
+        return probability * self._migration_step(distribution) + (1 - probability) * self._local_step(distribution)
 
     def distributions(self, epochs: int) -> Iterator[Floats]:
-        """The distribution at the end of each epoch."""
+        """The distribution at the end of each of the first `epochs` epochs."""
         distribution = self.initial()
         for epoch in range(epochs):
             distribution = self.step(distribution, first=epoch == 0)
@@ -85,12 +88,12 @@ class Chain:
         return matrix
 
     def marginals(self, distribution: Floats) -> list[Floats]:
-        """Each island's own distribution."""
+        """Each island's own distribution, from the joint `distribution`."""
         axes = range(len(self.shape))
         return [distribution.sum(tuple(other for other in axes if other != axis)) for axis in axes]
 
     def frequencies(self, marginals: Sequence[Floats]) -> Floats:
-        """The expected share of each genotype, by island and genotype."""
+        """The expected share of each genotype, by island and genotype, from the islands' `marginals`."""
         pairs = zip(marginals, self.islands, strict=True)
         return np.array([marginal @ island.space.counts / island.deme.size for marginal, island in pairs])
 
@@ -101,8 +104,8 @@ class Chain:
 
     @cached_property
     def island_has_optimum(self) -> list[NDArray[np.bool_]]:
-        merit = merits(self.point.problem)
-        return [island.space.counts @ (merit == merit.max()) > 0 for island in self.islands]
+        scores = merits(self.point.problem)
+        return [island.space.counts @ (scores == scores.max()) > 0 for island in self.islands]
 
     @cached_property
     def mean_fitness(self) -> Floats:

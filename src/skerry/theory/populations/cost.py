@@ -26,26 +26,27 @@ MOST_BUILD_WORK = 10**12
 MOST_STEP_WORK = 3 * 10**10
 MOST_EPOCHS_WORK = 3 * 10**12
 
-_PASS = 20
+_ELEMENT_WORK = 20
 """The work of one element of an array operation that is not a matrix product."""
-_CALL = 100_000
+_CALL_WORK = 100_000
 """The work of handling one array in Python, however small."""
 
 
 @dataclass(frozen=True)
-class Cost:
+class ChainCost:
     work: int = 0
     numbers: int = 0
 
-    def __add__(self, other: "Cost") -> "Cost":
-        return Cost(self.work + other.work, self.numbers + other.numbers)
+    def __add__(self, other: "ChainCost") -> "ChainCost":
+        return ChainCost(self.work + other.work, self.numbers + other.numbers)
 
-    def is_within(self, limit: "Cost") -> bool:
+    def is_within(self, limit: "ChainCost") -> bool:
+        """Whether neither the work nor the memory exceeds that of `limit`."""
         return self.work <= limit.work and self.numbers <= limit.numbers
 
 
 @dataclass(frozen=True)
-class _Shape:
+class _IslandShape:
     """The lengths of one island's arrays: see `Emigration`."""
 
     populations: int
@@ -56,24 +57,28 @@ class _Shape:
     groups_per_signal: int
 
 
-def _shape(point: Point, deme: Deme) -> _Shape:
-    genotypes, migrants = 2**point.problem.bits, point.migration.migrants
+def _shape(point: Point, deme: Deme) -> _IslandShape:
+    genotypes = 2**point.problem.bits
+    migrants = point.migration.migrants
     populations = count_populations(deme.size, genotypes)
     groups = genotypes if deme.emigrants == "champion" else count_populations(migrants, genotypes)
     if deme.emigrants != "random":
-        return _Shape(populations, groups, groups, populations, 1)
+        return _IslandShape(populations, groups, groups, populations, 1)
     if point.model == "printed":
-        return _Shape(populations, groups, populations, populations, groups)
+        return _IslandShape(populations, groups, populations, populations, groups)
     emitters = sum(
         math.comb(genotypes, kinds) * math.comb(deme.size - 1, kinds - 1) * count_populations(migrants, kinds)
         for kinds in range(1, min(genotypes, deme.size) + 1)
     )
-    return _Shape(populations, groups, groups, emitters, 1)
+    return _IslandShape(populations, groups, groups, emitters, 1)
 
 
-def _island_cost(point: Point, deme: Deme, edges: list[tuple[_Shape, float]]) -> Cost:
-    genotypes, migration, own = 2**point.problem.bits, point.migration, _shape(point, deme)
-    n, generations = own.populations, deme.generations or 1
+def _island_cost(point: Point, deme: Deme, edges: list[tuple[_IslandShape, float]]) -> ChainCost:
+    genotypes = 2**point.problem.bits
+    migration = point.migration
+    own = _shape(point, deme)
+    n = own.populations
+    generations = deme.generations or 1
     combinations = math.prod(sender.signals for sender, _ in edges)
     sure = sum(used == 1 for _, used in edges)
     arrivals = min(
@@ -84,66 +89,71 @@ def _island_cost(point: Point, deme: Deme, edges: list[tuple[_Shape, float]]) ->
     terms = combinations * min(math.prod(options), arrivals * max(options, default=1))
     masks = len(crossover_masks(deme, point.problem.bits))
     products = (genetic_settings(deme).succession == "standard") + (migration.immigration == "replace-random")
-    breeding = n * n * (genotypes + 10 * _PASS + products * n) + masks * (3 * _PASS * n * genotypes + _CALL)
+    breeding = n * n * (genotypes + 10 * _ELEMENT_WORK + products * n) + masks * (
+        3 * _ELEMENT_WORK * n * genotypes + _CALL_WORK
+    )
     printed = point.model == "printed"
-    work = (3 + arrivals + printed * combinations) * (breeding + 20 * _CALL)
-    work += terms * n * (genotypes if printed else n) * _PASS // 4
+    work = (3 + arrivals + printed * combinations) * (breeding + 20 * _CALL_WORK)
+    work += terms * n * (genotypes if printed else n) * _ELEMENT_WORK // 4
     if generations > 1:
         work += (4 * generations.bit_length() + combinations) * n**3
     copies = 3 if printed else 1 + (generations > 1)
     matrices = 5 + copies * combinations + (0 if printed else arrivals)
     signals = sum(sender.populations * (sender.signals + sender.groups) for sender, _ in edges)
-    return Cost(work, matrices * n * n + arrivals * n * genotypes + 3 * terms + signals)
+    return ChainCost(work, matrices * n * n + arrivals * n * genotypes + 3 * terms + signals)
 
 
-def build_cost(point: Point) -> Cost:
-    """The cost of all the islands' matrices."""
+def build_cost(point: Point) -> ChainCost:
+    """The cost of building the matrices of all islands of `point`."""
     shapes = {deme: _shape(point, deme) for deme in point.designs}
     kinds = {
         (deme, tuple((shapes[point.demes[source]], point.demes[source], used) for source, used in inflow.items()))
         for deme, inflow in zip(point.demes, inflows(point), strict=True)
     }
-    return sum((_island_cost(point, deme, [(s, used) for s, _, used in edges]) for deme, edges in kinds), Cost())
+    return sum((_island_cost(point, deme, [(s, used) for s, _, used in edges]) for deme, edges in kinds), ChainCost())
 
 
-def _product_cost(shapes: list[_Shape], sources: list[Inflow]) -> Cost:
+def _product_cost(shapes: list[_IslandShape], sources: list[Inflow]) -> ChainCost:
     lengths = [shape.populations for shape in shapes]
-    blocks, work, held = 1, 0, 0
+    blocks = 1
+    work = 0
+    peak = 0
     for stage in plan(sources):
         for sender in stage.opens:
             lengths[sender] = shapes[sender].emitters
             blocks *= shapes[sender].signals
         own = shapes[stage.island]
-        work += math.prod(lengths) * (own.populations + _PASS) + blocks * _CALL
+        work += math.prod(lengths) * (own.populations + _ELEMENT_WORK) + blocks * _CALL_WORK
         is_open = any(stage.island in senders for senders in sources)
         lengths[stage.island] = own.populations * (own.signals if is_open else 1)
-        work += math.prod(lengths) * _PASS
+        work += math.prod(lengths) * _ELEMENT_WORK
         for sender in stage.closes:
             lengths[sender] = shapes[sender].populations
             blocks //= shapes[sender].signals
         if stage.closes:
-            held = max(held, math.prod(lengths) + 100 * blocks)
-    return Cost(work, 2 * held + len(shapes) * math.prod(lengths))
+            peak = max(peak, math.prod(lengths) + 100 * blocks)
+    return ChainCost(work, 2 * peak + len(shapes) * math.prod(lengths))
 
 
-def step_cost(point: Point) -> Cost:
-    """The cost of advancing a distribution over all states by one epoch."""
+def step_cost(point: Point) -> ChainCost:
+    """The cost of advancing a distribution over all states of `point` by one epoch."""
     shapes = [_shape(point, deme) for deme in point.demes]
     return _product_cost(shapes, inflows(point)) + _product_cost(shapes, [{} for _ in shapes])
 
 
-def _excess(cost: Cost, most_work: int, task: str) -> str | None:
+def _excess(cost: ChainCost, most_work: int, task: str) -> str | None:
     if cost.numbers > MOST_NUMBERS:
         needed = math.log10(8 * cost.numbers)
         return f"{task} would take about 10^{needed:.1f} bytes, and the limit is {8 * MOST_NUMBERS / 1e9:g} GB"
     if cost.work > most_work:
-        needed, limit = math.log10(cost.work), math.log10(most_work)
+        needed = math.log10(cost.work)
+        limit = math.log10(most_work)
         return f"{task} would take about 10^{needed:.1f} operations, and the limit is 10^{limit:.1f}"
     return None
 
 
 def size_objection(point: Point) -> str | None:
-    """Why the distribution over all states is out of reach."""
+    """Why the distribution over all states of `point` is too expensive to compute, or None if it is not."""
     return (
         exact_objection(point)
         or matrices_objection(point)
@@ -152,13 +162,16 @@ def size_objection(point: Point) -> str | None:
 
 
 def matrices_objection(point: Point) -> str | None:
-    """Why even the islands' own matrices, which are enough to judge single transitions, are out of reach."""
+    """Why even the islands' own matrices are too expensive for `point`, or None if they are not.
+
+    Those matrices are enough to test single transitions.
+    """
     return _excess(build_cost(point), MOST_BUILD_WORK, "the islands' transition matrices")
 
 
 def most_epochs(point: Point) -> int:
-    """For how many epochs the distribution can be followed."""
-    return MOST_EPOCHS_WORK // (step_cost(point).work + 20 * _CALL)
+    """For how many epochs the distribution of `point` can be computed within the limit on work."""
+    return MOST_EPOCHS_WORK // (step_cost(point).work + 20 * _CALL_WORK)
 
 
 def _largest_fitting(variant: Callable[[int], Point], below: int) -> int:
@@ -171,8 +184,8 @@ def _remedies(point: Point) -> Iterator[str]:
 
     def fewer(count: int) -> Point:
         # The complete graph costs most, so the advice holds for any topology.
-        chance = 0.5 if np.any(point.migration.edge_probability < 1) else 1.0
-        edges = dict.fromkeys(permutations(range(count), 2), chance)
+        probability = 0.5 if np.any(point.migration.edge_probability < 1) else 1.0
+        edges = dict.fromkeys(permutations(range(count), 2), probability)
         return with_edges(replace(point, demes=point.demes[:count]), edges)
 
     def shorter(bits: int) -> Point:
@@ -188,15 +201,15 @@ def _remedies(point: Point) -> Iterator[str]:
         yield 'migration.emigrants = "champion"'
 
 
-def refusal(point: Point, objection: str) -> NoModelError:
-    """The error for a chain that is too large, with the single changes that would make it fit."""
+def too_large_error(point: Point, objection: str) -> NoModelError:
+    """The error that gives the `objection` to the size of `point`, and the single changes that would make it fit."""
     if remedies := list(_remedies(point)):
         return NoModelError(f"{objection}; it would fit with {', or with '.join(remedies)}")
     return NoModelError(f"{objection}; a ring of three demes of 7 on 2 bits, with champions, would fit")
 
 
 def require_covered(point: Point) -> None:
-    """Refuse a point that the chain does not describe, whatever its size."""
+    """Raise NoModelError if the chain does not describe `point`, whatever its size."""
     if objection := exact_objection(point, any_size=True):
         raise NoModelError(objection)
     if point.model == "section-iv":
@@ -204,9 +217,9 @@ def require_covered(point: Point) -> None:
 
 
 def require_fit(point: Point, epochs: int = 1) -> None:
-    """Refuse a point that the chain does not cover, or cannot follow for so many epochs."""
+    """Raise NoModelError if the chain does not describe `point`, or is too large to follow for `epochs` epochs."""
     require_covered(point)
     if objection := size_objection(point):
-        raise refusal(point, objection)
+        raise too_large_error(point, objection)
     if epochs > (most := most_epochs(point)):
         raise NoModelError(f"{epochs:,} epochs of this exact chain would take too long; epochs = {most} would fit")

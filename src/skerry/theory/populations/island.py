@@ -8,28 +8,32 @@ import numpy as np
 from skerry.experiment.genetic import genetic_settings
 from skerry.experiment.point import Deme, Point
 from skerry.theory.populations.migration import Emigration, arrivals, emigration, survivors
-from skerry.theory.populations.operators import initial_chances, merits, mixing, selection
+from skerry.theory.populations.operators import initial_probabilities, merits, mixing, selection
 from skerry.theory.populations.spaces import Floats, Integers, Populations, normalised
 
 
 class Island:
-    """The chain's view of one design of deme. Its matrices are indexed by the numbers of `space`."""
+    """The transition matrices of one `deme` of `point`. They are indexed by the population numbers of `space`."""
 
     def __init__(self, point: Point, deme: Deme) -> None:
         assert deme.generations is not None
-        self.deme, self._generations, self._bits = deme, deme.generations, point.problem.bits
-        self._migration, self._printed, self._merit = point.migration, point.model == "printed", merits(point.problem)
+        self.deme = deme
+        self._generations = deme.generations
+        self._bits = point.problem.bits
+        self._migration = point.migration
+        self._printed = point.model == "printed"
+        self._scores = merits(point.problem)
         self.space = Populations(deme.size, 2**self._bits)
 
     @cached_property
     def initial(self) -> Floats:
-        """The law of the first population: the given genomes, and independent draws for the rest (section 6.1)."""
+        """The first population's distribution: the given genomes, and independent draws for the rest (section 6.1)."""
         given = np.array([int(genome[::-1], 2) for genome in self.deme.initial.genomes], np.intp)
         rest = Populations(self.deme.size - len(given), self.space.genotypes)
         numbers = self.space.number_of_counts(rest.counts + np.bincount(given, minlength=rest.genotypes))
-        law = np.zeros(len(self.space))
-        law[numbers] = rest.multinomial(initial_chances(self.deme, self._bits))
-        return law
+        distribution = np.zeros(len(self.space))
+        distribution[numbers] = rest.multinomial(initial_probabilities(self.deme, self._bits))
+        return distribution
 
     @cached_property
     def generation(self) -> Floats:
@@ -43,25 +47,26 @@ class Island:
 
     @cached_property
     def emigration(self) -> Emigration:
-        return emigration(self.space, self._merit, self.deme.emigrants, self._migration.migrants, self._printed)
+        return emigration(self.space, self._scores, self.deme.emigrants, self._migration.migrants, self._printed)
 
     def migration(self, edges: Sequence[tuple[Emigration, float]]) -> Floats:
-        """An epoch that starts with a migration, by each sender's signal, then population before and after.
+        """The matrices of an epoch with a migration: by each sender's signal, then population before and after.
 
-        The algorithm breeds from what arrived, so the law is an average over arrivals. The printed equations 22 to 27
-        average the parents' distribution, and breed from that.
+        `edges` has each sender's emigration, and the probability that its edge is used. The algorithm breeds from the
+        migrants that arrived, so the result is averaged over arrivals. The printed equations 22 to 27 instead average
+        the parents' distribution, and breed from that.
         """
         states = len(self.space)
-        arrived, chances = arrivals(edges, self.space.genotypes)
+        arrived, probabilities = arrivals(edges, self.space.genotypes)
         outcomes = np.empty((len(arrived), states, self.space.genotypes if self._printed else states))
         numbers = arrived.sum(axis=1)
         for number in np.unique(numbers).tolist():
-            staying, stay_chances = survivors(self.space, self._merit, self._migration.immigration, number)
+            staying, stay_probabilities = survivors(self.space, self._scores, self._migration.immigration, number)
             for group in np.flatnonzero(numbers == number):
                 parents = self._select(staying + arrived[group])
                 outcome = parents if self._printed else self._breed(parents)
-                outcomes[group] = outcome if stay_chances is None else stay_chances @ outcome
-        matrices = (chances @ outcomes.reshape(len(arrived), -1)).reshape(-1, *outcomes.shape[1:])
+                outcomes[group] = outcome if stay_probabilities is None else stay_probabilities @ outcome
+        matrices = (probabilities @ outcomes.reshape(len(arrived), -1)).reshape(-1, *outcomes.shape[1:])
         if self._printed:
             matrices = self._breed(matrices.reshape(-1, self.space.genotypes)).reshape(-1, states, states)
         if self._migration.schedule == "every-epoch" and self._generations > 1:
@@ -73,10 +78,10 @@ class Island:
 
     def _select(self, pools: Integers) -> Floats:
         size = int(pools[0].sum())
-        return selection(pools / size, self._merit, self.deme, size)
+        return selection(pools / size, self._scores, self.deme, size)
 
     def _breed(self, parents: Floats) -> Floats:
-        """The law of the next population, for each row of parents' chances: equation 4 or 6."""
+        """The distribution of the next population, for each row of parents' probabilities: equation 4 or 6."""
         if genetic_settings(self.deme).succession == "standard":
             return self.space.multinomial(parents) @ self._pool_to_children
         return self.space.multinomial(mixing(parents, self.deme))

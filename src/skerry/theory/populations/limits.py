@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 from scipy.sparse import linalg
 
 from skerry.experiment.genetic import genetic_settings
-from skerry.theory.populations.chain import Chain
+from skerry.theory.populations.chain import PopulationChain
 from skerry.theory.populations.cost import step_cost
 from skerry.theory.populations.spaces import Floats
-from skerry.theory.populations.transitions import log_chances
+from skerry.theory.populations.transitions import log_probabilities
 
 _SOLVER_WORK = 10**12
 _MOST_STEPS = 3_000
@@ -29,15 +29,16 @@ _Operator = Callable[[Floats], Floats]
 
 
 def _rounding(solution: Floats) -> float:
-    """A residual below this is an accident of rounding."""
+    """The residual that rounding alone can cause in this solution."""
     return _EPSILON * max(1.0, float(np.linalg.norm(solution)))
 
 
 class _Solver:
     """Krylov methods for a linear operator on a chain's distributions."""
 
-    def __init__(self, chain: Chain, operator: _Operator) -> None:
-        self._shape, self._states = chain.shape, chain.states
+    def __init__(self, chain: PopulationChain, operator: _Operator) -> None:
+        self._shape = chain.shape
+        self._states = chain.states
         self._apply: _Operator = lambda vector: operator(vector.reshape(chain.shape)).ravel()
         self._steps = min(_MOST_STEPS, _SOLVER_WORK // step_cost(chain.point).work)
         self._basis = min(120, self._steps, _KRYLOV_NUMBERS // chain.states)
@@ -47,8 +48,10 @@ class _Solver:
 
     def series(self, start: Floats, target: float) -> tuple[Floats, float]:
         """The sum of `start` and all its images under the operator, by GMRES, and the residual's length."""
-        system, right = self._linear(lambda vector: vector - self._apply(vector)), start.ravel()
-        total, residual = np.zeros(self._states), math.inf
+        system = self._linear(lambda vector: vector - self._apply(vector))
+        right = start.ravel()
+        total = np.zeros(self._states)
+        residual = math.inf
         for _ in range(self._steps // self._basis):
             total, _ = linalg.gmres(system, right, total, rtol=0, atol=target, restart=self._basis, maxiter=1)
             previous, residual = residual, float(np.linalg.norm(right - system @ total))
@@ -59,7 +62,7 @@ class _Solver:
     def limit(self, start: Floats) -> tuple[Floats, float]:
         """The long-run average of the images of `start`, and the residual's length.
 
-        The system is singular, but GMRES stays in its range, so that each closed class keeps the mass due to it.
+        The system is singular, but GMRES stays in its range, so each closed class of states gets the right probability.
         """
         transient, residual = self.series(start - self._apply(start).reshape(self._shape), 1e-14)
         return np.maximum(start - transient, 0), residual
@@ -101,20 +104,20 @@ def _state_reduction(matrix: Floats) -> Floats:
     return weights
 
 
-def absorbing_states(chain: Chain) -> NDArray[np.bool_]:
-    """Which states the chain can never leave. Each island of such a state holds a single genotype."""
+def absorbing_states(chain: PopulationChain) -> NDArray[np.bool_]:
+    """Which states `chain` can never leave. Each island of such a state holds a single genotype."""
     absorbing = np.zeros(chain.shape, bool)
     if not any(genetic_settings(deme).mutation_rate for deme in chain.point.designs):
         uniform = chain.uniform_states()
-        absorbing[tuple(uniform.T)] = log_chances(chain, uniform, uniform) > -1e-13
+        absorbing[tuple(uniform.T)] = log_probabilities(chain, uniform, uniform) > -1e-13
     return absorbing
 
 
-def convergence_rate(chain: Chain) -> float | None:
-    """The factor by which the distance from the limit shrinks each epoch, in the end (Corollary 1).
+def convergence_rate(chain: PopulationChain) -> float | None:
+    """The asymptotic factor by which the distance of `chain` from its limit shrinks each epoch (Corollary 1).
 
-    It is the second largest modulus of an eigenvalue, or with absorbing states the largest among the other states.
-    It is 1 if the chain cycles or has several closed classes besides those, and None if it could not be found.
+    It is the second largest modulus of an eigenvalue or, with absorbing states, the largest among the other states. It
+    is 1 if the chain is periodic or has several other closed classes, and None if it could not be found.
     """
     absorbing = absorbing_states(chain)
 
@@ -136,8 +139,8 @@ class LongRun:
     """See `convergence_rate`."""
 
 
-def long_run(chain: Chain) -> LongRun:
-    """The stationary distribution, and the speed of convergence that vouches for its accuracy.
+def long_run(chain: PopulationChain) -> LongRun:
+    """The stationary distribution of `chain`, with the convergence rate from which its error is estimated.
 
     Under Theorem 1 it is the only one. Otherwise it is the long-run average from the chain's own start.
     """
@@ -152,22 +155,26 @@ def long_run(chain: Chain) -> LongRun:
     return LongRun(limit / limit.sum() if error <= _WORST_ERROR else None, error, rate)
 
 
-def stationary_distribution(chain: Chain) -> Floats | None:
-    """The invariant measure of Corollary 1: see `long_run`."""
+def stationary_distribution(chain: PopulationChain) -> Floats | None:
+    """The invariant measure of Corollary 1, or None if it could not be found accurately.
+
+    Args:
+        chain: What `exact_chain` returned. If it is not regular, the result is the long-run average from its start.
+    """
     return long_run(chain).distribution
 
 
 @dataclass(frozen=True)
-class Passage:
+class FirstPassage:
     """The first time that the chain is in some set of states, at its start or at an epoch's end."""
 
     chance: float | None
-    """That it ever is. None if that could not be found accurately."""
+    """The probability that it ever gets there. None if that could not be found accurately."""
     expected_epochs: float | None
-    """None if it may never be, or if the time could not be found accurately."""
+    """None if it may never get there, or if the time could not be found accurately."""
 
 
-def _visits_by_renewal(chain: Chain, goal: NDArray[np.bool_], start: Floats) -> Floats:
+def _visits_by_renewal(chain: PopulationChain, goal: NDArray[np.bool_], start: Floats) -> Floats:
     """The expected visits to each state before the goal, from a chain that starts afresh whenever it gets there."""
     rows = chain.matrix()[~goal]
     renewing = np.block([[0, start[~goal]], [rows[:, goal].sum(axis=1, keepdims=True), rows[:, ~goal]]])
@@ -176,30 +183,43 @@ def _visits_by_renewal(chain: Chain, goal: NDArray[np.bool_], start: Floats) -> 
         return np.asarray(weights[1:] / weights[0])
 
 
-def first_passage(chain: Chain, goal: NDArray[np.bool_]) -> Passage:
-    """When the chain first reaches the states marked in `goal`. A start among them counts as epoch 0."""
+def first_passage(chain: PopulationChain, goal: NDArray[np.bool_]) -> FirstPassage:
+    """Whether and when the chain first reaches a set of states. A start among them counts as epoch 0.
+
+    Args:
+        chain: What `exact_chain` returned.
+        goal: True for the states of the set, in the chain's shape.
+    """
     solver = _Solver(chain, lambda vector: np.where(goal, 0, chain.step(vector)))
     at_start = np.where(goal, 0, chain.initial())
     after_first = np.where(goal, 0, chain.step(at_start, first=True))
     if not (chain.is_positive and goal.any()):
-        stranded, residual = solver.limit(after_first)
+        never_reaching, residual = solver.limit(after_first)
         if residual > _NEGLIGIBLE:
-            return Passage(None, None)
-        if stranded.sum() > _NEGLIGIBLE:
-            return Passage(max(0.0, 1 - float(stranded.sum())), None)
+            return FirstPassage(None, None)
+        if never_reaching.sum() > _NEGLIGIBLE:
+            return FirstPassage(max(0.0, 1 - float(never_reaching.sum())), None)
     if (waiting := float(after_first.sum())) == 0:
-        return Passage(1.0, float(at_start.sum()))
+        return FirstPassage(1.0, float(at_start.sum()))
     visits, residual = solver.series(after_first / waiting, 1e-11)
     if residual > _NEGLIGIBLE and chain.is_positive and chain.states <= _MOST_DENSE_STATES:
-        visits, residual = _visits_by_renewal(chain, goal.ravel(), after_first.ravel() / waiting), 0
+        visits = _visits_by_renewal(chain, goal.ravel(), after_first.ravel() / waiting)
+        residual = 0
     expected = float(at_start.sum() + waiting * visits.sum())
-    return Passage(1.0, expected if residual <= _WORST_ERROR / 100 and math.isfinite(expected) else None)
+    return FirstPassage(1.0, expected if residual <= _WORST_ERROR / 100 and math.isfinite(expected) else None)
 
 
-def chance_reached(chain: Chain, goal: NDArray[np.bool_], epochs: int) -> Floats:
-    """For each epoch, the chance that the chain has been in `goal` by its end."""
-    waiting, chances = np.where(goal, 0, chain.initial()), np.empty(epochs)
+def chance_reached(chain: PopulationChain, goal: NDArray[np.bool_], epochs: int) -> Floats:
+    """For each epoch, the probability that the chain has been in a set of states by its end.
+
+    Args:
+        chain: What `exact_chain` returned.
+        goal: True for the states of the set, in the chain's shape.
+        epochs: How many epochs to compute.
+    """
+    waiting = np.where(goal, 0, chain.initial())
+    probabilities = np.empty(epochs)
     for epoch in range(epochs):
         waiting = np.where(goal, 0, chain.step(waiting, first=epoch == 0))
-        chances[epoch] = max(0.0, 1 - waiting.sum())
-    return chances
+        probabilities[epoch] = max(0.0, 1 - waiting.sum())
+    return probabilities

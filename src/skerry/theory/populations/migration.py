@@ -1,4 +1,4 @@
-"""Who leaves an island, what arrives at it, and who makes room (section 4 of the paper)."""
+"""Emigration, the groups of migrants that can arrive, and replacement (section 4 of the paper)."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -10,31 +10,33 @@ from skerry.experiment.point import Emigrants, Immigration, Point
 from skerry.theory.populations.spaces import Floats, Integers, Populations
 
 Inflow = dict[int, float]
-"""The islands that send to one island, each with the chance that its edge is used."""
+"""The islands that send to one island, each with the probability that its edge is used."""
 
 
 def inflows(point: Point) -> list[Inflow]:
+    """The senders of each island of `point`, without the edges that are never used."""
     migration = point.migration
     found: list[Inflow] = [{} for _ in point.demes]
     if len(migration.usable_edges):
-        for (source, receiver), chance in zip(migration.edges.tolist(), migration.edge_probability, strict=True):
-            if chance > 0:
-                found[receiver][source] = float(chance)
+        for (source, receiver), probability in zip(migration.edges.tolist(), migration.edge_probability, strict=True):
+            if probability > 0:
+                found[receiver][source] = float(probability)
     return found
 
 
 def least_sizes(point: Point) -> list[int]:
-    """The smallest size at which each island could send and take in its migrants."""
-    migrants, replaces = point.migration.migrants, point.migration.immigration != "common-selection"
+    """The smallest size at which each island of `point` could send and receive its migrants."""
+    migrants = point.migration.migrants
+    replaces = point.migration.immigration != "common-selection"
     return [
         max(1, migrants * (deme.emigrants == "best"), migrants * len(inflow) * replaces)
         for deme, inflow in zip(point.demes, inflows(point), strict=True)
     ]
 
 
-def _leading(counts: Integers, merit: Floats, number: int) -> Integers:
-    """The `number` individuals of greatest merit in each population. A tie goes to the lowest genotype."""
-    order = np.argsort(-merit, kind="stable")
+def _leading(counts: Integers, scores: Floats, number: int) -> Integers:
+    """The `number` individuals with the highest scores in each population. A tie goes to the lowest genotype."""
+    order = np.argsort(-scores, kind="stable")
     taken = np.empty_like(counts)
     taken[:, order] = np.diff(np.minimum(counts[:, order].cumsum(axis=1), number), axis=1, prepend=0)
     return taken
@@ -51,20 +53,28 @@ class Emigration:
     groups: Integers
     """Every group of emigrants that could be sent, as copies per genotype."""
     signals: Floats
-    """The chance of each signal, by population and signal."""
+    """The probability of each signal, by population and signal."""
     contents: sparse.csr_array
-    """The chance of each group, by signal and group."""
+    """The probability of each group, by signal and group."""
     certain: Integers | None
-    """Each population's signal, if it leaves nothing to chance."""
+    """Each population's signal, or None if the signal is random."""
 
 
-def emigration(space: Populations, merit: Floats, policy: Emigrants, migrants: int, printed: bool) -> Emigration:
-    """Equations 10 and 11, and the random policy of section 4.1."""
+def emigration(space: Populations, scores: Floats, policy: Emigrants, migrants: int, printed: bool) -> Emigration:
+    """What an island sends: equations 10 and 11, and the random policy of section 4.1.
+
+    Args:
+        space: The island's populations.
+        scores: The fitness of each genotype, signed so that more is better.
+        policy: How the emigrants are chosen.
+        migrants: How many go along each edge.
+        printed: Whether to average over random emigrants, as the printed equations do.
+    """
     groups = Populations(1 if policy == "champion" else migrants, space.genotypes)
     counts = groups.counts * (migrants // groups.size)
     same = sparse.eye_array(len(groups), format="csr")
     if policy != "random":
-        chosen = groups.number_of_counts(_leading(space.counts, merit, groups.size))
+        chosen = groups.number_of_counts(_leading(space.counts, scores, groups.size))
         return Emigration(counts, same[chosen].toarray(), same, chosen)
     drawn = groups.multinomial(space.counts / space.size)
     if printed:
@@ -73,30 +83,40 @@ def emigration(space: Populations, merit: Floats, policy: Emigrants, migrants: i
 
 
 def arrivals(edges: Iterable[tuple[Emigration, float]], genotypes: int) -> tuple[Integers, sparse.csr_array]:
-    """Everything that could arrive along some edges, and its chance for each combination of the senders' signals.
+    """Every group of migrants that could arrive, and its probability for each combination of the senders' signals.
 
-    The edges are used independently, as in equation 17. The last sender's signal varies fastest.
+    A group is a row of copies of each of the `genotypes`. `edges` has each sender's emigration and the probability that
+    its edge is used, independently of the others (equation 17). The last sender's signal varies fastest.
     """
-    arrived, chances = np.zeros((1, genotypes), np.intp), sparse.csr_array(np.ones((1, 1)))
+    arrived = np.zeros((1, genotypes), np.intp)
+    probabilities = sparse.csr_array(np.ones((1, 1)))
     for sender, used in edges:
-        groups, carried = sender.groups, sender.contents
+        groups = sender.groups
+        carried = sender.contents
         if used < 1:
             groups = np.pad(groups, [(0, 1), (0, 0)])
             carried = sparse.hstack([used * carried, np.full((carried.shape[0], 1), 1 - used)])
         arrived, which = np.unique((arrived[:, None] + groups).reshape(-1, genotypes), axis=0, return_inverse=True)
         merged = sparse.eye_array(len(arrived), format="csr")[which.ravel()]
-        chances = sparse.kron(chances, carried, format="csr") @ merged
-    return arrived, chances
+        probabilities = sparse.kron(probabilities, carried, format="csr") @ merged
+    return arrived, probabilities
 
 
-def survivors(space: Populations, merit: Floats, policy: Immigration, arriving: int) -> tuple[Integers, Floats | None]:
-    """The residents that stay when some immigrants arrive, as copies per genotype.
+def survivors(space: Populations, scores: Floats, policy: Immigration, arriving: int) -> tuple[Integers, Floats | None]:
+    """The residents that stay when immigrants arrive, as rows of copies per genotype, and their probabilities.
 
-    They are those of each population in turn, unless chances come with them, by population and set of survivors.
+    If the policy is deterministic, there is a row for each population and the probabilities are None. Otherwise they
+    are by population and row.
+
+    Args:
+        space: The island's populations.
+        scores: The fitness of each genotype, signed so that more is better.
+        policy: Which residents the immigrants replace.
+        arriving: The number of immigrants.
     """
     if policy == "common-selection" or arriving == 0:
         return space.counts, None
     if policy == "replace-worst":
-        return space.counts - _leading(space.counts, -merit, arriving), None
+        return space.counts - _leading(space.counts, -scores, arriving), None
     smaller = Populations(space.size - arriving, space.genotypes)
     return smaller.counts, space.subsamples(smaller)

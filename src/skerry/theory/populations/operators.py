@@ -17,13 +17,24 @@ from skerry.theory.populations.spaces import Floats, normalised
 
 
 def merits(problem: ProblemInfo) -> Floats:
-    """The fitness of every genotype, signed so that more is better."""
+    """The fitness of every genotype, signed so that more is better.
+
+    Args:
+        problem: A point's `problem`, small enough to have a table of values.
+    """
     values = np.array(problem.values, float)
     return values if problem.goal == "max" else -values
 
 
 def selection(frequencies: ArrayLike, merit: Floats, deme: Deme, size: float = math.inf) -> Floats:
-    """F: the chance that a parent has each genotype. Only rank selection depends on the population's `size`."""
+    """F: the probability that a parent has each genotype.
+
+    Args:
+        frequencies: The share of each genotype in the population, along the last axis.
+        merit: The signed fitness of each genotype, from `merits`.
+        deme: The deme whose kind of selection is used.
+        size: The size of the population. Only rank selection depends on it.
+    """
     x = np.asarray(frequencies, float)
     ga = genetic_settings(deme)
     if ga.selection == "proportional":
@@ -31,7 +42,8 @@ def selection(frequencies: ArrayLike, merit: Floats, deme: Deme, size: float = m
             raise NoModelError("proportional selection needs a fitness that is maximised and never negative")
         weights = x * merit
         return normalised(np.where(weights.any(axis=-1, keepdims=True), weights, x))
-    worse, tied = x @ (merit[:, None] < merit), x @ (merit[:, None] == merit)
+    worse = x @ (merit[:, None] < merit)
+    tied = x @ (merit[:, None] == merit)
     if ga.selection == "rank":
         return normalised(x * (worse + tied / 2 + 0.5 / size))
     if ga.selection == "tournament":
@@ -41,9 +53,10 @@ def selection(frequencies: ArrayLike, merit: Floats, deme: Deme, size: float = m
 
 
 def crossover_masks(deme: Deme, bits: int) -> dict[int, float]:
-    """The chance of each set of bits that a child takes from one parent, the rest coming from the other.
+    """The probability of each mask under the crossover of `deme`, on genomes of `bits` bits.
 
-    The parents are drawn alike, so a mask and its complement act alike, and the lesser stands for both.
+    A mask is the set of bits that a child takes from one parent. Both parents are drawn from one distribution, so a
+    mask and its complement are equivalent, and the smaller stands for both.
     """
     ga = genetic_settings(deme)
     every = 2**bits - 1
@@ -56,34 +69,46 @@ def crossover_masks(deme: Deme, bits: int) -> dict[int, float]:
             masks = list(range(every + 1))
         case _:
             masks = [0]
-    tally = Counter(min(mask, every ^ mask) for mask in masks)
-    chances = {mask: ga.crossover_rate * times / len(masks) for mask, times in tally.items()}
-    return chances | {0: chances.get(0, 0.0) + (1 - ga.crossover_rate)}
+    histogram = Counter(min(mask, every ^ mask) for mask in masks)
+    probabilities = {mask: ga.crossover_rate * times / len(masks) for mask, times in histogram.items()}
+    return probabilities | {0: probabilities.get(0, 0.0) + (1 - ga.crossover_rate)}
 
 
 def mixing(frequencies: ArrayLike, deme: Deme) -> Floats:
-    """M: the law of a child of two independent parents, which are crossed, and the child then mutated."""
+    """M: the distribution of a child of two independent parents, after crossover and mutation.
+
+    Args:
+        frequencies: The probability that a parent has each genotype, along the last axis.
+        deme: The deme whose crossover and mutation are used.
+    """
     x = np.asarray(frequencies, float)
     bits = x.shape[-1].bit_length() - 1
     # One axis per bit, and the populations innermost, so that every sum runs over long rows.
     cube = np.ascontiguousarray(x.reshape(-1, 2**bits).T).reshape(*[2] * bits, -1)
     crossed = np.zeros_like(cube)
-    for mask, chance in crossover_masks(deme, bits).items():
+    for mask, probability in crossover_masks(deme, bits).items():
         inside = tuple(bits - 1 - bit for bit in range(bits) if mask >> bit & 1)
         outside = tuple(axis for axis in range(bits) if axis not in inside)
-        crossed += chance * cube.sum(inside, keepdims=True) * cube.sum(outside, keepdims=True)
+        crossed += probability * cube.sum(inside, keepdims=True) * cube.sum(outside, keepdims=True)
     rate = genetic_settings(deme).mutation_rate
     mutation = reduce(np.kron, [np.array([[1 - rate, rate], [rate, 1 - rate]])] * bits)
     return normalised(crossed.reshape(2**bits, -1).T @ mutation).reshape(x.shape)
 
 
 def heuristic(frequencies: ArrayLike, merit: Floats, deme: Deme, size: float = math.inf) -> Floats:
-    """G = M after F: the expected next generation under Vose's succession, and an infinite population's next."""
+    """G = M after F: the expected next generation under Vose's succession, which an infinite population attains.
+
+    Args:
+        frequencies: The share of each genotype in the population, along the last axis.
+        merit: The signed fitness of each genotype, from `merits`.
+        deme: The deme whose operators are used.
+        size: The size of the population. Only rank selection depends on it.
+    """
     return mixing(selection(frequencies, merit, deme, size), deme)
 
 
-def initial_chances(deme: Deme, bits: int) -> Floats:
-    """The law of a random individual of the first population: the paper's sigma."""
+def initial_probabilities(deme: Deme, bits: int) -> Floats:
+    """The paper's sigma: the distribution of a random genome of `bits` bits in the first population of `deme`."""
     initial = deme.initial
     if initial.distribution is not None:
         return normalised(np.array(initial.distribution, float))

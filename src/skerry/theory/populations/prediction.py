@@ -9,21 +9,27 @@ import numpy as np
 from skerry.display import Table, epoch_table
 from skerry.experiment.point import Point
 from skerry.theory.base import PointPrediction
-from skerry.theory.populations.chain import Chain
+from skerry.theory.populations.chain import PopulationChain
 from skerry.theory.populations.cost import require_fit
-from skerry.theory.populations.limits import Passage, absorbing_states, chance_reached, first_passage, long_run
+from skerry.theory.populations.limits import FirstPassage, absorbing_states, chance_reached, first_passage, long_run
 from skerry.theory.populations.spaces import Floats
 
 PRINTED_CAVEAT = "The printed equations describe the algorithm only if edges, emigrants and victims are not random."
 
 
-def exact_chain(point: Point, epochs: int = 1) -> Chain:
-    """The point's chain. Raises NoModelError at once if there is none, or if it is too large for so many epochs."""
+def exact_chain(point: Point, epochs: int = 1) -> PopulationChain:
+    """The chain of a point. Raises NoModelError at once if there is none, or if it is too large.
+
+    Args:
+        point: One of the `points` of a loaded experiment.
+        epochs: For how many epochs the chain must be affordable.
+    """
     require_fit(point, epochs)
-    return Chain(point)
+    return PopulationChain(point)
 
 
 def model_name(point: Point) -> str:
+    """The name, for messages, of the form of the chain that `point` asks for."""
     if point.model == "printed":
         return "the chain of Schaefer, Byrski and Smolka as printed"
     return "the exact chain of Schaefer, Byrski and Smolka"
@@ -38,16 +44,16 @@ class ExactPrediction(PointPrediction):
     deme_mean_fitness: Floats
     """By epoch and deme."""
     optimum_present: Floats
-    """The chance that some deme holds an optimum at the epoch's end."""
+    """The probability that some deme holds an optimum at the epoch's end."""
     optimum_seen: Floats
-    """The chance that one was present at the start, or at the end of some epoch so far."""
-    first_optimum: Passage
+    """The probability that one was present at the start, or at the end of some epoch so far."""
+    first_optimum: FirstPassage
     regular: bool | None
     """True by Theorem 1, False if there are absorbing states, and None if neither settles it."""
-    absorption: Passage | None
+    absorption: FirstPassage | None
     """Reaching a state that can never be left, if there are any."""
     convergence_rate: float | None
-    """The factor by which the distance to the stationary distribution shrinks each epoch, in the end."""
+    """The asymptotic factor by which the distance to the stationary distribution shrinks each epoch."""
     stationary: Floats | None = None
     """One axis per deme, numbered as in `Populations`."""
     stationary_frequencies: Floats | None = None
@@ -67,13 +73,13 @@ class ExactPrediction(PointPrediction):
         yield epoch_table("At the end of each epoch", columns)
         rows = [
             ["stationary mean fitness", self.stationary_mean_fitness],
-            ["stationary chance that an optimum is present", self.stationary_optimum_present],
-            ["chance that an optimum ever appears", self.first_optimum.chance],
+            ["stationary probability that an optimum is present", self.stationary_optimum_present],
+            ["probability that an optimum ever appears", self.first_optimum.chance],
             ["expected epochs until it does", self.first_optimum.expected_epochs],
             ["convergence rate per epoch", self.convergence_rate],
         ]
         if self.absorption is not None:
-            rows.append(["chance of absorption", self.absorption.chance])
+            rows.append(["probability of absorption", self.absorption.chance])
             rows.append(["expected epochs until absorption", self.absorption.expected_epochs])
         yield Table("The long run", ["quantity", "value"], rows, digits=6)
 
@@ -98,14 +104,14 @@ class ExactPrediction(PointPrediction):
         }
 
 
-def _passage_notes(passage: Passage, event: str) -> Iterator[str]:
+def _passage_notes(passage: FirstPassage, event: str) -> Iterator[str]:
     if passage.chance is not None and passage.chance < 1:
         yield f"The expected time until {event} is infinite: it may never happen."
     elif passage.expected_epochs is None:
         yield f"The time until {event} could not be found accurately: the chain moves too slowly for the solver."
 
 
-def _regularity(chain: Chain, absorbing: int) -> tuple[bool | None, str]:
+def _regularity(chain: PopulationChain, absorbing: int) -> tuple[bool | None, str]:
     if chain.is_positive:
         return True, (
             "The chain is regular (Theorem 1): every state can follow every other, so an optimum is sure to appear, "
@@ -118,9 +124,10 @@ def _regularity(chain: Chain, absorbing: int) -> tuple[bool | None, str]:
 
 
 def predict_point(point: Point) -> ExactPrediction:
-    """Everything that the chain says about one point."""
+    """Everything that the chain predicts for `point`."""
     chain = exact_chain(point, point.epochs)
-    limit, absorbing = long_run(chain), absorbing_states(chain)
+    limit = long_run(chain)
+    absorbing = absorbing_states(chain)
     first_optimum = first_passage(chain, chain.has_optimum)
     absorption = first_passage(chain, absorbing) if absorbing.any() else None
     regular, regularity = _regularity(chain, int(absorbing.sum()))
@@ -132,7 +139,9 @@ def predict_point(point: Point) -> ExactPrediction:
     if point.model == "printed":
         notes.append(PRINTED_CAVEAT)
 
-    fitness, present, distance = np.empty((point.epochs, len(point.demes))), *np.empty((2, point.epochs))
+    fitness = np.empty((point.epochs, len(point.demes)))
+    present = np.empty(point.epochs)
+    distance = np.empty(point.epochs)
     for epoch, distribution in enumerate(chain.distributions(point.epochs)):
         fitness[epoch] = chain.frequencies(chain.marginals(distribution)) @ np.array(point.problem.values)
         present[epoch] = distribution[chain.has_optimum].sum()

@@ -29,7 +29,7 @@ class Stage:
 
 
 def plan(sources: Sequence[Collection[int]]) -> list[Stage]:
-    """The stages of a step, from the islands that send to each island."""
+    """The stages of a step. `sources` has, for each island, the islands that send to it."""
     needed_by: dict[int, list[int]] = {}
     for receiver, senders in enumerate(sources):
         for sender in senders:
@@ -46,17 +46,24 @@ def plan(sources: Sequence[Collection[int]]) -> list[Stage]:
 
 
 class ProductStep:
-    """Equations 28 and 29, and the mixture of such products over random emigrants."""
+    """Equations 28 and 29, and the mixture of such products over random emigrants.
+
+    Args:
+        sources: For each island, the islands that send to it.
+        matrices: Each island's transition matrices, by its senders' signals.
+        signals: For each sender, the probability of each signal, by population and signal.
+    """
 
     def __init__(
         self, sources: Sequence[Collection[int]], matrices: Sequence[Floats], signals: Mapping[int, Floats]
     ) -> None:
-        self._stages, self._matrices = plan(sources), matrices
+        self._stages = plan(sources)
+        self._matrices = matrices
         self._emitters: dict[int, list[tuple[Integers, Floats]]] = {
-            sender: [(np.flatnonzero(column), column[column > 0]) for column in chances.T]
-            for sender, chances in signals.items()
+            sender: [(np.flatnonzero(column), column[column > 0]) for column in probabilities.T]
+            for sender, probabilities in signals.items()
         }
-        """For each sender and signal, the populations that can give the signal, and their chances of doing so."""
+        """For each sender and signal, the populations that can give the signal, and their probabilities of doing so."""
 
     def __call__(self, distribution: Floats) -> Floats:
         blocks: Blocks = [({}, distribution)]
@@ -71,10 +78,10 @@ class ProductStep:
 
     def _open(self, blocks: Blocks, sender: int, axis: int) -> Iterator[tuple[Signals, Floats]]:
         for signals, block in blocks:
-            for signal, (populations, chances) in enumerate(self._emitters[sender]):
+            for signal, (populations, probabilities) in enumerate(self._emitters[sender]):
                 if len(populations):
                     part = block.take(populations, axis)
-                    part *= chances.reshape(-1, *[1] * (block.ndim - axis - 1))
+                    part *= probabilities.reshape(-1, *[1] * (block.ndim - axis - 1))
                     yield signals | {sender: signal}, part
 
     def _move(self, blocks: Blocks, stage: Stage) -> Iterator[tuple[Signals, Floats]]:

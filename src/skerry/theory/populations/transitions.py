@@ -1,4 +1,4 @@
-"""The chances of single transitions. They need the islands' matrices alone, however many states the chain has.
+"""The probabilities of single transitions. They need the islands' matrices alone, however many states the chain has.
 
 States come as rows of population numbers, one column per island. The first epoch is not among these transitions.
 """
@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from skerry.theory.populations.chain import Chain
+from skerry.theory.populations.chain import PopulationChain
 from skerry.theory.populations.spaces import Floats, Integers
 
 _NUMBERS_AT_ONCE = 1 << 21
@@ -18,12 +18,15 @@ _Factor = tuple[tuple[int, ...], Floats]
 """Some senders whose signals are random, and an array with one axis for the transitions and one for each sender."""
 
 
-def _random_sources(chain: Chain, island: int) -> tuple[int, ...]:
+def _random_sources(chain: PopulationChain, island: int) -> tuple[int, ...]:
     return tuple(source for source in chain.inflows[island] if chain.islands[source].emigration.certain is None)
 
 
-def _arriving(chain: Chain, island: int, before: Integers, after: Integers | slice) -> Floats:
-    """An island's chances in a migration, by transition, next population if `after` is a slice, and random signals."""
+def _arriving(chain: PopulationChain, island: int, before: Integers, after: Integers | slice) -> Floats:
+    """An island's probabilities in a migration.
+
+    The axes are the transition, the next population if `after` is a slice, and then each random signal.
+    """
     sources = list(chain.inflows[island])
     known = {
         axis: certain[before[:, source]]
@@ -41,18 +44,21 @@ def _batches(count: int, width: int) -> Iterator[slice]:
     return (slice(start, start + length) for start in range(0, count, length))
 
 
-def _signal_count(chain: Chain, senders: Iterable[int]) -> int:
+def _signal_count(chain: PopulationChain, senders: Iterable[int]) -> int:
     return math.prod(chain.islands[sender].emigration.signals.shape[1] for sender in senders)
 
 
-def next_populations(chain: Chain, island: int, before: Integers) -> Iterator[Floats]:
-    """For each state in turn, the law of one island's next population."""
-    senders, chance = _random_sources(chain, island), chain.migration_chance
+def next_populations(chain: PopulationChain, island: int, before: Integers) -> Iterator[Floats]:
+    """For each state of `chain` in `before`, the distribution of the next population of one `island`."""
+    senders = _random_sources(chain, island)
+    probability = chain.migration_probability
     for rows in _batches(len(before), chain.shape[island] * _signal_count(chain, senders)):
-        laws = _arriving(chain, island, before[rows], slice(None))
+        distributions = _arriving(chain, island, before[rows], slice(None))
         for sender in reversed(senders):
-            laws = np.einsum("t...s,ts->t...", laws, chain.islands[sender].emigration.signals[before[rows, sender]])
-        yield from chance * laws + (1 - chance) * chain.islands[island].local[before[rows, island]]
+            distributions = np.einsum(
+                "t...s,ts->t...", distributions, chain.islands[sender].emigration.signals[before[rows, sender]]
+            )
+        yield from probability * distributions + (1 - probability) * chain.islands[island].local[before[rows, island]]
 
 
 def _elimination(scopes: Iterable[Collection[int]]) -> Iterator[tuple[int, set[int]]]:
@@ -64,18 +70,21 @@ def _elimination(scopes: Iterable[Collection[int]]) -> Iterator[tuple[int, set[i
         yield sender, joined
 
 
-def signal_width(chain: Chain, islands: Sequence[int] | None = None) -> int:
-    """The most combinations of random emigrants that the chance of one transition has to hold at once."""
+def signal_width(chain: PopulationChain, islands: Sequence[int] | None = None) -> int:
+    """The most combinations of random emigrants that are held at once to compute a transition of `chain`.
+
+    Only the moves of `islands` are counted, which by default are all.
+    """
     scopes = [_random_sources(chain, island) for island in islands or range(len(chain.islands))]
     return max((_signal_count(chain, joined) for _, joined in _elimination(scopes)), default=1)
 
 
-def transition_work(chain: Chain) -> int:
-    """The work of `log_chances` for one transition, in the units of `cost`."""
+def transition_work(chain: PopulationChain) -> int:
+    """The work of `log_probabilities` for one transition of `chain`, in the units of `cost`."""
     return len(chain.islands) * (1_000 + 50 * signal_width(chain))
 
 
-def _log_migration(chain: Chain, islands: Sequence[int], before: Integers, after: Integers) -> Floats:
+def _log_migration(chain: PopulationChain, islands: Sequence[int], before: Integers, after: Integers) -> Floats:
     """The product over islands, averaged over the emigrants that they share, by variable elimination."""
     factors: list[_Factor] = [(_random_sources(chain, i), _arriving(chain, i, before, after[:, i])) for i in islands]
     logs = np.zeros(len(before))
@@ -98,15 +107,25 @@ def _log_migration(chain: Chain, islands: Sequence[int], before: Integers, after
     return logs + sum(np.log(array) for _, array in factors)
 
 
-def log_chances(chain: Chain, before: Integers, after: Integers, islands: Sequence[int] | None = None) -> Floats:
-    """The logarithm of each transition's chance, or of the chance that some `islands` move as they did."""
+def log_probabilities(
+    chain: PopulationChain, before: Integers, after: Integers, islands: Sequence[int] | None = None
+) -> Floats:
+    """The logarithm of each transition's probability.
+
+    Args:
+        chain: The model.
+        before: The state from which each transition starts.
+        after: The state in which each ends.
+        islands: If given, only the moves of these islands count.
+    """
     islands = islands or range(len(chain.islands))
-    logs, chance = np.full(len(before), -np.inf), chain.migration_chance
+    logs = np.full(len(before), -np.inf)
+    probability = chain.migration_probability
     with np.errstate(divide="ignore"):
-        if chance > 0:
+        if probability > 0:
             for rows in _batches(len(before), signal_width(chain, islands) * len(islands)):
-                logs[rows] = math.log(chance) + _log_migration(chain, islands, before[rows], after[rows])
-        if chance < 1:
+                logs[rows] = math.log(probability) + _log_migration(chain, islands, before[rows], after[rows])
+        if probability < 1:
             local = sum(np.log(chain.islands[i].local[before[:, i], after[:, i]]) for i in islands)
-            logs = np.logaddexp(logs, math.log1p(-chance) + local)
+            logs = np.logaddexp(logs, math.log1p(-probability) + local)
     return logs

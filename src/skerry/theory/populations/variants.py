@@ -27,11 +27,12 @@ def with_demes(point: Point, changes: Callable[[Deme], Mapping[str, Any]]) -> Po
 
 
 def with_migration(point: Point, **changes: Any) -> Point:
+    """The `point` with these `changes` to its migration settings."""
     return replace(point, migration=replace(point.migration, **changes))
 
 
-def with_edges(point: Point, chances: Mapping[tuple[int, int], float]) -> Point:
-    """The point on another graph, given as the chance that each (from, to) is used."""
-    edges = sorted(chances)
-    used = np.array([chances[edge] for edge in edges], float)
+def with_edges(point: Point, probabilities: Mapping[tuple[int, int], float]) -> Point:
+    """The `point` on another graph, given as the `probabilities` that its edges (from, to) are used."""
+    edges = sorted(probabilities)
+    used = np.array([probabilities[edge] for edge in edges], float)
     return with_migration(point, topology=None, edges=np.array(edges, np.int64).reshape(-1, 2), edge_probability=used)

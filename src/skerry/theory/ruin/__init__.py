@@ -1,6 +1,6 @@
 """Cantú-Paz, "Markov chain models of parallel genetic algorithms" (2000): demes as gambler's ruins."""
 
-from skerry.theory.ruin.chain import Absorption, Chain, mean_quality
+from skerry.theory.ruin.chain import Absorption, RuinChain, mean_quality
 from skerry.theory.ruin.consensus import martingale_long_run, why_no_agreement
 from skerry.theory.ruin.counting import complete_chain, maximal_rate_chain, section_iv_chain
 from skerry.theory.ruin.graph import GraphChain
@@ -10,11 +10,15 @@ from skerry.theory.ruin.prediction import RuinPrediction, predict_point
 from skerry.theory.ruin.upstream import early_quality
 from skerry.theory.ruin.walk import first_success, success
 
+# Users' programs may also import it under this name.
+Chain = RuinChain
+
 __all__ = [
     "Absorption",
     "Chain",
     "GraphChain",
     "Islands",
+    "RuinChain",
     "RuinPrediction",
     "complete_chain",
     "early_quality",

@@ -7,19 +7,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 LONGEST_WAIT = 1e8
-"""An expected number of epochs is also the condition number of its equations; beyond this, too few digits are left."""
+"""The largest expected wait that is reported. The equations' condition number grows with it, and costs digits."""
 _SETTLED = 1e-15
 
 
 @dataclass(frozen=True)
 class Absorption:
     long_run: float
-    """Equation 11: the chance that all demes end up correct."""
+    """Equation 11: the probability that all demes end up correct."""
     expected_epochs: float
     """Until all demes agree on one block, counting the first epoch: one more than equation 10."""
 
 
-class Chain(ABC):
+class RuinChain(ABC):
     """A Markov chain whose first state has no deme correct, and whose last has all of them."""
 
     method: str
@@ -31,7 +31,7 @@ class Chain(ABC):
     @property
     @abstractmethod
     def matrix(self) -> NDArray[np.float64]:
-        """M: entry (i, j) is the chance of going from state i to state j."""
+        """M: entry (i, j) is the probability of going from state i to state j."""
 
     @property
     def fundamental_matrix(self) -> NDArray[np.float64]:
@@ -39,10 +39,11 @@ class Chain(ABC):
         return np.asarray(np.linalg.inv(self._leaving()), float)
 
     def step(self, distribution: NDArray[np.float64]) -> NDArray[np.float64]:
+        """The `distribution` over states, one epoch later."""
         return distribution @ self.matrix
 
     def correct_demes(self, epochs: int) -> NDArray[np.float64]:
-        """For each epoch, the chance that 0, 1, ... r demes are correct."""
+        """For each of the first `epochs` epochs, the probability that 0, 1, ... r demes are correct."""
         rows = np.empty((epochs, self.correct[-1] + 1))
         distribution = self.initial
         rows[:1] = np.bincount(self.correct, distribution)
@@ -72,5 +73,9 @@ class Chain(ABC):
 
 
 def mean_quality(correct_demes: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Equation 5, averaged over demes: the expected fraction that is correct."""
+    """Equation 5, averaged over demes: the expected fraction of demes that are correct.
+
+    Args:
+        correct_demes: The probability that 0, 1, ... r demes are correct, along the last axis.
+    """
     return np.minimum(1, correct_demes @ np.linspace(0, 1, correct_demes.shape[-1]))

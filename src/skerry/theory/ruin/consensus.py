@@ -1,4 +1,4 @@
-"""What the graph alone says of the long run: whether the demes must come to agree, and often on what."""
+"""What follows from the graph alone: whether the demes must come to agree, and their long-run success."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +16,7 @@ def _sources(islands: Islands) -> tuple[NDArray[np.int32], NDArray[np.intp]]:
 
 
 def why_no_agreement(islands: Islands) -> str | None:
-    """Why some demes may differ for ever, or None if they must all come to agree.
+    """Why some demes of `islands` may differ for ever, or None if they must all come to agree.
 
     A deme may end up with the block of any sender, or with its own if it keeps any residents. So all come to agree
     exactly when one group of demes reaches all the others, and blocks do not merely circulate within that group.
@@ -24,23 +24,26 @@ def why_no_agreement(islands: Islands) -> str | None:
     labels, sources = _sources(islands)
     if len(sources) > 1:
         return "no deme's migrants reach all the others" if len(islands.edges) else "there is no migration"
-    in_source, keeps = labels == sources[0], islands.residents > 0
+    in_source = labels == sources[0]
+    keeps = islands.residents > 0
     if not keeps[in_source].any():
         import networkx as nx
 
         if not nx.is_aperiodic(nx.DiGraph(islands.edges[in_source[islands.edges[:, 1]]].tolist())):
             return "migrants replace whole demes, so blocks can circulate without ever meeting"
-    can_hold_out = keeps | (np.bincount(labels)[labels] > 1)
-    if islands.p in (0, 1) and can_hold_out[~in_source].any():
+    can_persist = keeps | (np.bincount(labels)[labels] > 1)
+    if islands.p in (0, 1) and can_persist[~in_source].any():
         return f"at p = {islands.p:g} demes downstream never give up a block that those upstream lack"
     return None
 
 
 def martingale_long_run(islands: Islands) -> float | None:
-    """The long-run success of demes that come to agree, if each that matters sends as many migrants as it receives.
+    """The long-run success of `islands` in closed form, given that the demes come to agree.
 
-    Migration then conserves the correct copies and the walks leave (q/p)^copies a martingale, so the demes end as one
-    pooled population would. That is figure 5's coincidence. Demes downstream of the source only follow it.
+    Only the strongly connected component that reaches all other demes matters, since the others end up with its block.
+    If each of its demes sends as many migrants as it receives, migration conserves the correct copies and (q/p)^copies
+    is a martingale. The demes then end as one pooled population would, as the paper's figure 5 observes. Otherwise the
+    result is None.
     """
     labels, [source] = _sources(islands)
     in_source = labels == source

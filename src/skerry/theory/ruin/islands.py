@@ -1,4 +1,4 @@
-"""The system that the chains describe: demes, edges, and each deme's chance of success after a migration."""
+"""The system that the chains describe: demes, edges, and each deme's probability of success after a migration."""
 
 from __future__ import annotations
 
@@ -26,14 +26,14 @@ class Islands:
     """One block in a graph of demes that converge, exchange migrants and start again.
 
     A deme's *situation* at a migration is whether it is correct and how many of the demes that send to it are. That
-    is all its future depends on. Situations are numbered deme by deme, and index `copies` and `chances`.
+    is all its future depends on. Situations are numbered deme by deme, and index `copies` and `probabilities`.
     """
 
     sizes: NDArray[np.int64]
     edges: NDArray[np.int64]
     """Rows of (from, to), with no self-loops or repeats."""
     migrants: float
-    """Individuals per edge. The theory does not need a whole number."""
+    """Individuals per edge. The theory does not need an integer."""
     p: float
     order: int
     supply: Supply = "mean"
@@ -41,15 +41,17 @@ class Islands:
 
     def __post_init__(self) -> None:
         if not self.migrants >= 0 or np.any(self.residents < 0):
-            raise InputError(f"{self.migrants:g} migrants an edge is negative, or more than some deme has room for")
+            raise InputError(f"{self.migrants:g} migrants per edge is negative, or more than some deme has room for")
 
     @classmethod
     def of(cls, point: Point) -> Islands:
+        """The islands of an experiment's `point`. Raises NoModelError if the gambler's ruin does not cover it."""
         if objection := ruin_objection(point):
             raise NoModelError(objection)
         assert point.problem.blocks is not None
         assert point.p is not None
-        migration, order = point.migration, point.problem.blocks.order
+        migration = point.migration
+        order = point.problem.blocks.order
         edges = migration.usable_edges
         return cls(point.sizes, edges, migration.migrants, point.p, order, point.supply, migration.topology)
 
@@ -64,9 +66,15 @@ class Islands:
         order: int,
         supply: Supply = "mean",
     ) -> Islands:
-        """Equal demes on a networkx graph, with the paper's migration rate: by default the maximal, 1/(degree + 1).
+        """Equal demes on a networkx graph, with migration given as a rate, as in the paper.
 
-        An undirected edge carries migrants both ways.
+        Args:
+            graph: A node for each deme. An undirected edge carries migrants both ways.
+            size: The individuals in each deme.
+            rate: The migrants per edge as a fraction of `size`. By default the maximal rate, 1/(degree + 1).
+            p: The probability that a walk steps up (equation 1).
+            order: The bits in a block.
+            supply: The correct copies at the start: see `first_success`.
         """
         number = {node: i for i, node in enumerate(graph)}
         pairs = {(number[a], number[b]) for a, b in graph.to_directed(as_view=True).edges() if a != b}
@@ -86,7 +94,7 @@ class Islands:
 
     @cached_property
     def residents(self) -> NDArray[np.float64]:
-        """How many of each deme's own individuals outlast a migration."""
+        """How many of each deme's own individuals survive a migration."""
         left = self.sizes - float(self.migrants) * self.degrees
         return np.where(np.abs(left) < 1e-12 * self.sizes, 0.0, left)  # A rate of 1/3 does not add up exactly.
 
@@ -97,6 +105,7 @@ class Islands:
         return sparse.csr_array((ones, (self.edges[:, 1], self.edges[:, 0])), shape=(self.count, self.count))
 
     def senders(self, deme: int) -> list[int]:
+        """The demes that send to `deme`."""
         return list(self.inflow.indices[self.inflow.indptr[deme] : self.inflow.indptr[deme + 1]].tolist())
 
     @property
@@ -115,7 +124,7 @@ class Islands:
 
     @cached_property
     def first(self) -> NDArray[np.float64]:
-        """Each deme's chance of success in the first epoch."""
+        """Each deme's probability of success in the first epoch."""
         return first_success(self.sizes, self.order, self.p, self.supply)
 
     @cached_property
@@ -128,23 +137,23 @@ class Islands:
         return (2 * (np.cumsum(self.degrees + 1) - self.degrees - 1)).astype(np.int32)
 
     def situation(self, deme: Any, own: Any, senders: Any) -> Any:
-        """The number of the situation in which `deme` is correct or not, and so many of its senders are."""
+        """The number of a situation of `deme`: `own` is 1 if it is correct, and `senders` of its senders are."""
         return self._offsets[deme] + 2 * senders + own
 
     def describe(self, situation: Any) -> tuple[Any, Any, Any]:
-        """The inverse of `situation`."""
+        """The deme, `own` and `senders` from which the number `situation` was made."""
         deme = self.owner[situation]
         senders, own = np.divmod(situation - self._offsets[deme], 2)
         return deme, own, senders
 
     def over_senders(self, values: NDArray[Any]) -> NDArray[Any]:
-        """For an array with a row for each deme, the sum over each deme's senders (equation 15)."""
+        """The sum of `values` over each deme's senders (equation 15). Both have a row for each deme."""
         if self.is_complete:
             return np.asarray(values.sum(axis=0, dtype=np.result_type(values, np.int32)) - values)
         return np.asarray(self.inflow @ values)
 
     def situations(self, correct: NDArray[Any]) -> NDArray[np.int32]:
-        """Every deme's situation, for states given as columns of 0 and 1."""
+        """Every deme's situation. `correct` has a row for each deme and a column of 0s and 1s for each state."""
         return np.asarray(self.situation(np.arange(self.count)[:, None], correct, self.over_senders(correct)))
 
     @cached_property
@@ -152,15 +161,15 @@ class Islands:
         """Equation 16: the correct copies that a deme starts from in each situation."""
         deme, own, senders = self.describe(np.arange(len(self.owner)))
         copies = senders * float(self.migrants) + own * self.residents[deme]
-        whole = (senders == self.degrees[deme]) & ((own == 1) | (self.residents[deme] == 0))
-        return np.asarray(np.where(whole, self.sizes[deme], copies))
+        all_correct = (senders == self.degrees[deme]) & ((own == 1) | (self.residents[deme] == 0))
+        return np.asarray(np.where(all_correct, self.sizes[deme], copies))
 
     @cached_property
-    def chances(self) -> NDArray[np.float64]:
-        """The chance of success in each situation."""
+    def probabilities(self) -> NDArray[np.float64]:
+        """The probability of success in each situation."""
         return success(self.copies, self.sizes[self.owner], self.p)
 
     def upstream(self, demes: ArrayLike) -> list[int]:
-        """These demes and all that send to them, in order."""
+        """`demes` and all that send to them, sorted."""
         own = np.asarray(demes).tolist()
         return sorted({*own, *(sender for deme in own for sender in self.senders(deme))})

@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 from skerry.display import Table, epoch_table
 from skerry.experiment.point import Point
 from skerry.theory.base import PointPrediction
-from skerry.theory.ruin.chain import Chain
+from skerry.theory.ruin.chain import RuinChain
 from skerry.theory.ruin.consensus import why_no_agreement
 from skerry.theory.ruin.graph import GraphChain
 from skerry.theory.ruin.islands import Islands
-from skerry.theory.ruin.methods import chain_for, course, ending, share_error
+from skerry.theory.ruin.methods import chain_for, predict_epochs, predict_long_run, share_error
 from skerry.theory.ruin.tables import distribution_table
 
 MODEL = "the gambler's ruin (Cantú-Paz)"
@@ -22,13 +22,13 @@ MODEL = "the gambler's ruin (Cantú-Paz)"
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class RuinPrediction(PointPrediction):
-    """One block's fate under the gambler's ruin. Each `_error` is a standard error, and 0 where the value is exact."""
+    """The prediction for one block. Each `_error` is a standard error, and 0 where the value is exact."""
 
     p: float
     quality: NDArray[np.float64]
     quality_error: NDArray[np.float64]
     correct_demes: NDArray[np.float64]
-    """By epoch, the chance that 0, 1, ... r demes are correct."""
+    """By epoch, the probability that 0, 1, ... r demes are correct."""
     samples: int | None
     """The sampled runs behind whatever is not exact. None if all is."""
     long_run: float | None
@@ -43,7 +43,7 @@ class RuinPrediction(PointPrediction):
             return np.zeros_like(self.correct_demes)
         return np.asarray(share_error(self.correct_demes, self.samples))
 
-    def chain(self) -> Chain:
+    def chain(self) -> RuinChain:
         """The chain itself, with its `initial` distribution, `matrix` and `fundamental_matrix`. It is built anew."""
         islands = Islands.of(self.point)
         return chain_for(self.point, islands) or GraphChain(islands)
@@ -51,7 +51,7 @@ class RuinPrediction(PointPrediction):
     def details(self) -> Iterable[str | Table]:
         columns = {"quality": self.quality, "standard error": self.quality_error if self.samples else None}
         yield epoch_table(f"Quality at p = {self.p:.4f}", columns)
-        yield distribution_table("Chance that so many demes have a block correct", {"predicted": self.correct_demes})
+        yield distribution_table("Probability of each number of correct demes", {"predicted": self.correct_demes})
         for name, value, error in [
             ("Long-run success", self.long_run, self.long_run_error),
             ("Expected epochs until the demes agree on a block", self.expected_epochs, self.expected_epochs_error),
@@ -69,10 +69,13 @@ class RuinPrediction(PointPrediction):
 
 
 def predict_point(point: Point) -> RuinPrediction:
+    """Everything that the gambler's ruin predicts for `point`."""
     islands = Islands.of(point)
     chain = chain_for(point, islands)
-    followed = course(islands, point.epochs, chain, to_the_end=chain is None and not why_no_agreement(islands))
-    end = ending(islands, chain, followed.sample)
+    followed = predict_epochs(
+        islands, point.epochs, chain, until_agreement=chain is None and not why_no_agreement(islands)
+    )
+    end = predict_long_run(islands, chain, followed.sample)
     missing = "long-run success or expected epochs" if end.long_run is None else "expected epochs"
     return RuinPrediction(
         point=point,

@@ -9,7 +9,7 @@ from skerry.theory.ruin.islands import Islands
 
 _MOST_SAMPLES, _FEWEST_SAMPLES = 100_000, 32
 _WORK = 1 << 27
-"""Moves of one deme to spend on the epochs that were asked for, and twice as many on the wait for agreement."""
+"""The budget for the requested epochs, in updates of one deme. Going on until agreement may cost twice as much."""
 _MOST_EXTRA_EPOCHS = 20_000
 _CHUNK = 1 << 18
 
@@ -36,7 +36,8 @@ def _cost(islands: Islands) -> int:
 
 
 def affordable_samples(islands: Islands, epochs: int) -> int:
-    # Few graphs keep their demes apart for longer, and a run that has come to agree costs nothing.
+    """How many runs of `islands`, each of `epochs` epochs, fit in the budget of work."""
+    # A run costs nothing once its demes agree, which on most graphs is within 256 epochs.
     busy_epochs = min(max(epochs, 16), 256)
     return int(np.clip(_WORK // (_cost(islands) * busy_epochs), _FEWEST_SAMPLES, _MOST_SAMPLES))
 
@@ -46,31 +47,42 @@ def _draw(islands: Islands, states: NDArray[np.bool_], first: bool, rng: np.rand
     width = max(1, _CHUNK // islands.count)
     for start in range(0, states.shape[1], width):
         part = states[:, start : start + width]
-        chances = islands.first[:, None] if first else islands.chances.take(islands.situations(part))
-        np.less(rng.random(part.shape), chances, out=part)
+        probabilities = islands.first[:, None] if first else islands.probabilities.take(islands.situations(part))
+        np.less(rng.random(part.shape), probabilities, out=part)
 
 
 def sample(islands: Islands, epochs: int, samples: int, seed: int = 0, until_agreement: bool = False) -> Sample:
-    """Run the chain for `epochs`, and then, if asked and affordable, until the demes of every run agree."""
-    rng, demes = np.random.default_rng(seed), islands.count
+    """Simulate independent runs of the chain.
+
+    Args:
+        islands: The demes and their graph.
+        epochs: For how many epochs the correct demes are counted.
+        samples: The number of runs.
+        seed: The seed of the random numbers.
+        until_agreement: Whether to go on after `epochs`, while the budget lasts, until the demes of every run agree.
+    """
+    rng = np.random.default_rng(seed)
+    demes = islands.count
     states = np.empty((demes, samples), bool)
-    counts, ended = np.zeros((epochs, demes + 1), np.int64), np.zeros(demes + 1, np.int64)
-    endings, spare = [], 2 * _WORK
+    counts = np.zeros((epochs, demes + 1), np.int64)
+    ended = np.zeros(demes + 1, np.int64)
+    endings = []
+    work_left = 2 * _WORK
     for epoch in range(epochs + until_agreement * _MOST_EXTRA_EPOCHS):
         _draw(islands, states, epoch == 0, rng)
         correct = states.sum(axis=0)
-        tally = np.bincount(correct, minlength=demes + 1)
+        histogram = np.bincount(correct, minlength=demes + 1)
         if epoch < epochs:
-            counts[epoch] = ended + tally
+            counts[epoch] = ended + histogram
         else:
-            spare -= _cost(islands) * len(correct)
-        ended[[0, -1]] += tally[[0, -1]]
-        endings.append(tally[0] + tally[-1])
+            work_left -= _cost(islands) * len(correct)
+        ended[[0, -1]] += histogram[[0, -1]]
+        endings.append(histogram[0] + histogram[-1])
         if endings[-1]:
             states = states.compress((correct > 0) & (correct < demes), axis=1)
         if not states.size:
             counts[epoch + 1 :] = ended
             return Sample(counts, np.repeat(np.arange(len(endings)) + 1, endings), int(ended[-1]))
-        if spare < 0:
+        if work_left < 0:
             break
     return Sample(counts, None, int(ended[-1]))

@@ -11,7 +11,10 @@ _MOST_COLUMNS = 13
 
 
 def distribution_table(title: str, distributions: Mapping[str, NDArray[np.float64]]) -> Table:
-    """Distributions of the number of correct demes, one under another for each epoch. Many numbers become ranges."""
+    """A table headed `title` of the named `distributions` of correct demes, one under another for each epoch.
+
+    With many demes, a column covers a range of counts.
+    """
     epochs, outcomes = next(iter(distributions.values())).shape
     starts = np.arange(outcomes)
     if outcomes > _MOST_COLUMNS:

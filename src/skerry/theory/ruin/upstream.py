@@ -6,10 +6,10 @@ After t epochs a deme depends only on the demes within t - 1 edges upstream of i
 import numpy as np
 from numpy.typing import NDArray
 
-from skerry.theory.ruin.graph import MOST_DEMES, Step, outcomes
+from skerry.theory.ruin.graph import MOST_DEMES, FactoredStep, outcomes
 from skerry.theory.ruin.islands import Islands
 
-# Where the demes are not all alike each needs a computation of its own, so these must be few and small.
+# Without symmetry each deme is computed separately, so both the demes and their neighbourhoods are limited.
 _MOST_UNLIKE_DEMES = 1024
 _MOST_UPSTREAM_OF_EACH = 11
 
@@ -23,17 +23,24 @@ def _layers(islands: Islands, deme: int, epochs: int, widest: int) -> list[list[
 
 
 def _deme_quality(islands: Islands, layers: list[list[int]]) -> list[float]:
-    [deme], quality = layers[0], []
+    [deme] = layers[0]
+    quality = []
     distribution = outcomes(islands.first[layers[-1]])
     for depth, layer in enumerate(reversed(layers)):
         if depth:
-            distribution = Step(islands, layer)(distribution)
+            distribution = FactoredStep(islands, layer)(distribution)
         quality.append(float(distribution.reshape(-1, 2, 1 << layer.index(deme))[:, 1].sum()))
     return quality
 
 
 def early_quality(islands: Islands, epochs: int, widest: int = MOST_DEMES) -> NDArray[np.float64]:
-    """The quality of as many of the first epochs as can be had exactly: at least one."""
+    """The quality of as many of the first epochs as can be computed exactly, which is at least one.
+
+    Args:
+        islands: The demes and their graph.
+        epochs: The most epochs to compute.
+        widest: On a symmetric graph, the most demes whose joint distribution may be held.
+    """
     if islands.is_symmetric:
         cones = [_layers(islands, 0, epochs, widest)]
     elif islands.count <= _MOST_UNLIKE_DEMES:

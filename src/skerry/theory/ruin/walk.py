@@ -1,4 +1,4 @@
-"""The gambler's ruin: the chance that one population converges to the correct block (section II)."""
+"""The gambler's ruin: the probability that one population converges to the correct block (section II)."""
 
 from typing import Literal
 
@@ -16,9 +16,14 @@ def _drift(p: float) -> float:
 
 
 def success(copies: ArrayLike, size: ArrayLike, p: float) -> NDArray[np.float64]:
-    """Equation 2: the chance that a walk from `copies` reaches `size` before 0, when it steps up with chance p.
+    """Equation 2: the probability that a walk reaches `size` before 0.
 
-    Copies need not be whole. Only negative exponents are formed, so no size overflows.
+    Only negative exponents are formed, so no size overflows.
+
+    Args:
+        copies: The correct copies from which the walk starts. They need not be integers.
+        size: The size of the population.
+        p: The probability that the walk steps up.
     """
     x, n = np.asarray(copies, float), np.asarray(size, float)
     if not 0 <= p <= 1:
@@ -30,17 +35,23 @@ def success(copies: ArrayLike, size: ArrayLike, p: float) -> NDArray[np.float64]
     if p in (0, 1):
         return np.asarray((x > 0) & ((p == 1) | (x == n)), float)
     drift = _drift(p)
-    chance = np.expm1(-drift * x) / np.expm1(-drift * n)
-    return np.asarray(np.abs(chance) * (1 if p > 0.5 else np.exp(-drift * (n - x))))
+    probability = np.expm1(-drift * x) / np.expm1(-drift * n)
+    return np.asarray(np.abs(probability) * (1 if p > 0.5 else np.exp(-drift * (n - x))))
 
 
-def pooled_success(chances: ArrayLike, sizes: ArrayLike, p: float, times: ArrayLike = 1) -> NDArray[np.float64]:
-    """The success of one population made of independent parts, each wholly correct with its chance or wholly wrong.
+def pooled_success(probabilities: ArrayLike, sizes: ArrayLike, p: float, times: ArrayLike = 1) -> NDArray[np.float64]:
+    """The success of one population made of independent parts, each of which is wholly correct or wholly wrong.
 
-    The parts lie along the last axis, and each occurs `times` times. Equation 2 is linear in (q/p)^copies, whose mean
-    is a product over the parts, so nothing has to be summed over the possible numbers of copies.
+    Equation 2 is linear in (q/p)^copies, whose mean is a product over the parts, so nothing has to be summed over the
+    possible numbers of copies.
+
+    Args:
+        probabilities: The probability that each part is correct, along the last axis.
+        sizes: The individuals in each part.
+        p: The probability that the walk steps up.
+        times: How many times each part occurs.
     """
-    f, n, times = np.broadcast_arrays(np.asarray(chances, float), np.asarray(sizes, float), times)
+    f, n, times = np.broadcast_arrays(np.asarray(probabilities, float), np.asarray(sizes, float), times)
     total = np.sum(times * n, axis=-1)
     if p == 0.5:
         return np.asarray(np.sum(times * f * n, axis=-1) / total)
@@ -53,12 +64,17 @@ def pooled_success(chances: ArrayLike, sizes: ArrayLike, p: float, times: ArrayL
 
 
 def first_success(size: ArrayLike, order: int, p: float, supply: Supply = "mean") -> NDArray[np.float64]:
-    """The success of a random population.
+    """The probability that a random population converges to the correct block.
 
-    The `mean` supply starts the walk from n/2^k copies, as the paper does. The `binomial` supply averages over the
-    number of copies, as its footnote does.
+    Args:
+        size: The size of the population, n.
+        order: The bits in a block, k.
+        p: The probability that the walk steps up.
+        supply: "mean" starts the walk from n/2^k copies, as the paper does. "binomial" averages over the number of
+            copies, as its footnote does.
     """
-    n, share = np.asarray(size, float), 0.5**order
+    n = np.asarray(size, float)
+    share = 0.5**order
     if supply == "mean":
         return success(n * share, n, p)
     return pooled_success(share, 1, p, times=n[..., None])

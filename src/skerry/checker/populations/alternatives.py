@@ -1,8 +1,9 @@
 """Likelihood-ratio tests of the exact chain against chains that differ from it in one setting.
 
-If the chain P is right, then for any rival Q and weight w the product over transitions of 1 - w + w Q/P has a mean of
-at most 1, and so has an average of such products. By Markov's inequality its reciprocal is a p-value. That needs no
-large counts, so it holds even if no state is ever seen twice. A small weight stands for a small step towards Q.
+If the chain P is right, then for any alternative Q and weight w the product over transitions of 1 - w + w Q/P has a
+mean of at most 1, and so has an average of such products. By Markov's inequality its reciprocal is a p-value. That
+needs no large counts, so it holds even if no state is ever seen twice. A small weight stands for a small step towards
+Q.
 """
 
 import math
@@ -18,21 +19,22 @@ from scipy import special
 from skerry.experiment.genetic import Crossover, genetic_settings
 from skerry.experiment.point import Deme, Emigrants, Immigration, Point
 from skerry.experiment.stream_key import stream_key
-from skerry.theory.populations.chain import Chain
-from skerry.theory.populations.cost import Cost, build_cost
+from skerry.theory.populations.chain import PopulationChain
+from skerry.theory.populations.cost import ChainCost, build_cost
 from skerry.theory.populations.migration import least_sizes
 from skerry.theory.populations.operators import merits
 from skerry.theory.populations.spaces import Floats, Integers
-from skerry.theory.populations.transitions import log_chances, transition_work
+from skerry.theory.populations.transitions import log_probabilities, transition_work
 from skerry.theory.populations.variants import setting_of, with_demes, with_edges, with_migration
 
 _WEIGHTS = (1, 1 / 2, 1 / 4, 1 / 8, 1 / 16)
-_BUDGET = Cost(work=10**11, numbers=50_000_000)
-_MOST_SINGLE_DEMES, _MOST_SINGLE_EDGES = 4, 12
-_STEP = 1.3
-"""The factor by which a rival's rate differs."""
+_BUDGET = ChainCost(work=10**11, numbers=50_000_000)
+_MOST_SINGLE_DEMES = 4
+_MOST_SINGLE_EDGES = 12
+_RATE_FACTOR = 1.3
+"""The factor by which an alternative's rate differs."""
 
-_LogChances = Callable[[Integers, Integers], Floats]
+_LogProbabilities = Callable[[Integers, Integers], Floats]
 _Variants = Iterator[tuple[str, Point]]
 
 
@@ -40,8 +42,8 @@ def _scaled(point: Point, field: str) -> _Variants:
     def change(factor: float, deme: Deme) -> dict[str, Any]:
         return {field: min(1.0, setting_of(deme, field) * factor)}
 
-    yield f"a higher ga.{field}", with_demes(point, partial(change, _STEP))
-    yield f"a lower ga.{field}", with_demes(point, partial(change, 1 / _STEP))
+    yield f"a higher ga.{field}", with_demes(point, partial(change, _RATE_FACTOR))
+    yield f"a lower ga.{field}", with_demes(point, partial(change, 1 / _RATE_FACTOR))
 
 
 def _counted(point: Point, field: str) -> _Variants:
@@ -58,13 +60,14 @@ def _chosen(point: Point, key: str, *choices: str) -> _Variants:
 
 
 def _graphs(point: Point) -> _Variants:
-    migration, demes = point.migration, range(len(point.demes))
+    migration = point.migration
+    demes = range(len(point.demes))
     edges = {(a, b): used for (a, b), used in zip(migration.edges.tolist(), migration.edge_probability, strict=True)}
     if len(edges) <= _MOST_SINGLE_EDGES:
         for a, b in edges:
             yield f"no edge from deme {a} to deme {b}", with_edges(point, edges | {(a, b): 0.0})
-    yield "a lower migration.edge_probability", with_edges(point, {edge: p / _STEP for edge, p in edges.items()})
-    more = {edge: min(1.0, p * _STEP) for edge, p in edges.items()}
+    yield "a lower migration.edge_probability", with_edges(point, {edge: p / _RATE_FACTOR for edge, p in edges.items()})
+    more = {edge: min(1.0, p * _RATE_FACTOR) for edge, p in edges.items()}
     yield "a higher migration.edge_probability", with_edges(point, more)
     yield "edges that run backwards", with_edges(point, {(b, a): p for (a, b), p in edges.items()})
     if len(demes) <= _MOST_SINGLE_DEMES:
@@ -81,7 +84,7 @@ def _single_demes(point: Point) -> _Variants:
 
 
 def _variants(point: Point) -> _Variants:
-    """The likeliest mistakes come first, since the budget may not reach to all."""
+    """Named changes of one setting. The likeliest mistakes come first, since the budget may not cover all."""
     migration = point.migration
     yield from _scaled(point, "mutation_rate")
     yield from _chosen(point, "ga.succession", "vose", "standard")
@@ -91,8 +94,8 @@ def _variants(point: Point) -> _Variants:
         yield 'the printed equations (theory.model = "printed")', replace(point, model="printed")
     yield from _graphs(point)
     if migration.schedule == "random":
-        yield "a lower migration.probability", with_migration(point, probability=migration.probability / _STEP)
-        higher = min(1.0, migration.probability * _STEP)
+        yield "a lower migration.probability", with_migration(point, probability=migration.probability / _RATE_FACTOR)
+        higher = min(1.0, migration.probability * _RATE_FACTOR)
         yield "a higher migration.probability", with_migration(point, probability=higher)
     yield from _scaled(point, "crossover_rate")
     yield "one more migrant", with_migration(point, migrants=migration.migrants + 1)
@@ -100,8 +103,8 @@ def _variants(point: Point) -> _Variants:
     yield from _chosen(point, "migration.emigrants", *get_args(Emigrants))
     for policy in get_args(Immigration):
         yield f'migration.immigration = "{policy}"', with_migration(point, immigration=policy)
-    wheel = ["proportional"] * bool(merits(point.problem).min() >= 0)
-    yield from _chosen(point, "ga.selection", "rank", "tournament-with-replacement", *wheel)
+    proportional = ["proportional"] * bool(merits(point.problem).min() >= 0)
+    yield from _chosen(point, "ga.selection", "rank", "tournament-with-replacement", *proportional)
     if any(genetic_settings(deme).selection == "tournament-with-replacement" for deme in point.designs):
         yield from _counted(point, "tournament_size")
     yield from _chosen(point, "ga.crossover", *get_args(Crossover))
@@ -110,59 +113,76 @@ def _variants(point: Point) -> _Variants:
         yield from _single_demes(point)
 
 
-def _rivals(chain: Chain, transitions: int) -> Iterator[tuple[str, _LogChances]]:
+def _alternatives(chain: PopulationChain, transitions: int) -> Iterator[tuple[str, _LogProbabilities]]:
     def independent(before: Integers, after: Integers) -> Floats:
-        each = (log_chances(chain, before, after, [island]) for island in range(len(chain.islands)))
+        each = (log_probabilities(chain, before, after, [island]) for island in range(len(chain.islands)))
         return sum(each, np.zeros(len(before)))
 
     yield "demes that do not share one draw of the schedule and of the emigrants", independent
-    seen, spent = {(stream_key(chain.point), chain.point.model)}, Cost()
+    seen = {(stream_key(chain.point), chain.point.model)}
+    spent = ChainCost()
     for name, point in _variants(chain.point):
         if (identity := (stream_key(point), point.model)) in seen or np.any(point.sizes < least_sizes(point)):
             continue
         seen.add(identity)
         if (cost := spent + build_cost(point)).is_within(_BUDGET):
-            rival = Chain(point)
-            if (cost := cost + Cost(work=transitions * transition_work(rival))).is_within(_BUDGET):
+            alternative = PopulationChain(point)
+            if (cost := cost + ChainCost(work=transitions * transition_work(alternative))).is_within(_BUDGET):
                 spent = cost
-                yield name, partial(log_chances, rival)
+                yield name, partial(log_probabilities, alternative)
 
 
 def _p_value(evidence: Floats) -> float:
     return math.exp(min(0.0, math.log(len(evidence)) - special.logsumexp(evidence)))
 
 
-class Rivals:
-    """The evidence for each rival, gathered a batch of transitions at a time."""
+class Alternatives:
+    """The likelihood ratios of nearby chains against `chain`, accumulated a batch of transitions at a time.
 
-    def __init__(self, chain: Chain, transitions: int) -> None:
-        self._rivals = dict(_rivals(chain, min(transitions, chain.states**2)))
-        self._logs = np.zeros((len(self._rivals), len(_WEIGHTS)))
-        self._viable = np.ones(len(self._rivals), bool)
+    `transitions` is how many will be added in all. It limits how many alternatives can be afforded.
+    """
+
+    def __init__(self, chain: PopulationChain, transitions: int) -> None:
+        self._alternatives = dict(_alternatives(chain, min(transitions, chain.states**2)))
+        self._logs = np.zeros((len(self._alternatives), len(_WEIGHTS)))
+        self._viable = np.ones(len(self._alternatives), bool)
 
     def add(self, before: Integers, after: Integers, times: Floats, own_logs: Floats) -> None:
-        """Take in transitions that were each seen some `times`, and whose log chances under the chain are finite."""
-        for logs, rival in zip(self._logs, self._rivals.values(), strict=True):
-            gains = np.expm1(np.minimum(rival(before, after) - own_logs, 700))
+        """Add distinct transitions that the chain allows.
+
+        Args:
+            before: The state from which each starts.
+            after: The state in which each ends.
+            times: How often each was seen.
+            own_logs: The log probability of each under the chain, which must be finite.
+        """
+        for logs, alternative in zip(self._logs, self._alternatives.values(), strict=True):
+            gains = np.expm1(np.minimum(alternative(before, after) - own_logs, 700))
             with np.errstate(divide="ignore"):
                 logs += [times @ np.log1p(weight * gains) for weight in _WEIGHTS]
 
     def add_impossible(self, before: Integers, after: Integers) -> None:
-        """Take in transitions that the chain rules out. A rival that does so too is no explanation."""
-        self._viable &= [np.isfinite(rival(before, after)).all() for rival in self._rivals.values()]
+        """Add transitions from `before` to `after` that the chain rules out.
+
+        An alternative that also rules one out can no longer be offered as the cause.
+        """
+        self._viable &= [np.isfinite(alternative(before, after)).all() for alternative in self._alternatives.values()]
 
     def best(self, alpha: float) -> str | None:
-        """The likeliest rival that allows all that was seen, if those that do refute the chain at level `alpha`."""
+        """The likeliest of the alternatives that allow every transition seen.
+
+        None unless those alternatives together reject the chain at level `alpha`.
+        """
         evidence = np.where(self._viable, self.evidence, -np.inf)
         return self.names[evidence.argmax()] if _p_value(evidence) <= alpha else None
 
     @property
     def names(self) -> tuple[str, ...]:
-        return tuple(self._rivals)
+        return tuple(self._alternatives)
 
     @property
     def evidence(self) -> Floats:
-        """The logarithm of each rival's likelihood ratio, averaged over the weights."""
+        """The logarithm of each alternative's likelihood ratio, averaged over the weights."""
         return np.asarray(special.logsumexp(self._logs, axis=1) - math.log(len(_WEIGHTS)))
 
     @property

@@ -1,4 +1,4 @@
-"""Running the cases and judging them."""
+"""Running the cases, and testing each against its exact chain."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from skerry.display import Result, Table
 from skerry.parallel.world import Comm, joined
 from skerry.records.reader import Results
 from skerry.runner.run import run
-from skerry.verification.cases import Case, cases
+from skerry.verification.cases import VerificationCase, cases
 
 _ALPHA = 0.001
 _CONCLUSIONS = {
@@ -22,10 +22,10 @@ _CONCLUSIONS = {
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
-    """One case's records, held against its own model and against a wrong one."""
+class CaseResult:
+    """One case's records, compared with its own model and with a wrong one."""
 
-    case: Case
+    case: VerificationCase
     comparison: PointComparison
     fault_caught: bool
 
@@ -42,52 +42,58 @@ class Trial:
 class Verification(Result):
     """The verdict on an installation."""
 
-    points: tuple[Trial, ...]
+    points: tuple[CaseResult, ...]
     ranks: int
 
     @property
     def verdict(self) -> Verdict:
-        return worst(trial.verdict for trial in self.points)
+        return worst(result.verdict for result in self.points)
 
     def sections(self) -> Iterable[str | Table]:
         ranks = f"{self.ranks:,} rank{'s' * (self.ranks > 1)}"
         yield f"{self.verdict.capitalize()} on {ranks}: {_CONCLUSIONS[self.verdict]}."
         rows = [
             [
-                *(trial.case.name, len(trial.comparison.point.demes), trial.comparison.replicates),
-                *(trial.comparison.p_value, trial.verdict, trial.case.fault, "yes" if trial.fault_caught else "no"),
+                *(result.case.name, len(result.comparison.point.demes), result.comparison.replicates),
+                *(result.comparison.p_value, result.verdict, result.case.fault, "yes" if result.fault_caught else "no"),
             ]
-            for trial in self.points
+            for result in self.points
         ]
         yield Table("Cases", ["case", "demes", "replicates", "p-value", "verdict", "planted fault", "caught"], rows)
-        for trial in self.points:
-            if trial.comparison.verdict != Verdict.AGREES:
-                yield f"The {trial.case.name}:"
-                yield from trial.comparison.sections()
+        for result in self.points:
+            if result.comparison.verdict != Verdict.AGREES:
+                yield f"The {result.case.name}:"
+                yield from result.comparison.sections()
 
     def to_json(self) -> dict[str, Any]:
-        points = [trial.to_json() for trial in self.points]
+        points = [result.to_json() for result in self.points]
         return {"verdict": self.verdict, "ranks": self.ranks, "alpha": _ALPHA, "points": points}
 
 
-def judge(case: Case, results: Results | None, alpha: float) -> Trial:
-    assert results is not None, "only the root has results, and only the root judges"
+def check_case(case: VerificationCase, results: Results | None, alpha: float) -> CaseResult:
+    """Test the `results` of `case` at level `alpha`, against its own model and its wrong one, and close them."""
+    assert results is not None, "only the root has results, and only the root checks them"
     with results:
         (comparison,) = compare(results, alpha=alpha).points
         control = compare(results, overrides=case.wrong_model, alpha=alpha)
-    return Trial(case, comparison, control.verdict == Verdict.DISAGREES)
+    return CaseResult(case, comparison, control.verdict == Verdict.DISAGREES)
 
 
 def verify(seed: int = 1, *, comm: Comm = None) -> Verification:
     """Run the walk and some small GAs on all ranks, and test them against their exact chains.
 
-    Under a launcher every rank must call this, and every rank gets the result. A sound installation fails for at
-    most one seed in a thousand.
+    Under a launcher every rank must call this, and every rank gets the result. A sound installation fails for at most
+    one seed in a thousand.
+
+    Args:
+        seed: The seed of the runs.
+        comm: The ranks to run on: an mpi4py communicator, False for this process alone, or by default all that a
+            launcher started.
     """
     with joined(comm) as world:
         chosen = cases(world.size)
-        trials = []
+        checked = []
         for case in chosen:
             results = run({**case.experiment, "seed": seed}, comm=world)
-            trials.append(world.on_root(partial(judge, case, results, _ALPHA / len(chosen))))
-        return Verification(tuple(trials), world.size)
+            checked.append(world.on_root(partial(check_case, case, results, _ALPHA / len(chosen))))
+        return Verification(tuple(checked), world.size)

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import special
 
 from skerry.checker.statistics import LEAST_EXPECTED, Fit, goodness_of_fit
-from skerry.theory.populations.chain import Chain
+from skerry.theory.populations.chain import PopulationChain
 from skerry.theory.populations.spaces import Floats, Integers
 from skerry.theory.populations.transitions import next_populations
 
@@ -18,11 +18,12 @@ _MOST_TESTED_EPOCHS = 24
 _FITNESS_BINS = 40
 
 
-class _Tally:
-    """How often each whole number has been seen."""
+class _SparseCounts:
+    """How often each integer has been seen."""
 
     def __init__(self) -> None:
-        self.keys, self.counts = np.zeros(0, np.intp), np.zeros(0, np.intp)
+        self.keys = np.zeros(0, np.intp)
+        self.counts = np.zeros(0, np.intp)
 
     def add(self, keys: Integers) -> None:
         new, counts = np.unique(keys, return_counts=True)
@@ -30,19 +31,24 @@ class _Tally:
         self.counts = np.bincount(place, np.concatenate([self.counts, counts])).astype(np.intp)
 
 
-def _fit_by_chance(cells: Integers, counts: Integers, chances: Floats) -> Fit:
-    """Test sparse counts, pooling cells of like chance."""
-    order = np.argsort(-chances, kind="stable")
-    return goodness_of_fit(np.bincount(cells, counts, len(chances)).astype(np.intp)[order], chances[order])
+def _fit_by_probability(cells: Integers, counts: Integers, probabilities: Floats) -> Fit:
+    """Test sparse counts, pooling cells of similar probability."""
+    order = np.argsort(-probabilities, kind="stable")
+    return goodness_of_fit(np.bincount(cells, counts, len(probabilities)).astype(np.intp)[order], probabilities[order])
 
 
 class TransitionTable:
-    """One deme's next populations, by context: its own population and what its senders could send."""
+    """Counts of the next population of one `deme` of `chain`, by context.
 
-    def __init__(self, chain: Chain, deme: int) -> None:
-        self._chain, self._deme, self._tally = chain, deme, _Tally()
+    A context is the deme's own population together with what its senders could send.
+    """
+
+    def __init__(self, chain: PopulationChain, deme: int) -> None:
+        self._chain = chain
+        self._deme = deme
+        self._counts = _SparseCounts()
         self._classes = {deme: np.arange(chain.shape[deme])}
-        """For each deme of the context, the class of each of its populations. Those of one class act alike."""
+        """For each deme of the context, each population's class. A sender's classes are by what it can send."""
         for source in chain.inflows[deme]:
             certain = chain.islands[source].emigration.certain
             self._classes[source] = np.arange(chain.shape[source]) if certain is None else certain
@@ -53,8 +59,9 @@ class TransitionTable:
         return math.prod(self._shape)
 
     def add(self, before: Integers, after: Integers) -> None:
+        """Count the transitions from each state in `before` to the matching one in `after`."""
         context = [classes[before[:, deme]] for deme, classes in self._classes.items()]
-        self._tally.add(np.ravel_multi_index([*context, after[:, self._deme]], self._shape))
+        self._counts.add(np.ravel_multi_index([*context, after[:, self._deme]], self._shape))
 
     def _examples(self, contexts: Integers) -> Integers:
         """A state that has each context."""
@@ -69,14 +76,17 @@ class TransitionTable:
 
     def fit(self) -> Fit:
         """The sum of the contexts' G statistics. By the Markov property they are independent in large samples."""
-        counts = self._tally.counts
-        context, outcome = np.divmod(self._tally.keys, self._shape[-1])
+        counts = self._counts.counts
+        context, outcome = np.divmod(self._counts.keys, self._shape[-1])
         contexts, starts, place = np.unique(context, return_index=True, return_inverse=True)
         ends = np.append(starts[1:], len(context))
-        busy = np.flatnonzero(np.bincount(place, counts) >= 2 * LEAST_EXPECTED)
-        laws = next_populations(self._chain, self._deme, self._examples(contexts[busy]))
-        rows = map(slice, starts[busy], ends[busy])
-        fits = [_fit_by_chance(outcome[row], counts[row], law) for row, law in zip(rows, laws, strict=True)]
+        frequent = np.flatnonzero(np.bincount(place, counts) >= 2 * LEAST_EXPECTED)
+        distributions = next_populations(self._chain, self._deme, self._examples(contexts[frequent]))
+        rows = map(slice, starts[frequent], ends[frequent])
+        fits = [
+            _fit_by_probability(outcome[row], counts[row], distribution)
+            for row, distribution in zip(rows, distributions, strict=True)
+        ]
         fits = [fit for fit in fits if fit.degrees_of_freedom]
         freedom = sum(fit.degrees_of_freedom for fit in fits)
         statistic = sum(special.chdtri(fit.degrees_of_freedom, fit.p_value) for fit in fits)
@@ -118,22 +128,25 @@ def _tested_epochs(epochs: int) -> list[int]:
     return sorted({round(epoch) - 1 for epoch in np.geomspace(1, epochs, _MOST_TESTED_EPOCHS).tolist()})
 
 
-class EpochTallies:
-    """The distribution over all states in the first `epochs` epochs."""
+class EpochCounts:
+    """The observed distribution over the states of `chain` in each of the first `epochs` epochs."""
 
-    def __init__(self, chain: Chain, epochs: int) -> None:
-        self._chain, self._epochs, self._replicates = chain, epochs, 0
-        self._fitness, self._present = np.zeros((2, epochs))
-        self._tallies = {epoch: _Tally() for epoch in _tested_epochs(epochs)}
+    def __init__(self, chain: PopulationChain, epochs: int) -> None:
+        self._chain = chain
+        self._epochs = epochs
+        self._replicates = 0
+        self._fitness = np.zeros(epochs)
+        self._present = np.zeros(epochs)
+        self._state_counts = {epoch: _SparseCounts() for epoch in _tested_epochs(epochs)}
 
     def add(self, paths: Integers) -> None:
-        """Take in states by replicate and epoch."""
+        """Count `paths`, which holds the states by replicate and epoch."""
         states = np.ravel_multi_index(tuple(np.moveaxis(paths[:, : self._epochs], -1, 0)), self._chain.shape)
         self._replicates += len(states)
         self._fitness += self._chain.mean_fitness.ravel()[states].sum(axis=0)
         self._present += self._chain.has_optimum.ravel()[states].sum(axis=0)
-        for epoch, tally in self._tallies.items():
-            tally.add(states[:, epoch])
+        for epoch, histogram in self._state_counts.items():
+            histogram.add(states[:, epoch])
 
     def _bins(self) -> tuple[Floats, Integers]:
         levels, level = self._chain.fitness_levels
@@ -143,17 +156,21 @@ class EpochTallies:
         return (edges[:-1] + edges[1:]) / 2, np.digitize(levels, edges[1:-1])[level]
 
     def compare(self) -> EpochComparison:
-        fitness, has_optimum = self._chain.mean_fitness.ravel(), self._chain.has_optimum.ravel()
+        fitness = self._chain.mean_fitness.ravel()
+        has_optimum = self._chain.has_optimum.ravel()
         bins, bin_of_state = self._bins()
         mean, variance, present = np.empty((3, self._epochs))
-        observed, predicted, state_fits = [], [], []
+        observed = []
+        predicted = []
+        state_fits = []
         for epoch, distribution in enumerate(map(np.ravel, self._chain.distributions(self._epochs))):
-            mean[epoch], present[epoch] = distribution @ fitness, min(1.0, distribution[has_optimum].sum())
+            mean[epoch] = distribution @ fitness
+            present[epoch] = min(1.0, distribution[has_optimum].sum())
             variance[epoch] = distribution @ (fitness - mean[epoch]) ** 2
-            if (tally := self._tallies.get(epoch)) is not None:
-                observed.append(np.bincount(bin_of_state[tally.keys], tally.counts, len(bins)).astype(np.intp))
+            if (histogram := self._state_counts.get(epoch)) is not None:
+                observed.append(np.bincount(bin_of_state[histogram.keys], histogram.counts, len(bins)).astype(np.intp))
                 predicted.append(np.bincount(bin_of_state, distribution, len(bins)).astype(float))
-                state_fits.append(_fit_by_chance(tally.keys, tally.counts, distribution))
+                state_fits.append(_fit_by_probability(histogram.keys, histogram.counts, distribution))
         return EpochComparison(
             observed_mean_fitness=self._fitness / self._replicates,
             predicted_mean_fitness=mean,
@@ -161,7 +178,7 @@ class EpochTallies:
             observed_optimum_present=self._present / self._replicates,
             predicted_optimum_present=present,
             optimum_present_error=np.sqrt(present * (1 - present) / self._replicates),
-            tested_epochs=np.array(list(self._tallies)) + 1,
+            tested_epochs=np.array(list(self._state_counts)) + 1,
             fitness_bins=bins,
             observed_fitness=np.array(observed) / self._replicates,
             predicted_fitness=np.array(predicted),

@@ -16,17 +16,22 @@ _EXCERPT_VALUES = 1 << 22
 _EXCERPT_EPOCHS = 10
 
 
-def pieces(record: PointRecord, epochs: int) -> Iterator[Outcomes]:
+def read_outcomes(record: PointRecord, epochs: int) -> Iterator[Outcomes]:
+    """The first `epochs` epochs of the finished replicates of `record`, in pieces of bounded size."""
     for piece in record.pieces("correct"):
         if piece["correct"].max() > 1:
             raise ResultsFileError(f"point {record.index} is damaged: `correct` holds values other than 0 and 1")
         yield piece["correct"][:, :epochs]
 
 
-def excerpt(record: PointRecord, epochs: int) -> Outcomes:
-    """The first epochs of the first replicates: enough to explain a verdict, and few enough to go over many times."""
-    parts, room = [], _EXCERPT_VALUES
-    for piece in pieces(record, min(epochs, _EXCERPT_EPOCHS)):
+def read_excerpt(record: PointRecord, epochs: int) -> Outcomes:
+    """The start of `record`: its first replicates, for at most `epochs` epochs.
+
+    It is large enough to explain a verdict, and small enough to go over many times.
+    """
+    parts = []
+    room = _EXCERPT_VALUES
+    for piece in read_outcomes(record, min(epochs, _EXCERPT_EPOCHS)):
         parts.append(piece[: -(-room // piece[0].size)].copy())
         if (room := room - parts[-1].size) <= 0:
             break
@@ -34,21 +39,24 @@ def excerpt(record: PointRecord, epochs: int) -> Outcomes:
 
 
 def by_deme(outcomes: Outcomes) -> Outcomes:
-    """A row for each deme, and a column for each combination of the other axes, with the replicate slowest."""
+    """`outcomes` with a row for each deme, and a column for each combination of the other axes, replicate slowest."""
     return np.moveaxis(outcomes, -2, 0).reshape(outcomes.shape[-2], -1)
 
 
-class Mean:
+class _RunningMean:
     """The mean over replicates of a total over blocks, expressed as a fraction of `scale`."""
 
     def __init__(self, scale: int, blocks: int) -> None:
-        self._scale, self._blocks, self._count = scale, blocks, 0
+        self._scale = scale
+        self._blocks = blocks
+        self._count = 0
         self._sum = self._squares = np.zeros(())
 
     def add(self, totals: NDArray[np.integer]) -> None:
         values = totals / self._scale
         self._count += len(values)
-        self._sum, self._squares = self._sum + values.sum(axis=0), self._squares + np.square(values).sum(axis=0)
+        self._sum = self._sum + values.sum(axis=0)
+        self._squares = self._squares + np.square(values).sum(axis=0)
 
     @property
     def value(self) -> NDArray[np.float64]:
@@ -56,21 +64,24 @@ class Mean:
 
     @property
     def error(self) -> NDArray[np.float64]:
-        # Replicates that are all alike do not show that none could differ, so allow for four that differ in a block.
+        # Identical replicates would give an error of 0, so assume at least the spread of four that differ by a block.
         squares = np.maximum(self._squares - self._sum * self.value, 4 / self._blocks**2)
         return standard_error(squares, self._count, self._count)
 
 
-class Census:
+class OutcomeTotals:
+    """Running totals over replicates, each of which has `epochs` epochs, `demes` demes and `blocks` blocks."""
+
     def __init__(self, epochs: int, demes: int, blocks: int) -> None:
         self.replicates = 0
         self.counts = np.zeros((epochs, demes + 1), np.int64)
         """For each epoch, the blocks that were correct in 0, 1, ... r demes."""
-        self.quality = Mean(demes * blocks, blocks)
-        self.waiting = Mean(blocks, blocks)
+        self.quality = _RunningMean(demes * blocks, blocks)
+        self.waiting = _RunningMean(blocks, blocks)
         """The epochs, not counting the last, after which the demes differed on a block."""
 
     def add(self, outcomes: Outcomes) -> None:
+        """Add the `outcomes` of some more replicates."""
         replicates, epochs, demes, _ = outcomes.shape
         correct = np.einsum("redb->reb", outcomes, dtype=np.min_scalar_type(demes))
         self.replicates += replicates
