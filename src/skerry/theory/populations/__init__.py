@@ -15,16 +15,12 @@ from skerry.theory.populations.spaces import Populations
 from skerry.theory.populations.theorem_two import Growth, InvariantMeasure, growth, infinite_trajectory
 
 # Users' programs may also import them under these names.
-Chain = PopulationChain
-Passage = FirstPassage
 
 __all__ = [
-    "Chain",
     "ExactPrediction",
     "FirstPassage",
     "Growth",
     "InvariantMeasure",
-    "Passage",
     "PopulationChain",
     "Populations",
     "absorbing_states",

@@ -11,11 +11,9 @@ from skerry.theory.ruin.upstream import early_quality
 from skerry.theory.ruin.walk import first_success, success
 
 # Users' programs may also import it under this name.
-Chain = RuinChain
 
 __all__ = [
     "Absorption",
-    "Chain",
     "GraphChain",
     "Islands",
     "RuinChain",
