@@ -22,7 +22,9 @@ class SettingError(InputError):
 
     def __init__(self, key: str, value: object, complaint: str) -> None:
         super().__init__(key, value, complaint)
-        self.key, self.value, self.complaint = key, value, complaint
+        self.key = key
+        self.value = value
+        self.complaint = complaint
 
     def __str__(self) -> str:
         if self.value is None:

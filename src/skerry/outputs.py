@@ -20,7 +20,8 @@ def check_outputs(paths: Iterable[Path], overwrite: bool, inputs: Iterable[Path]
             with suppress(FileNotFoundError, NotADirectoryError):
                 path.stat()
             folder = next(parent for parent in path.absolute().parents if parent.exists()) if path.name else path
-            is_folder, exists = path.is_dir(), path.exists()
+            is_folder = path.is_dir()
+            exists = path.exists()
         except OSError as error:
             raise InputError(f"cannot write {path}: {error.strerror}") from error
         if is_folder:

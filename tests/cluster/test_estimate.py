@@ -24,7 +24,7 @@ def test_a_dry_run_writes_nothing_and_knows_the_files_size(tmp_path, monkeypatch
 
 
 @pytest.mark.parametrize(("stop", "evaluations"), [({}, 16 * 2001), ({"stop__evaluations": 1600}, 16 * 101)])
-def test_a_dear_function_is_timed_from_a_few_calls(tmp_path, stop, evaluations):
+def test_an_expensive_function_is_timed_from_a_few_calls(tmp_path, stop, evaluations):
     experiment = function_experiment(tmp_path, epochs=200, replicates=3, **stop)
     (tmp_path / "slow").write_text("0.1")
     estimate = skerry.estimate(experiment, seconds=0.6)

@@ -39,7 +39,7 @@ def test_bad_durations(text):
 
 
 @pytest.fixture
-def dear(tmp_path):
+def expensive(tmp_path):
     """An experiment of one long epoch, its undisturbed results in whole.h5, and the calls that those took."""
     experiment = function_experiment(tmp_path, epochs=1, ga__generations=400)
     skerry.run(experiment, tmp_path / "whole.h5")
@@ -56,8 +56,8 @@ def finish(folder):
 
 
 @pytest.mark.mpi
-def test_each_way_to_stop_saves_and_exits_75(tmp_path, dear):
-    experiment, needed = dear
+def test_each_way_to_stop_saves_and_exits_75(tmp_path, expensive):
+    experiment, needed = expensive
     # On 3 ranks the last has no deme, and evaluates for another.
     for ranks, victim, number in [(None, 0, signal.SIGTERM), (None, 0, signal.SIGINT), (3, 2, signal.SIGUSR1)]:
         with started(ranks, "skerry", "run", experiment, "--resume", cwd=tmp_path) as job:
@@ -71,8 +71,8 @@ def test_each_way_to_stop_saves_and_exits_75(tmp_path, dear):
 
 
 @pytest.mark.mpi
-def test_a_kill_within_a_dear_epoch_loses_one_interval_and_no_second_writer_gets_in(tmp_path, dear):
-    experiment, needed = dear
+def test_a_kill_within_an_expensive_epoch_loses_one_interval_and_no_second_writer_gets_in(tmp_path, expensive):
+    experiment, needed = expensive
     with started(2, "skerry", "run", experiment, "--checkpoint-interval", 0.2, cwd=tmp_path) as job:
         job.wait_for(lambda: calls(tmp_path))
         with pytest.raises(skerry.InputError, match="another run is writing"):
@@ -89,13 +89,13 @@ def test_a_kill_within_a_dear_epoch_loses_one_interval_and_no_second_writer_gets
 
 @pytest.mark.mpi
 def test_kills_at_random_moments_while_the_file_is_read(tmp_path):
-    chance, path, experiment = random.Random(6), tmp_path / "r.h5", REFERENCE / "ring.toml"
+    probability, path, experiment = random.Random(6), tmp_path / "r.h5", REFERENCE / "ring.toml"
     options = ["-o", path, "--resume", "--checkpoint-interval", 0.01, "--set", "replicates=16000"]
     for ranks, victim in [(2, 1), (None, 0), (2, 0)]:
         with started(ranks, "skerry", "run", experiment, *options) as job:
             process = job.rank(victim)
             job.wait_for_rise(lambda: finished(path))
-            time.sleep(chance.uniform(0, 0.03))
+            time.sleep(probability.uniform(0, 0.03))
             process.suspend()
             assert not skerry.show(path).complete
             assert victim == 0 or "partial" in str(skerry.compare(path))

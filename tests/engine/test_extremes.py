@@ -51,11 +51,15 @@ skerry.optimize(f, 40, vectorized=True, settings=sizes)
 
 @pytest.mark.parametrize("seed", range(4))
 def test_the_best_emigrate_whatever_the_range_of_fitness(seed):
-    chance = np.random.default_rng(seed)
-    table = chance.choice([-1, 1], 1024) * 2.0 ** chance.integers(-900, 900, 1024)
-    table[chance.integers(1024, size=60)] = [0.0, -0.0, -np.inf] * 20
+    probability = np.random.default_rng(seed)
+    table = probability.choice([-1, 1], 1024) * 2.0 ** probability.integers(-900, 900, 1024)
+    table[probability.integers(1024, size=60)] = [0.0, -0.0, -np.inf] * 20
     genotype = 1 << np.arange(10)
-    settings = {"epochs": 2, "demes": {"count": 2, "size": 200}, "migration.migrants": int(chance.integers(2, 199))}
+    settings = {
+        "epochs": 2,
+        "demes": {"count": 2, "size": 200},
+        "migration.migrants": int(probability.integers(2, 199)),
+    }
     settings |= {"ga": {"generations": 1, "tournament_size": 1}, "record": {"populations": True, "emigrants": True}}
     record = skerry.run(
         {"seed": seed, "problem": {"function": lambda g: table[g @ genotype], "bits": 10}, **settings}

@@ -1,4 +1,4 @@
-"""Real MPI ranks. Starting one is dear, so each job runs several experiments."""
+"""Real MPI ranks. Starting one is expensive, so each job runs several experiments."""
 
 import json
 import textwrap

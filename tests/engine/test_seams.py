@@ -14,7 +14,7 @@ import skerry
 from skerry.experiment.algorithms import LATER_SETTINGS
 from skerry.experiment.keys import KEYS
 from skerry.experiment.stream_key import stream_key
-from skerry.experiment.values import Key, whole
+from skerry.experiment.values import Key, integer
 from skerry.records import layout
 
 CULL = {"seed": 1, "replicates": 2, "epochs": 12, "demes.count": 4, "demes.size": 6, "record.populations": True}
@@ -72,7 +72,7 @@ def test_a_toy_algorithm_and_a_toy_encoding_go_through_a_stop_and_a_resume_on_th
 def test_a_new_setting_changes_no_result_until_it_is_used_and_old_files_go_on(tmp_path, monkeypatch):
     source = pinned.EXPERIMENTS["paper"]
     skerry.run(source, tmp_path / "r.h5", time_limit=0)
-    monkeypatch.setitem(KEYS, "migration.novelty", Key(whole(0, 9), "A setting of a later version."))
+    monkeypatch.setitem(KEYS, "migration.novelty", Key(integer(0, 9), "A setting of a later version."))
     monkeypatch.setitem(LATER_SETTINGS, "migration.novelty", 0)
     assert pinned.digests("paper") == json.loads((pinned.FOLDER / "digests.json").read_text())["paper"]
     unused, neutral, used = (skerry.load(source, {"migration.novelty": value}).points[0] for value in (None, 0, 1))

@@ -182,7 +182,7 @@ def test_the_instance_can_be_swept_and_is_recorded_only_if_it_is_given(tmp_path)
     [
         (PISINGER, {}, "problem.instance is missing, and .*k.csv holds 2 instances"),
         (PISINGER, {"instance": 3}, "problem.instance = 3: .*k.csv holds only 2 instance"),
-        (PISINGER, {"instance": 0}, "problem.instance = 0: expected a whole number from 1"),
+        (PISINGER, {"instance": 0}, "problem.instance = 0: expected an integer from 1"),
         (CLEAN["knapsack"][1], {"instance": 2}, "holds only 1 instance"),
     ],
 )
@@ -221,7 +221,7 @@ def test_where_a_file_is_cut_into_passages_changes_nothing(tmp_path, monkeypatch
         ("knapsack", "\n\n" + PISINGER.partition("small_2")[0]),
     ]
     whole = [from_file(tmp_path, *text).info for text in texts]
-    monkeypatch.setattr(instance_file, "PASSAGE_LENGTH", length)
+    monkeypatch.setattr(instance_file, "CHUNK_LENGTH", length)
     assert [from_file(tmp_path, *text).info for text in texts] == whole
     with pytest.raises(InputError, match=r"line 16: 'x' is not a number.\n    2,x,3.25,1\n"):
         pisinger(tmp_path, PISINGER.replace("2,4,", "2,x,"), instance=2)

@@ -79,7 +79,7 @@ def test_a_declared_signature_gets_what_it_declares(entry):
     assert best.best_fitness == best.best_genome @ weights
 
 
-def test_steering_functions_get_signed_wide_integers():
+def test_callbacks_get_signed_wide_integers():
     seen = []
     skerry.run({"problem": {"kind": "trap", "blocks": 3, "order": 3}}, stop=lambda s: seen.append(-s.converged.sum()))
     assert seen[0] == -8

@@ -12,7 +12,7 @@ from support.ranks import ENVIRONMENT, on_ranks
 import skerry
 from skerry.experiment.source import to_toml
 
-# It logs each call. While the file `slow` exists it is dear, and its values are the same either way.
+# It logs each call. While the file `slow` exists it is expensive, and its values are the same either way.
 FITNESS = """
 import os, time
 from pathlib import Path

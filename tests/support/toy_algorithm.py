@@ -26,7 +26,7 @@ from skerry.evaluation.scoring import evaluate, mark_unscored
 from skerry.experiment.algorithms import ALGORITHM_SETTINGS
 from skerry.experiment.keys import KEYS
 from skerry.experiment.point import AlgorithmSettings
-from skerry.experiment.values import Key, whole
+from skerry.experiment.values import Key, integer
 from skerry.jit.compiler import bind
 from skerry.jit.machine import as_counts, call
 from skerry.jit.structs import Struct
@@ -88,4 +88,4 @@ class Cull(Algorithm):
 
 ALGORITHM_SETTINGS["cull"] = CullSettings
 ALGORITHMS["cull"] = Cull
-KEYS["ga.most_culled"] = Key(whole(1, 4), "The most individuals that a generation replaces.", per_deme=True)
+KEYS["ga.most_culled"] = Key(integer(1, 4), "The most individuals that a generation replaces.", per_deme=True)

@@ -40,13 +40,13 @@ def shuffled(key, start, count):
     return order
 
 
-def coin_flips(key, chance, count, bits):
-    """`count` genomes whose bits are 1 with the chance. A bit's number has its digits in successive planes."""
-    words, threshold, genomes = -(-bits // 64), round(chance * 2**62), []
+def coin_flips(key, probability, count, bits):
+    """`count` genomes whose bits are 1 with the probability. A bit's number has its digits in successive planes."""
+    words, threshold, genomes = -(-bits // 64), round(probability * 2**62), []
     for i in range(count):
         genome = 0
         for w in range(words):
-            planes = [word(key, (digit * words + w) * count + i) for digit in range(62 if chance != 0.5 else 1)]
+            planes = [word(key, (digit * words + w) * count + i) for digit in range(62 if probability != 0.5 else 1)]
             for j in range(min(64, bits - 64 * w)):
                 number = sum((plane >> j & 1) << 61 - digit for digit, plane in enumerate(planes))
                 genome |= (number < threshold) << 64 * w + j
@@ -196,11 +196,13 @@ class Island:
 
 def _migrate(point, islands, master):
     migration = point.migration
-    letters = {a: islands[a].emigrants(migration.migrants) for a in set(migration.edges[:, 0].tolist())}
-    chances = zip(migration.edges.tolist(), migration.edge_probability, strict=True)
-    live = [edge for number, (edge, chance) in enumerate(chances) if uniform(master, number + 1) < chance]
+    packets = {a: islands[a].emigrants(migration.migrants) for a in set(migration.edges[:, 0].tolist())}
+    probabilities = zip(migration.edges.tolist(), migration.edge_probability, strict=True)
+    live = [
+        edge for number, (edge, probability) in enumerate(probabilities) if uniform(master, number + 1) < probability
+    ]
     for number, island in enumerate(islands):
-        island.admit([genome for a, b in live if b == number for genome in letters[a]], migration.immigration)
+        island.admit([genome for a, b in live if b == number for genome in packets[a]], migration.immigration)
 
 
 def _evolve(point, island, quota, goal):

@@ -35,7 +35,7 @@ COMMANDS = [
 ]
 
 
-def _minding_output(command: Callable[..., None]) -> Callable[..., None]:
+def _with_guarded_output(command: Callable[..., None]) -> Callable[..., None]:
     """Keep JSON clean, and never exit 1, which is a verdict. Typer would under `| head`, and on an EOFError."""
 
     @functools.wraps(command)
@@ -67,7 +67,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for _name in COMMANDS:
-    app.command(_name)(_minding_output(import_module(f"skerry.cli.{_name}").command))
+    app.command(_name)(_with_guarded_output(import_module(f"skerry.cli.{_name}").command))
 
 
 def _print_version(wanted: bool) -> None:

@@ -11,7 +11,7 @@ from skerry.cli.pictures import FigureFolder, FigureFormat, Format
 
 def command(
     results: ResultsFile,
-    alpha: Annotated[float, typer.Option(help="The chance of a false alarm, over all epochs and points.")] = 0.001,
+    alpha: Annotated[float, typer.Option(help="The probability of a false alarm, over all epochs and points.")] = 0.001,
     tolerance: Annotated[float, typer.Option(help="The gap in quality allowed to an approximate model.")] = 0.15,
     overrides: Overrides = None,
     report: Annotated[Path | None, typer.Option(metavar="R.html", help="Write one self-contained page.")] = None,

@@ -37,10 +37,10 @@ class Ordering:
 def top_score(score: Reals, count: int) -> float:
     """The highest of the first `count` in a row, `score`."""
     top = splat(-np.inf)
-    whole = count & -LANES
-    for i in range(0, whole, LANES):
+    in_full_lanes = count & -LANES
+    for i in range(0, in_full_lanes, LANES):
         top = larger(top, load(score, i))
-    return float(largest(larger(top, where(inside(whole, count), load(score, whole), -np.inf))))
+    return float(largest(larger(top, where(inside(in_full_lanes, count), load(score, in_full_lanes), -np.inf))))
 
 
 @inline

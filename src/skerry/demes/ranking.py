@@ -28,8 +28,10 @@ from skerry.jit.lanes import (
 from skerry.jit.machine import as_reals, bit_pattern, from_bit_pattern, pick
 from skerry.jit.structs import Indices, Kernel, Reals, Struct, Words
 
-BEST, WORST = 1, -1
-BY_PLACE, BY_GENOTYPE = 0, 1
+BEST = 1
+WORST = -1
+BY_PLACE = 0
+BY_GENOTYPE = 1
 _PASSES_BY_VALUE = 12
 """Enough for keys that are spread evenly over a large deme."""
 

@@ -13,7 +13,10 @@ from skerry.problems.calling import FitnessKernel
 # Where a deme stands in its epoch.
 SCORED, UNSCORED, DONE = range(3)
 # The purposes of random streams. An algorithm may use any that the engine does not: 1 to 6, and 10 to 15.
-SAMPLING, NOISE, EMIGRATION, IMMIGRATION = 0, 7, 8, 9
+SAMPLING = 0
+NOISE = 7
+EMIGRATION = 8
+IMMIGRATION = 9
 _PURPOSES = 16
 UNTIL_CONVERGED = -1
 _WORK_BETWEEN_CLOCKS = 4096

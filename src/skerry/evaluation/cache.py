@@ -13,7 +13,7 @@ from skerry.jit.machine import as_reals, as_words, signed, viewed_as
 from skerry.jit.streams import word
 from skerry.jit.structs import Reals, Struct, Words, field_names
 
-_ROOMY_WORDS = 1 << 13
+_LEAST_TABLE_WORDS = 1 << 13
 """A table has at least about so many words. Its size decides which calls are spared, so it is part of the results."""
 
 
@@ -26,20 +26,20 @@ class Cache(Struct):
     stride: int
 
 
-class _Header(Struct):
+class _CacheHeader(Struct):
     young: int
     """Which of the two tables is the young one."""
     count: int
     """Its entries."""
 
 
-_HEADER_WORDS = len(field_names(_Header))
-_as_header = viewed_as(_Header)
+_HEADER_WORDS = len(field_names(_CacheHeader))
+_as_header = viewed_as(_CacheHeader)
 
 
 def cache_slots(genome_words: int, individuals: int) -> int:
     """The slots in each table: a power of two, for several generations of `individuals` of `genome_words` each."""
-    return 1 << (max(8 * individuals, _ROOMY_WORDS // (genome_words + 2)) - 1).bit_length()
+    return 1 << (max(8 * individuals, _LEAST_TABLE_WORDS // (genome_words + 2)) - 1).bit_length()
 
 
 def cache_words(genome_words: int, individuals: int) -> int:
@@ -48,8 +48,8 @@ def cache_words(genome_words: int, individuals: int) -> int:
 
 
 @inline
-def _header(cache: Cache, deme: DemeState) -> _Header:
-    header: _Header = _as_header(as_words(deme) + cache.offset)
+def _header(cache: Cache, deme: DemeState) -> _CacheHeader:
+    header: _CacheHeader = _as_header(as_words(deme) + cache.offset)
     return header
 
 
@@ -101,7 +101,7 @@ def slot_for(cache: Cache, deme: DemeState, genome: Words) -> int:
 
 
 @routine
-def make_room(cache: Cache, deme: DemeState, entries: int, limit: int) -> None:
+def evict_if_full(cache: Cache, deme: DemeState, entries: int, limit: int) -> None:
     """Change the tables of a `deme`'s `cache` if so many more `entries` would take the young one past the `limit`."""
     header = _header(cache, deme)
     if header.count + entries > limit:
@@ -113,7 +113,7 @@ def make_room(cache: Cache, deme: DemeState, entries: int, limit: int) -> None:
 
 def remember(cache: Cache, deme: DemeState, table: Words) -> None:
     """Make room in a `deme`'s `cache` for a generation, and enter its parents' `table`: elites and immigrants too."""
-    make_room(cache, deme, 2 * deme.pool, cache.slots // 2)
+    evict_if_full(cache, deme, 2 * deme.pool, cache.slots // 2)
     score = as_reals(table + cache.genome_words * cache.stride)
     for i in range(deme.pool):
         cached_score(cache, deme, slot_for(cache, deme, table + i))[0] = score[i]

@@ -7,7 +7,7 @@ and finds their fitness there when it is called again. A deme can be saved whene
 import numpy as np
 
 from skerry.demes.state import NOISE, SCORED, DemeState, stream
-from skerry.evaluation.cache import Cache, cached_score, make_room, slot_for
+from skerry.evaluation.cache import Cache, cached_score, evict_if_full, slot_for
 from skerry.jit.compiler import inline
 from skerry.jit.lanes import LANES, gather, splat, store
 from skerry.jit.machine import as_reals, call, clock, present
@@ -63,7 +63,7 @@ def _collect(pending: Pending, deme: DemeState, table: Words, score: Reals, size
     is_cached = present(pending.cache)
     if is_cached:
         # `remember` keeps it emptier than this, but a deme may be restarted again and again without breeding.
-        make_room(pending.cache, deme, size, 3 * pending.cache.slots // 4)
+        evict_if_full(pending.cache, deme, size, 3 * pending.cache.slots // 4)
     count = 0
     for i in range(size):
         if np.isnan(score[i]) and (not is_cached or _needs_call(pending, deme, table + i, score + i, count)):

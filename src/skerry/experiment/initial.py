@@ -6,21 +6,21 @@ from typing import Any
 from skerry.errors import SettingError
 from skerry.experiment.coverage import TABULATED_BITS
 from skerry.experiment.point import Initial
-from skerry.experiment.values import CHANCE, GENOME, NUMBER, Kind
+from skerry.experiment.values import GENOME, NUMBER, PROBABILITY, Kind
 
 _FIELDS = {
     "genomes": Kind(list[GENOME.annotation], ""),  # type: ignore[name-defined]
-    "ones": CHANCE,
+    "ones": PROBABILITY,
     "distribution": Kind(list[NUMBER.annotation], ""),  # type: ignore[name-defined]
 }
 EXPECTED = (
-    '"random"; the chance that a bit is 1; a list of starting genomes such as ["0110"]; '
+    '"random"; the probability that a bit is 1; a list of starting genomes such as ["0110"]; '
     "or a table with any of `genomes`, `ones` and `distribution` (a weight for each genotype)"
 )
 
 
 def _is_genome(value: Any) -> bool:
-    """A genome that was typed without quotes is a number, but no chance is above 1."""
+    """A genome that was typed without quotes is a number, but no probability is above 1."""
     text = str(value) if isinstance(value, int) and value > 1 else value
     return isinstance(text, str) and set("".join(text.split())) <= {"0", "1"}
 
@@ -62,7 +62,8 @@ def initial_of(table: dict[str, Any]) -> Initial:
 
 
 def check_initial(table: dict[str, Any], bits: int, size: int) -> None:
-    genomes, weights = table.get("genomes", []), table.get("distribution")
+    genomes = table.get("genomes", [])
+    weights = table.get("distribution")
     for genome in genomes:
         if len(genome) != bits:
             raise SettingError("demes.initial", genome, f"this genome has {len(genome)} bits. Give it {bits}.")

@@ -12,60 +12,62 @@ from skerry.experiment.presets import PRESETS
 from skerry.experiment.problem_keys import PROBLEM_KEYS
 from skerry.experiment.topology import MOST_DEMES, TOPOLOGIES
 from skerry.experiment.values import (
-    CHANCE,
     FLAG,
     PER_LENGTH,
+    PROBABILITY,
     Key,
     Kind,
     choice,
+    integer,
     list_of,
     name_in,
     plain,
     suggestion,
-    whole,
 )
 
 _SIZE = 100_000_000
 _MANY = 1_000_000_000
-_DEME = whole(0, MOST_DEMES).annotation
+_DEME = integer(0, MOST_DEMES).annotation
 
 KEYS: dict[str, Key] = {
     "preset": Key(choice(*PRESETS), "The defaults. `converge` is assumed for a trap or a walk, `search` otherwise."),
-    "seed": Key(whole(0, 2**63 - 1), "The root of all random numbers. If it is missing, one is drawn and recorded."),
-    "replicates": Key(whole(1, _MANY), "Independent runs of each point."),
-    "epochs": Key(whole(1, _MANY), "The most epochs that a replicate runs."),
+    "seed": Key(integer(0, 2**63 - 1), "The root of all random numbers. If it is missing, one is drawn and recorded."),
+    "replicates": Key(integer(1, _MANY), "Independent runs of each point."),
+    "epochs": Key(integer(1, _MANY), "The most epochs that a replicate runs."),
     **PROBLEM_KEYS,
     "demes.count": Key(
-        whole(1, MOST_DEMES), "The number of demes. If it is missing, a list or the edges may imply it."
+        integer(1, MOST_DEMES), "The number of demes. If it is missing, a list or the edges may imply it."
     ),
-    "demes.size": Key(whole(1, _SIZE), "Individuals in a deme.", True),
+    "demes.size": Key(integer(1, _SIZE), "Individuals in a deme.", True),
     "demes.initial": Key(
         Kind(Annotated[Any, BeforeValidator(initial.normalise)], initial.EXPECTED), "The first population.", True
     ),
     "ga.kind": Key(name_in(ALGORITHM_SETTINGS), "The real GA, or the gambler's-ruin walk that the theory assumes."),
     "ga.selection": Key(choice(*get_args(genetic.Selection)), "`tournament` is without replacement.", True),
-    "ga.tournament_size": Key(whole(1, 100_000), "Contestants in a tournament.", True),
+    "ga.tournament_size": Key(integer(1, 100_000), "Contestants in a tournament.", True),
     "ga.crossover": Key(choice(*get_args(genetic.Crossover)), "How two parents are recombined.", True),
-    "ga.crossover_rate": Key(CHANCE, "The chance that a pair of parents is crossed.", True),
-    "ga.mutation_rate": Key(CHANCE | PER_LENGTH, "The chance that a bit flips. A multiple of 1/L stops at 0.5.", True),
-    "ga.elites": Key(whole(0, _SIZE), "The best individuals, kept unchanged in each generation.", True),
+    "ga.crossover_rate": Key(PROBABILITY, "The probability that a pair of parents is crossed.", True),
+    "ga.mutation_rate": Key(
+        PROBABILITY | PER_LENGTH, "The probability that a bit flips. A multiple of 1/L stops at 0.5.", True
+    ),
+    "ga.elites": Key(integer(0, _SIZE), "The best individuals, kept unchanged in each generation.", True),
     "ga.succession": Key(
         choice(*get_args(genetic.Succession)),
         "`pairs` keeps both children of each pair; `vose` keeps one; `standard` does so from a drawn pool.",
         True,
     ),
-    "ga.generations": Key(whole(1, _MANY) | choice("converge"), "Generations in an epoch.", True),
-    "ga.max_generations": Key(whole(1, _MANY), "Where a deme that will not converge stops.", True),
-    "ga.restart": Key(whole(0, _MANY), "Epochs without gain after which all demes start afresh; 0 for never."),
+    "ga.generations": Key(integer(1, _MANY) | choice("converge"), "Generations in an epoch.", True),
+    "ga.max_generations": Key(integer(1, _MANY), "Where a deme that will not converge stops.", True),
+    "ga.restart": Key(integer(0, _MANY), "Epochs without gain after which all demes start afresh; 0 for never."),
     "migration.topology": Key(choice(*TOPOLOGIES), "The graph of the demes. From Python, also a networkx graph."),
     "migration.edges": Key(
         Kind(list[tuple[_DEME, _DEME]], "a list of [from, to] pairs of demes, counted from 0"),  # type: ignore[valid-type]
         "In place of a topology: directed edges.",
     ),
-    "migration.migrants": Key(whole(0, _SIZE), "Individuals sent along each edge."),
+    "migration.migrants": Key(integer(0, _SIZE), "Individuals sent along each edge."),
     "migration.rate": Key(
-        CHANCE | choice("max"),
-        "In place of migrants: a fraction of the deme, to the nearest whole number, halves up. "
+        PROBABILITY | choice("max"),
+        "In place of migrants: a fraction of the deme, to the nearest integer, halves up. "
         "`max` is the least size // (in-degree + 1) of any receiver.",
     ),
     "migration.emigrants": Key(
@@ -79,15 +81,18 @@ KEYS: dict[str, Key] = {
         "`every-epoch` starts each epoch but the first with a migration. Under `random` an epoch is either a "
         "migration and one generation, or local generations.",
     ),
-    "migration.probability": Key(CHANCE, "Under the random schedule, the chance that an epoch is a migration."),
+    "migration.probability": Key(
+        PROBABILITY, "Under the random schedule, the probability that an epoch is a migration."
+    ),
     "migration.edge_probability": Key(
-        CHANCE | list_of(CHANCE, "a list with one for each edge"), "The chance that an edge is used in a migration."
+        PROBABILITY | list_of(PROBABILITY, "a list with one for each edge"),
+        "The probability that an edge is used in a migration.",
     ),
     "stop.evaluations": Key(
-        whole(0, 10**18), "A budget for each replicate, judged at the end of an epoch; 0 for none."
+        integer(0, 10**18), "A budget for each replicate, judged at the end of an epoch; 0 for none."
     ),
-    "stop.stagnation": Key(whole(0, _MANY), "Epochs without gain after which a replicate stops; 0 for never."),
-    "theory.p": Key(CHANCE, "The chance of a correct decision between two blocks, in place of equation 1."),
+    "stop.stagnation": Key(integer(0, _MANY), "Epochs without gain after which a replicate stops; 0 for never."),
+    "theory.p": Key(PROBABILITY, "The probability of a correct decision between two blocks, in place of equation 1."),
     "theory.supply": Key(
         choice("mean", "binomial"), "Correct copies in a first population: `mean` for the GA, `binomial` for the walk."
     ),

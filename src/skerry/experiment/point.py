@@ -33,7 +33,7 @@ class Blocks:
 
     @property
     def p(self) -> float | None:
-        """The chance of choosing the correct block over its best rival, by Cantú-Paz's equation 1."""
+        """The probability of choosing the correct block over its best rival, by Cantú-Paz's equation 1."""
         if self.signal is None or self.variance is None:
             return None
         noise = math.sqrt(2 * (self.count - 1) * self.variance)
@@ -68,7 +68,8 @@ class ProblemInfo:
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> ProblemInfo:
         """From what `to_json` has `stored`."""
-        blocks, values = stored["blocks"], stored["values"]
+        blocks = stored["blocks"]
+        values = stored["values"]
         return cls(**{**stored, "blocks": blocks and Blocks(**blocks), "values": values and tuple(values)})
 
 
@@ -78,9 +79,9 @@ class Initial:
 
     genomes: tuple[str, ...] = ()
     ones: float = 0.5
-    """The chance that a bit of a random individual is 1."""
+    """The probability that a bit of a random individual is 1."""
     distribution: tuple[float, ...] | None = None
-    """In place of `ones`: the chance of each genotype."""
+    """In place of `ones`: the probability of each genotype."""
 
 
 @dataclass(frozen=True)
@@ -135,7 +136,7 @@ class Migration:
     immigration: Immigration
     schedule: MigrationSchedule
     probability: float
-    """The chance that an epoch is a migration, under the random schedule."""
+    """The probability that an epoch is a migration, under the random schedule."""
 
     @property
     def usable_edges(self) -> NDArray[np.int64]:
@@ -186,7 +187,7 @@ class Point:
 
     @property
     def p(self) -> float | None:
-        """The chance of choosing the correct block over its best rival: `theory.p`, or Cantú-Paz's equation 1."""
+        """The probability of choosing the correct block over its best rival: `theory.p`, or Cantú-Paz's equation 1."""
         if (given := self.settings.get("theory.p")) is not None:
             return float(given)
         return self.problem.blocks.p if self.problem.blocks else None

@@ -66,7 +66,7 @@ PRESETS: dict[str, dict[str, Any]] = {
 
 _PATIENCE = 300
 """The generations without gain after which a search restarts."""
-_NEED_ROOM = ("ga.elites", "ga.tournament_size", "migration.")
+_SIZE_DEPENDENT = ("ga.elites", "ga.tournament_size", "migration.")
 """Settings that a smaller deme might contradict."""
 
 
@@ -82,7 +82,7 @@ def _population(settings: Mapping[str, Any]) -> int:
 def _within(budget: int, given: Mapping[str, Any], defaults: Mapping[str, Any]) -> dict[str, Any]:
     """A budget is judged between epochs, so a small one gets short epochs, and a population that it can evolve."""
     size = defaults["demes.size"]
-    if not any(key.startswith(_NEED_ROOM) for key in given):
+    if not any(key.startswith(_SIZE_DEPENDENT) for key in given):
         affordable = math.isqrt(budget) * 4 // 5 // given.get("demes.count", defaults["demes.count"])
         starting = [len(table.get("genomes", ())) for table in _listed(given.get("demes.initial", {}))]
         size = max(4, *starting, min(size, affordable))
@@ -92,7 +92,8 @@ def _within(budget: int, given: Mapping[str, Any], defaults: Mapping[str, Any]) 
 
 def defaults_of(preset: str, given: Mapping[str, Any]) -> dict[str, Any]:
     """The preset's defaults for an experiment in which the user chose `given`."""
-    defaults, budget = dict(PRESETS[preset]), given.get("stop.evaluations")
+    defaults = dict(PRESETS[preset])
+    budget = given.get("stop.evaluations")
     if preset != "search":
         return defaults
     if budget:

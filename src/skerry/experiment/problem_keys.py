@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from skerry.experiment.values import FLAG, GENOME, NUMBER, PATH, Key, Kind, choice, list_of, name_in, whole
+from skerry.experiment.values import FLAG, GENOME, NUMBER, PATH, Key, Kind, choice, integer, list_of, name_in
 
 MOST_BITS = 10_000_000
 MOST_NK_ENTRIES = 1 << 24
@@ -13,15 +13,17 @@ PROBLEM_KEYS = {
         name_in(PROBLEM_KINDS),
         "The problem. A `function` implies `python`.",
     ),
-    "problem.blocks": Key(whole(1, MOST_BITS), "The number of blocks."),
-    "problem.order": Key(whole(1, MOST_BITS), "The bits in a block."),
-    "problem.bits": Key(whole(1, MOST_BITS), "The genome's length."),
+    "problem.blocks": Key(integer(1, MOST_BITS), "The number of blocks."),
+    "problem.order": Key(integer(1, MOST_BITS), "The bits in a block."),
+    "problem.bits": Key(integer(1, MOST_BITS), "The genome's length."),
     "problem.values": Key(list_of(NUMBER, "a list of numbers"), "The fitness of each genotype of a table."),
-    "problem.k": Key(whole(0, 24), "The other bits on which each bit's share of an NK landscape depends."),
+    "problem.k": Key(integer(0, 24), "The other bits on which each bit's share of an NK landscape depends."),
     "problem.neighbours": Key(choice("random", "adjacent"), "Which bits those are."),
-    "problem.seed": Key(whole(0, 2**63 - 1), "Which NK landscape. It is 0 unless given, whatever the run's seed."),
+    "problem.seed": Key(integer(0, 2**63 - 1), "Which NK landscape. It is 0 unless given, whatever the run's seed."),
     "problem.file": Key(PATH, "The instance file, relative to the experiment file."),
-    "problem.instance": Key(whole(1, 10**9), "Which instance, counted from 1, of a knapsack file that holds several."),
+    "problem.instance": Key(
+        integer(1, 10**9), "Which instance, counted from 1, of a knapsack file that holds several."
+    ),
     "problem.function": Key(Kind(Any, '"file.py:name" or "module:name"'), "The fitness function."),
     "problem.variables": Key(
         Kind(

@@ -43,14 +43,15 @@ def _edges(settings: Mapping[str, Any]) -> np.ndarray:
 
 def _migration(settings: Mapping[str, Any]) -> Migration:
     edges = _edges(settings)
-    chances = np.broadcast_to(np.array(settings["migration.edge_probability"], np.float64), len(edges))
+    probabilities = np.broadcast_to(np.array(settings["migration.edge_probability"], np.float64), len(edges))
     if "migration.edges" in settings:
         order = np.lexsort(edges.T[::-1])
-        edges, chances = edges[order], chances[order]
+        edges = edges[order]
+        probabilities = probabilities[order]
     return Migration(
         topology=settings.get("migration.topology"),
         edges=edges,
-        edge_probability=chances,
+        edge_probability=probabilities,
         migrants=settings["migration.migrants"],
         immigration=settings["migration.immigration"],
         schedule=settings["migration.schedule"],
@@ -99,7 +100,8 @@ def _deme_count(given: Mapping[str, Any], settings: Mapping[str, Any]) -> int:
 
 
 def _migrants(settings: Mapping[str, Any], edges: np.ndarray) -> int:
-    rate, sizes = settings["migration.rate"], np.broadcast_to(settings["demes.size"], settings["demes.count"])
+    rate = settings["migration.rate"]
+    sizes = np.broadcast_to(settings["demes.size"], settings["demes.count"])
     if len(edges) == 0 or rate == 0:
         return 0
     if rate == "max":
@@ -138,10 +140,11 @@ def resolved(given: Mapping[str, Any], problem: ProblemInfo) -> dict[str, Any]:
     if "migration.edges" in settings:
         check_edges(settings["migration.edges"], settings["demes.count"])
         settings["migration.edges"] = [list(edge) for edge in settings["migration.edges"]]
-    edges, chances = _edges(settings), settings["migration.edge_probability"]
-    if isinstance(chances, list) and len(chances) != len(edges):
-        remedy = f"{len(chances)} entries for {len(edges)} edges. Give one number, or one for each edge."
-        raise SettingError("migration.edge_probability", chances, remedy)
+    edges = _edges(settings)
+    probabilities = settings["migration.edge_probability"]
+    if isinstance(probabilities, list) and len(probabilities) != len(edges):
+        remedy = f"{len(probabilities)} entries for {len(edges)} edges. Give one number, or one for each edge."
+        raise SettingError("migration.edge_probability", probabilities, remedy)
     if "migration.rate" in settings:
         settings["migration.migrants"] = _migrants(settings, edges)
     if settings["migration.schedule"] != "random":

@@ -96,7 +96,8 @@ def _split(flat: Settings) -> tuple[Settings, list[tuple[Settings, ...]]]:
     for key, steps in flat.items():
         if key.startswith("sweep."):
             check_count(length_hint(steps))
-            name, steps = key.removeprefix("sweep."), plain(steps)
+            name = key.removeprefix("sweep.")
+            steps = plain(steps)
             if not isinstance(steps, list) or not steps:
                 raise SettingError(key, steps, "a sweep takes a list of one or more values, such as [10, 20, 30].")
             if name != "cases":
@@ -191,9 +192,12 @@ def _read(path: Path) -> tuple[str, Settings]:
 def read_settings(source: str | os.PathLike[str] | Mapping[str, Any]) -> RawSettings:
     """Read an experiment file, or a mapping with the same keys, nested or dotted."""
     if isinstance(source, Mapping):
-        text, table, folder = None, source, Path.cwd()
+        text = None
+        table = source
+        folder = Path.cwd()
     else:
-        (text, table), folder = _read(Path(source)), Path(source).absolute().parent
+        text, table = _read(Path(source))
+        folder = Path(source).absolute().parent
     flat = _joined(_flattened(table))
     base, sweep = _split(flat)
     if text is None:

@@ -64,7 +64,7 @@ def _number(value: Any) -> Any:
 
 
 def _share(value: Any) -> Any:
-    """Only a chance may be "25%" or "1/4": as a count of migrants, "100%" would silently be one."""
+    """Only a probability may be "25%" or "1/4": as a count of migrants, "100%" would silently be one."""
     if not isinstance(value, str):
         return _number(value)
     above, slash, below = re.sub(r"%\s*$", "/100", value).partition("/")
@@ -78,9 +78,9 @@ def _word(value: Any) -> Any:
     return re.sub(r"[\s_]+", "-", value.strip().lower()) if isinstance(value, str) else value
 
 
-def whole(least: int, most: int) -> Kind:
+def integer(least: int, most: int) -> Kind:
     annotation = Annotated[int, Field(ge=least, le=most), BeforeValidator(_number)]
-    return Kind(annotation, f"a whole number from {least:,} to {most:,}")
+    return Kind(annotation, f"an integer from {least:,} to {most:,}")
 
 
 def choice(*words: str) -> Kind:
@@ -105,7 +105,7 @@ def list_of(kind: Kind, expected: str) -> Kind:
 
 
 NUMBER = Kind(Annotated[float, Field(allow_inf_nan=False), BeforeValidator(_number)], "a finite number")
-CHANCE = Kind(
+PROBABILITY = Kind(
     Annotated[float, Field(ge=0, le=1), BeforeValidator(_share)], 'a number from 0 to 1, such as 0.25 or "25%"'
 )
 FLAG = Kind(bool, "true or false")

@@ -185,7 +185,7 @@ def popcount(words: Any) -> Any:
 
 @instruction
 def to_reals(words: Any) -> Any:
-    """Whole numbers between -2^51 and 2^51 as reals. Few CPUs convert 64-bit lanes, so this goes by the bit pattern."""
+    """Integers between -2^51 and 2^51 as reals. Few CPUs convert 64-bit lanes, so this goes by the bit pattern."""
 
     def emit(builder: Builder, x: Any) -> Any:
         offset = _REAL_VECTOR([1.5 * 2.0**52] * LANES)
@@ -235,8 +235,8 @@ def inside(index: Any, count: Any) -> Any:
     """The mask of the lanes at `index` that come before `count`."""
 
     def emit(builder: Builder, i: Any, n: Any) -> Any:
-        room = _spread(builder, builder.sub(n, i))
-        return builder.sext(builder.icmp_signed("<", _WORD_VECTOR(list(range(LANES))), room), _WORD_VECTOR)
+        remaining = _spread(builder, builder.sub(n, i))
+        return builder.sext(builder.icmp_signed("<", _WORD_VECTOR(list(range(LANES))), remaining), _WORD_VECTOR)
 
     return _WORDS, emit
 

@@ -22,11 +22,11 @@ _FIRST, _SECOND = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
 _30, _27, _31, _32 = np.uint64(30), np.uint64(27), np.uint64(31), np.uint64(32)
 LOW_HALF = np.uint64(0xFFFFFFFF)
 CERTAIN = 1 << 62
-"""A chance is held as a whole number out of this."""
+"""A probability is held as an integer out of this."""
 
 
-def threshold(chance: float) -> int:
-    return round(chance * CERTAIN)
+def threshold(probability: float) -> int:
+    return round(probability * CERTAIN)
 
 
 def cumulative_thresholds(weights: ArrayLike) -> NDArray[np.int64]:
@@ -66,8 +66,8 @@ def below(random: Any, bound: Any) -> Any:
 
 
 @inline
-def happens(random: Word, chance: int) -> bool:
-    return bool(np.int64(random >> np.uint64(2)) < chance)
+def happens(random: Word, probability: int) -> bool:
+    return bool(np.int64(random >> np.uint64(2)) < probability)
 
 
 @inline

@@ -18,7 +18,7 @@ class SelectionParams(Struct):
     tournament_size: int
     draws: Indices
     """Scratch space for the contestants of at least two tournaments."""
-    draw_room: int
+    draw_capacity: int
 
 
 @inline
@@ -56,7 +56,7 @@ def tournament_with_replacement(
     size = params.tournament_size
     done = 0
     # Large tournaments are drawn an even number at a time, so that each run of them starts on a whole word.
-    each = wanted if wanted * size <= params.draw_room else (params.draw_room // size) & -2
+    each = wanted if wanted * size <= params.draw_capacity else (params.draw_capacity // size) & -2
     while done < wanted:
         count = min(each, wanted - done)
         fill_below(key, (done * size) >> 1, pool, params.draws, count * size)
@@ -134,6 +134,8 @@ _SELECTIONS = {
 
 def selection(name: str, tournament_size: int, ctx: Context) -> Selection:
     """The kernel of the selection with this `name` and `tournament_size`, for the demes that share `ctx`."""
-    room = max(4 * ctx.stride, 2 * tournament_size)
-    draws = ctx.draws if room + PADDING <= len(ctx.draws) else zeros(room + PADDING, np.uint32)
-    return bind(_SELECTIONS[name], SelectionParams(tournament_size=tournament_size, draws=draws, draw_room=room))
+    capacity = max(4 * ctx.stride, 2 * tournament_size)
+    draws = ctx.draws if capacity + PADDING <= len(ctx.draws) else zeros(capacity + PADDING, np.uint32)
+    return bind(
+        _SELECTIONS[name], SelectionParams(tournament_size=tournament_size, draws=draws, draw_capacity=capacity)
+    )

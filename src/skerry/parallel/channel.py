@@ -82,7 +82,7 @@ class Channel:
             self._outgoing.popleft()
         return not self._outgoing
 
-    def has_room(self) -> bool:
+    def can_send(self) -> bool:
         """Whether the backlog allows another message."""
         if self.all_sent() or len(self._outgoing) == 1:
             return True
@@ -91,11 +91,11 @@ class Channel:
     def collect(self) -> Iterator[tuple[int, Any]]:
         """The messages that have arrived whole, with their senders. A sender that is busy holds up only its own."""
         word = self._mpi.UINT64_T
-        room = _INCOMING_BYTES - sum(buffer.nbytes for *_, buffer in self._incoming)
-        while room > 0 and (matched := self._communicator.Improbe(status=self._status)):
+        remaining = _INCOMING_BYTES - sum(buffer.nbytes for *_, buffer in self._incoming)
+        while remaining > 0 and (matched := self._communicator.Improbe(status=self._status)):
             buffer = np.empty(self._status.Get_count(word), np.uint64)
             self._incoming.append((self._status.source, matched.Irecv([buffer, word]), buffer))
-            room -= buffer.nbytes
+            remaining -= buffer.nbytes
         waiting = self._incoming
         self._incoming = []
         held_up = set()

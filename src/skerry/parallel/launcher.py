@@ -58,10 +58,10 @@ def _detected() -> Launch:
         if _launcher_variables(shell) == _launcher_variables(os.environ):
             return Launch()
         variables.pop("SLURM_STEP_NUM_TASKS", None)
-    for rank_name, size_name, is_whole in _LAUNCHERS:
-        if rank_name in variables or (is_whole and size_name in variables):
+    for rank_name, size_name, counts_all_nodes in _LAUNCHERS:
+        if rank_name in variables or (counts_all_nodes and size_name in variables):
             rank = variables.get(rank_name, variables.get("SLURM_PROCID", 0))
-            is_alone = is_whole and variables.get(size_name) == 1
+            is_alone = counts_all_nodes and variables.get(size_name) == 1
             return Launch() if is_alone else Launch(True, rank, max(rank + 1, variables.get(size_name, 1)))
     return Launch()
 

@@ -33,7 +33,7 @@ _MOST_OBJECTS = 200_000
 _GENERATORS = (random.Random, np.random.Generator, np.random.RandomState, np.random.BitGenerator)
 
 
-class Part(StrEnum):
+class DigestKind(StrEnum):
     """The first letter of a digest."""
 
     CODE = "c"
@@ -63,16 +63,16 @@ def _is_users(module: object) -> bool:
     return not is_library(file) if file else getattr(module, "__name__", None) == "__main__"
 
 
-class _Walk:
+class _Digester:
     def __init__(self) -> None:
         self.digests: dict[str, str] = {}
         self._seen: dict[int, object] = {}
         self._objects = 0
 
-    def _put(self, name: str, part: Part, content: bytes) -> None:
+    def _put(self, name: str, kind: DigestKind, content: bytes) -> None:
         earlier = self.digests.get(name, "")
-        letter = Part.UNKNOWN if earlier.startswith(Part.UNKNOWN) else part
-        self.digests[name] = letter + hashlib.sha256(earlier.encode() + content).hexdigest()[:16]
+        prefix = DigestKind.UNKNOWN if earlier.startswith(DigestKind.UNKNOWN) else kind
+        self.digests[name] = prefix + hashlib.sha256(earlier.encode() + content).hexdigest()[:16]
 
     def _is_new(self, value: object) -> bool:
         is_new = id(value) not in self._seen
@@ -92,18 +92,20 @@ class _Walk:
             entries = {f"{name}.{key}": item for key, item in vars(value).items()}
             is_data = False
         if 0 < len(entries) <= _MOST_ENTRIES and len(self.digests) < _MOST_PARTS:
-            self._put(name, Part.VALUE, self._content([type(value), *entries]))
+            self._put(name, DigestKind.VALUE, self._content([type(value), *entries]))
             for entry, item in entries.items() if self._is_new(value) else ():
                 self.value(entry, item, is_data)
             return
         try:
             content = self._content(value)
         except Exception:  # Pickling's protocol may raise anything.
-            self._put(name, Part.UNKNOWN, b"")
+            self._put(name, DigestKind.UNKNOWN, b"")
             return
         is_path = isinstance(value, os.PathLike) or (isinstance(value, str) and re.search(r"/|\.[a-z]\w*$", value))
         is_plain = isinstance(value, int | float | str | list | np.ndarray | np.generic) or hasattr(value, "iloc")
-        self._put(name, Part.PATH if is_path else Part.DATA if is_data and is_plain else Part.VALUE, content)
+        self._put(
+            name, DigestKind.PATH if is_path else DigestKind.DATA if is_data and is_plain else DigestKind.VALUE, content
+        )
 
     def _content(self, value: Any) -> bytes:
         """Bytes that are equal for equal values, in any process. Code that is met on the way becomes parts too."""
@@ -160,7 +162,7 @@ class _Walk:
 
     def _module_file(self, name: str, file: str) -> None:
         if f"the module {name}" not in self.digests:
-            self._put(f"the module {name}", Part.MODULE, Path(file).read_bytes())
+            self._put(f"the module {name}", DigestKind.MODULE, Path(file).read_bytes())
 
     def _function(self, function: FunctionType) -> None:
         owner = function.__qualname__.rpartition("<locals>.")[2]
@@ -174,7 +176,7 @@ class _Walk:
         codes = list(_nested(function.__code__))
         try:
             # The source is the same under every version of Python, and without its comments.
-            self._put(f"the code of {owner}", Part.CODE, _source(function).encode())
+            self._put(f"the code of {owner}", DigestKind.CODE, _source(function).encode())
         except (OSError, SyntaxError):  # It was typed at a prompt, or is a lambda inside a statement.
             constants = [[each for each in code.co_consts if not isinstance(each, CodeType)] for code in codes]
             self.value(f"the code of {owner}", [[(code.co_code, code.co_names) for code in codes], constants])
@@ -201,17 +203,17 @@ def _source(function: FunctionType) -> str:
 
 
 def function_digests(function: Any, data: Any, modules: Iterable[ModuleType]) -> dict[str, str]:
-    """A digest for each part of a function, which starts with the letter of its `Part`.
+    """A digest for each part of a function, which starts with the letter of its `DigestKind`.
 
     Args:
         function: Any callable.
         data: What it is given as `data`, or None.
         modules: Those that were imported with it.
     """
-    walk = _Walk()
+    digester = _Digester()
     with warnings.catch_warnings(action="ignore"):
-        walk.value("problem.data", data, is_data=True)
-        walk.value("the function", function)
+        digester.value("problem.data", data, is_data=True)
+        digester.value("the function", function)
         for module in modules:
-            walk.value(f"import {module.__name__}", module)
-    return walk.digests
+            digester.value(f"import {module.__name__}", module)
+    return digester.digests

@@ -20,19 +20,19 @@ MOST_EDGES = 20_000_000
 _ISING = "An Ising file has an optional line `energy solution`, the number of edges, then `i j J` for each, from 0."
 _MAXCUT = "A MaxCut file has a line `vertices edges`, then `i j weight` for each edge, with vertices counted from 1."
 _OPTIMUM = re.compile(r"\s*+(\S++ ++([01]++)) *+\n\s*+\S++ *+(\n|\Z)")
-_BYTES_AN_EDGE = 17
+_BYTES_PER_EDGE = 17
 """What loading takes for a while besides the terms: the weights before they are compacted, one copy, and a mask."""
 
 
 def _edges(
     reader: NumberReader, first: int, last: int, width: int = 3
 ) -> tuple[NDArray[np.int32], NDArray[np.float64], float]:
-    """The ends, counted from 0, the weights as whole numbers, and their scale. The reader is at the edge count."""
-    count = reader.whole("the number of edges", 1, MOST_EDGES)
+    """The ends, counted from 0, the weights as integers, and their scale. The reader is at the edge count."""
+    count = reader.integer("the number of edges", 1, MOST_EDGES)
     ends = GrowingArray(np.int32)
     reals = GrowingArray(np.float64)
     for rows in reader.rows(count, width, "edge"):
-        ends.extend(rows[:, :2].wholes("an end of an edge", first, last) - first)
+        ends.extend(rows[:, :2].integers("an end of an edge", first, last) - first)
         reals.extend(rows[:, 2].reals("a weight", signed=True) if width == 3 else np.ones(len(rows)))
     if reader.peek(1):
         raise reader.surplus(count, "edge")
@@ -65,7 +65,7 @@ def _problem(settings: Mapping[str, Any], file: InstanceFile, bits: int, terms: 
         bits,
         terms,
         negative=negative,
-        loading_bytes=file.reading_bytes + _BYTES_AN_EDGE * edges,
+        loading_bytes=file.reading_bytes + _BYTES_PER_EDGE * edges,
         source_hash=file.sha256(),
         details={"edges": edges},
     )
@@ -77,13 +77,13 @@ def ising(settings: Mapping[str, Any], folder: Path) -> SumOfTerms:
     `settings` are the `problem.*` ones, and their file is relative to `folder`.
     """
     file = InstanceFile(settings, folder, _ISING)
-    passages = not_blank(map(file.tidied, file.passages()))
-    opening = list(itertools.islice(passages, 2))  # A long solution fills a passage, and the count is in the next.
+    chunks = not_blank(map(file.tidied, file.chunks()))
+    opening = list(itertools.islice(chunks, 2))  # A long solution fills a chunk, and the count is in the next.
     spins = 0
-    if optimum := _OPTIMUM.match("".join(passage.text for passage in opening)):
+    if optimum := _OPTIMUM.match("".join(chunk.text for chunk in opening)):
         spins = min(len(optimum[2]), MOST_BITS)
         opening[0] = opening[0].without(*optimum.span(1))
-    reader = NumberReader(file, itertools.chain(opening, passages))
+    reader = NumberReader(file, itertools.chain(opening, chunks))
     ends, couplings, scale = _edges(reader, 0, (spins or MOST_BITS) - 1)
     bits = spins or int(ends.max()) + 1
     offset = 0.0 - float(couplings.sum())
@@ -97,9 +97,9 @@ def maxcut(settings: Mapping[str, Any], folder: Path) -> SumOfTerms:
     `settings` are the `problem.*` ones, and their file is relative to `folder`.
     """
     file = InstanceFile(settings, folder, _MAXCUT)
-    reader = NumberReader(file, map(file.tidied, file.passages()))
+    reader = NumberReader(file, map(file.tidied, file.chunks()))
     widest = np.unique(reader.peek(BLOCK).lines, return_counts=True)[1].max()
-    vertices = reader.whole("the number of vertices", 1, MOST_BITS)
+    vertices = reader.integer("the number of vertices", 1, MOST_BITS)
     ends, weights, scale = _edges(reader, 1, vertices, 2 if widest == 2 else 3)
     negative = bool(weights.min() < 0)
     return _problem(settings, file, vertices, _into_terms(ends, weights, 0.0, scale), negative=negative)

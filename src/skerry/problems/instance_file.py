@@ -1,4 +1,4 @@
-"""An instance file's text, a passage at a time so that a large one is never all in memory, and errors that quote it."""
+"""An instance file's text, a chunk at a time so that a large one is never all in memory, and errors that quote it."""
 
 import bz2
 import gzip
@@ -14,7 +14,7 @@ from typing import Any
 from skerry.errors import InputError
 
 MOST_BYTES = 256 << 20
-PASSAGE_LENGTH = 1 << 17
+CHUNK_LENGTH = 1 << 17
 """The characters that are read at once. Their numbers take about 3 MB while they are Python objects."""
 
 _OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
@@ -23,11 +23,11 @@ _COMMA_IN_NUMBER = re.compile(r"^(?=.*\d,\d).*\d\"?[ \t;]+\"?[-+.\d]", re.MULTIL
 # What spreadsheets and word processors put between numbers, and for a minus.
 _PLAIN = str.maketrans(dict.fromkeys(',;"\t\v\f\x1a\N{NO-BREAK SPACE}', " ") | {"\N{MINUS SIGN}": "-"})
 _TEXT_COPIES = 6
-"""A passage as read, without comments, and tidied, and a format's own edits of it."""
+"""A chunk as read, without comments, and tidied, and a format's own edits of it."""
 
 
 @dataclass(frozen=True)
-class Passage:
+class TextChunk:
     """Some whole lines of a file. An edit of the text must keep its line breaks."""
 
     line: int
@@ -38,8 +38,8 @@ class Passage:
         """The line of the character at `position` in the text."""
         return self.line + self.text.count("\n", 0, position)
 
-    def without(self, start: int, end: int) -> "Passage":
-        """The passage less its characters from `start` up to `end`."""
+    def without(self, start: int, end: int) -> "TextChunk":
+        """The chunk less its characters from `start` up to `end`."""
         return replace(self, text=self.text[:start] + self.text[end:])
 
 
@@ -57,51 +57,51 @@ class InstanceFile:
         with self.path.open("rb") as stream:
             return hashlib.file_digest(stream, "sha256").hexdigest()
 
-    def _as_written(self) -> Iterator[Passage]:
+    def _as_written(self) -> Iterator[TextChunk]:
         path = self.path
         too_large = InputError(f"{path} is too large: the limit for an instance is {MOST_BYTES >> 20} MB of text.")
         opener = _OPENERS.get(path.suffix.lower(), open)
         line = 1
-        room = MOST_BYTES
+        remaining = MOST_BYTES
         try:
             if path.stat().st_size > MOST_BYTES:
                 raise too_large
             with opener(path, "rt", encoding="utf-8-sig", errors="replace") as stream:
-                while text := stream.read(PASSAGE_LENGTH) + stream.readline(room + 1):
-                    room -= len(text)
-                    if room < 0:
+                while text := stream.read(CHUNK_LENGTH) + stream.readline(remaining + 1):
+                    remaining -= len(text)
+                    if remaining < 0:
                         raise too_large
                     if "\0" in text:
                         raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8, or unpack it.")
-                    yield Passage(line, text)
+                    yield TextChunk(line, text)
                     line += text.count("\n")
         except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
             raise InputError(f"cannot read problem.file {path}: {getattr(error, 'strerror', None) or error}") from None
 
-    def passages(self) -> Iterator[Passage]:
+    def chunks(self) -> Iterator[TextChunk]:
         """The text from its start, without `#` comments."""
-        for passage in self._as_written():
-            self.reading_bytes = max(self.reading_bytes, _TEXT_COPIES * len(passage.text))
-            yield replace(passage, text=_COMMENT.sub("", passage.text))
+        for chunk in self._as_written():
+            self.reading_bytes = max(self.reading_bytes, _TEXT_COPIES * len(chunk.text))
+            yield replace(chunk, text=_COMMENT.sub("", chunk.text))
 
-    def tidied(self, passage: Passage) -> Passage:
-        """The `passage` with spaces as its only separator."""
-        if "," in passage.text and (mixed := _COMMA_IN_NUMBER.search(passage.text)):
-            raise self.error(passage.line_of(mixed.start()), "a comma inside a number is ambiguous. Write 1.5 or 1500.")
-        return replace(passage, text=passage.text.translate(_PLAIN))
+    def tidied(self, chunk: TextChunk) -> TextChunk:
+        """The `chunk` with spaces as its only separator."""
+        if "," in chunk.text and (mixed := _COMMA_IN_NUMBER.search(chunk.text)):
+            raise self.error(chunk.line_of(mixed.start()), "a comma inside a number is ambiguous. Write 1.5 or 1500.")
+        return replace(chunk, text=chunk.text.translate(_PLAIN))
 
     def _quoted(self, line: int) -> str:
-        for passage in self._as_written():
-            if line <= passage.line_of(len(passage.text) - 1):
-                return passage.text.split("\n")[line - passage.line][:100].strip()
+        for chunk in self._as_written():
+            if line <= chunk.line_of(len(chunk.text) - 1):
+                return chunk.text.split("\n")[line - chunk.line][:100].strip()
         return ""
 
     def error(self, line: int, complaint: str) -> InputError:
         """An error that makes a `complaint` about a `line`, counted from 1, and quotes it."""
-        shown = "".join(letter if letter.isprintable() else " " for letter in self._quoted(line))
+        shown = "".join(character if character.isprintable() else " " for character in self._quoted(line))
         return InputError(f"{self.path}, line {line}: {complaint}\n    {shown}\n{self.layout}")
 
 
-def not_blank(passages: Iterator[Passage]) -> Iterator[Passage]:
-    """Those of the `passages` that have anything in them."""
-    return (passage for passage in passages if passage.text and not passage.text.isspace())
+def not_blank(chunks: Iterator[TextChunk]) -> Iterator[TextChunk]:
+    """Those of the `chunks` that have anything in them."""
+    return (chunk for chunk in chunks if chunk.text and not chunk.text.isspace())

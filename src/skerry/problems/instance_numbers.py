@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 from skerry.errors import InputError
 from skerry.problems import instance_file
 from skerry.problems.arrays import BLOCK, blocks
-from skerry.problems.instance_file import InstanceFile, Passage
+from skerry.problems.instance_file import InstanceFile, TextChunk
 
 EXACT = 2.0**53
-"""Whole numbers up to this are exact as reals, and so are their sums."""
+"""Integers up to this are exact as reals, and so are their sums."""
 
-_BYTES_A_NUMBER = 64
+_BYTES_PER_NUMBER = 64
 """Its value and its line, and the arrays that a format makes in checking it."""
 
 
@@ -49,17 +49,17 @@ class Numbers:
         self.require(fits, f"{what} from {'-2^53' if signed else 0} to 2^53")
         return self.values
 
-    def wholes(self, what: str, least: int, most: int) -> NDArray[np.int64]:
+    def integers(self, what: str, least: int, most: int) -> NDArray[np.int64]:
         """The values, which must be whole and from `least` to `most`. An error calls one `what`."""
         fits = (self.values >= least) & (self.values <= most) & (self.values == np.floor(self.values))
-        self.require(fits, f"{what}: a whole number from {least:,} to {most:,}")
+        self.require(fits, f"{what}: an integer from {least:,} to {most:,}")
         return np.asarray(self.values, np.int64)
 
 
 def _converted(file: InstanceFile, text: bytes, line: int) -> Numbers:
-    letters = np.frombuffer(b" " + text, np.uint8)
-    is_break = letters == ord("\n")
-    is_blank = is_break | (letters == ord(" "))
+    characters = np.frombuffer(b" " + text, np.uint8)
+    is_break = characters == ord("\n")
+    is_blank = is_break | (characters == ord(" "))
     word_starts = np.flatnonzero(is_blank[:-1] > is_blank[1:]) + 1
     lines = line + np.searchsorted(np.flatnonzero(is_break), word_starts).astype(np.int32)
     words = text.split()
@@ -71,25 +71,25 @@ def _converted(file: InstanceFile, text: bytes, line: int) -> Numbers:
         raise file.error(int(lines[index]), f"{words[index].decode()[:40]!r} is not a number.") from None
 
 
-def _parsed(file: InstanceFile, passages: Iterable[Passage]) -> Iterator[Numbers]:
-    for passage in passages:
-        text = passage.text
-        line = passage.line
+def _parsed(file: InstanceFile, chunks: Iterable[TextChunk]) -> Iterator[Numbers]:
+    for chunk in chunks:
+        text = chunk.text
+        line = chunk.line
         start = 0
-        # A passage is short unless one of its lines is long, and a CNF file may be all on one line.
+        # A chunk is short unless one of its lines is long, and a CNF file may be all on one line.
         while start < len(text):
-            end = text.find(" ", start + 2 * instance_file.PASSAGE_LENGTH) + 1 or len(text)
+            end = text.find(" ", start + 2 * instance_file.CHUNK_LENGTH) + 1 or len(text)
             yield _converted(file, text[start:end].encode(), line)
             line += text.count("\n", start, end)
             start = end
 
 
 class NumberReader:
-    """Reads the numbers in some tidied `passages` of a `file`, from which all else has been removed."""
+    """Reads the numbers in some tidied `chunks` of a `file`, from which all else has been removed."""
 
-    def __init__(self, file: InstanceFile, passages: Iterable[Passage]) -> None:
+    def __init__(self, file: InstanceFile, chunks: Iterable[TextChunk]) -> None:
         self.file = file
-        self._unread = _parsed(file, passages)
+        self._unread = _parsed(file, chunks)
         self._ahead = Numbers(file, np.zeros(0), np.zeros(0, np.int32))
         self._line_taken = 0
         if not self.peek(1):
@@ -105,7 +105,7 @@ class NumberReader:
         if len(parts) > 1:
             values = np.concatenate([part.values for part in parts])
             self._ahead = Numbers(self.file, values, np.concatenate([part.lines for part in parts]))
-            self.file.reading_bytes = max(self.file.reading_bytes, _BYTES_A_NUMBER * held)
+            self.file.reading_bytes = max(self.file.reading_bytes, _BYTES_PER_NUMBER * held)
         return self._ahead[:count]
 
     def take(self, count: int) -> Numbers:
@@ -116,11 +116,11 @@ class NumberReader:
             self._line_taken = int(taken.lines[-1])
         return taken
 
-    def whole(self, what: str, least: int, most: int) -> int:
+    def integer(self, what: str, least: int, most: int) -> int:
         """The next number, which must be whole and from `least` to `most`. An error calls it `what`."""
         if not (number := self.take(1)):
             raise self.error_at_end(f"{what} is missing.")
-        return int(number.wholes(what, least, most)[0])
+        return int(number.integers(what, least, most)[0])
 
     def rows(self, count: int, width: int, what: str) -> Iterator[Numbers]:
         """The next `count` lines of `width` numbers each, as tables of some rows. An error calls a line `what`."""

@@ -12,7 +12,7 @@ from skerry.problems.knapsack import Knapsack
 from skerry.problems.maxsat import maxsat
 from skerry.problems.nk import nk
 from skerry.problems.problem import Problem
-from skerry.problems.table import Table
+from skerry.problems.table import LookupTable
 from skerry.problems.trap import Trap
 from skerry.problems.user import PythonFunction
 
@@ -30,7 +30,7 @@ class ProblemKind:
 KINDS = {
     "trap": ProblemKind(Trap, ("blocks", "order")),
     "onemax": ProblemKind(Trap, ("bits",)),
-    "table": ProblemKind(Table, ("values",)),
+    "table": ProblemKind(LookupTable, ("values",)),
     "nk": ProblemKind(nk, ("bits", "k"), {"neighbours": "random", "seed": 0}),
     "maxsat": ProblemKind(maxsat, ("file",)),
     "knapsack": ProblemKind(Knapsack, ("file",), optional=("instance",)),

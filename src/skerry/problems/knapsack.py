@@ -17,9 +17,9 @@ from skerry.problems.problem import BuiltIn, Footprint
 if TYPE_CHECKING:
     from skerry.problems.calling import FitnessKernel
 
-_HELD_BYTES_AN_ITEM = 80
+_HELD_BYTES_PER_ITEM = 80
 """Its value and its weight, in arrays and as Python numbers in the ProblemInfo."""
-_TEMPORARY_BYTES_AN_ITEM = 150
+_TEMPORARY_BYTES_PER_ITEM = 150
 """Its part of the arrays from which the kernel's tables are made."""
 
 
@@ -45,14 +45,14 @@ class Knapsack(BuiltIn):
 
     @cached_property
     def _shared_fields(self) -> Mapping[str, Any]:
-        """Decimals become whole numbers, so that 0.1 and 0.2 fit in 0.3. Digits too fine for that round safely."""
+        """Decimals become integers, so that 0.1 and 0.2 fit in 0.3. Digits too fine for that round safely."""
         from skerry.problems.knapsack_kernel import shared_fields
 
         sizes = np.append(self._weights, min(self._capacity, 2 * self._weights.sum()))
         weight_scale, value_scale = decimal_scale(sizes), decimal_scale(self._values)
-        whole = np.round(sizes * weight_scale)
-        weights = whole[:-1] + (whole[:-1] / weight_scale < self._weights)
-        capacity = whole[-1] - (whole[-1] / weight_scale > self._capacity)
+        scaled = np.round(sizes * weight_scale)
+        weights = scaled[:-1] + (scaled[:-1] / weight_scale < self._weights)
+        capacity = scaled[-1] - (scaled[-1] / weight_scale > self._capacity)
         values = np.round(self._values * value_scale)
         return shared_fields(values.astype(np.uint64), weights.astype(np.uint64), int(capacity), value_scale)
 
@@ -61,10 +61,10 @@ class Knapsack(BuiltIn):
 
         count = self.info.bits
         return Footprint(
-            loaded=_HELD_BYTES_AN_ITEM * count,
+            loaded=_HELD_BYTES_PER_ITEM * count,
             loading=self._reading_bytes,
             tables=table_bytes(count),
-            temporary=_TEMPORARY_BYTES_AN_ITEM * count,
+            temporary=_TEMPORARY_BYTES_PER_ITEM * count,
         )
 
     def kernel(self) -> "FitnessKernel":

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skerry.errors import SettingError
-from skerry.problems.instance_file import InstanceFile, Passage, not_blank
+from skerry.problems.instance_file import InstanceFile, TextChunk, not_blank
 from skerry.problems.instance_numbers import EXACT, NumberReader, Numbers
 
 MOST_ITEMS = 200_000
@@ -33,7 +33,7 @@ class Instance(NamedTuple):
 
 def _items(reader: NumberReader, width: int) -> tuple[Numbers, float]:
     """A row for each item, and the capacity."""
-    count = reader.whole("the number of items", 1, MOST_ITEMS)
+    count = reader.integer("the number of items", 1, MOST_ITEMS)
     capacity = reader.take(1)
     parts = list(reader.rows(count, width, "item"))
     values = np.concatenate([part.values for part in parts])
@@ -48,8 +48,8 @@ def _checked(items: Numbers, capacity: float) -> Instance:
     return Instance(amounts[:, 0].copy(), amounts[:, 1].copy(), capacity)
 
 
-def _plain(file: InstanceFile, passages: Iterable[Passage]) -> Instance:
-    reader = NumberReader(file, map(file.tidied, passages))
+def _plain(file: InstanceFile, chunks: Iterable[TextChunk]) -> Instance:
+    reader = NumberReader(file, map(file.tidied, chunks))
     items, capacity = _items(reader, 2)
     solution = reader.peek(len(items) + 1).values
     if len(solution) not in (0, len(items)) or not np.isin(solution, (0, 1)).all():
@@ -57,17 +57,17 @@ def _plain(file: InstanceFile, passages: Iterable[Passage]) -> Instance:
     return _checked(items, capacity)
 
 
-def _instance_texts(file: InstanceFile, passages: Iterable[Passage]) -> Iterator[tuple[int, Passage]]:
+def _instance_texts(file: InstanceFile, chunks: Iterable[TextChunk]) -> Iterator[tuple[int, TextChunk]]:
     """The text from each `n` line to its dashes, in one or more parts, each with its instance's number."""
     number = 0
     inside = False
-    for passage in passages:
-        rest = passage
+    for chunk in chunks:
+        rest = chunk
         done = 0
-        for boundary in _BOUNDARY.finditer("\n" + passage.text):
-            before = replace(rest, text=passage.text[done : boundary.start()])
+        for boundary in _BOUNDARY.finditer("\n" + chunk.text):
+            before = replace(rest, text=chunk.text[done : boundary.start()])
             done = boundary.start()
-            rest = Passage(before.line_of(len(before.text)), passage.text[done:])
+            rest = TextChunk(before.line_of(len(before.text)), chunk.text[done:])
             # If one boundary were lost unnoticed, the instances after it would be miscounted.
             if inside and boundary[1]:
                 raise file.error(rest.line, f"instance {number:,} has no line of dashes before the next begins.")
@@ -81,21 +81,21 @@ def _instance_texts(file: InstanceFile, passages: Iterable[Passage]) -> Iterator
             yield number, rest
 
 
-def _pisinger(file: InstanceFile, parts: list[Passage]) -> Instance:
-    passage = file.tidied(replace(parts[0], text="".join(part.text for part in parts)))
-    if not (header := _HEADER.match(passage.text)):
-        raise file.error(passage.line, "the line `n items` must be followed by `c capacity`.")
-    text = header[1] + header[2] + header[3] + "\n" * header[4].count("\n") + passage.text[header.end() :]
-    passage = replace(passage, text=text)
+def _pisinger(file: InstanceFile, parts: list[TextChunk]) -> Instance:
+    chunk = file.tidied(replace(parts[0], text="".join(part.text for part in parts)))
+    if not (header := _HEADER.match(chunk.text)):
+        raise file.error(chunk.line, "the line `n items` must be followed by `c capacity`.")
+    text = header[1] + header[2] + header[3] + "\n" * header[4].count("\n") + chunk.text[header.end() :]
+    chunk = replace(chunk, text=text)
     if grouped := _THOUSANDS.search(text):
-        complaint = f"{grouped[0]} is ambiguous, since this layout has whole numbers. Write thousands with no point."
-        raise file.error(passage.line_of(grouped.start()), complaint)
-    reader = NumberReader(file, [passage])
+        complaint = f"{grouped[0]} is ambiguous, since this layout has integers. Write thousands with no point."
+        raise file.error(chunk.line_of(grouped.start()), complaint)
+    reader = NumberReader(file, [chunk])
     items, capacity = _items(reader, 4)
     if reader.peek(1):
         raise reader.surplus(len(items), "item")
     items[:, 0].require(items.values[:, 0] == np.arange(1, len(items) + 1), "the item's number, counted from 1")
-    items[:, 3].wholes("whether the item is in the solution", 0, 1)
+    items[:, 3].integers("whether the item is in the solution", 0, 1)
     return _checked(items[:, 1:3], capacity)
 
 
@@ -109,16 +109,16 @@ def _check_choice(file: InstanceFile, number: int | None, count: int) -> None:
 
 def read_instance(file: InstanceFile, number: int | None) -> Instance:
     """The instance of this `number`, counted from 1, in a `file` of either layout. None means its only one."""
-    unread = not_blank(file.passages())
-    opening = list(itertools.islice(unread, 2))  # The name of an instance may end the first passage.
-    passages = itertools.chain(opening, unread)
-    if not any(boundary[1] for passage in opening for boundary in _BOUNDARY.finditer("\n" + passage.text)):
+    unread = not_blank(file.chunks())
+    opening = list(itertools.islice(unread, 2))  # The name of an instance may end the first chunk.
+    chunks = itertools.chain(opening, unread)
+    if not any(boundary[1] for chunk in opening for boundary in _BOUNDARY.finditer("\n" + chunk.text)):
         _check_choice(file, number, 1)
-        return _plain(file, passages)
+        return _plain(file, chunks)
     file.layout = _PISINGER_LAYOUT
     parts = []
     count = 0
-    for count, part in _instance_texts(file, passages):
+    for count, part in _instance_texts(file, chunks):
         if count == (number or 1):
             parts.append(part)
     _check_choice(file, number, count)

@@ -45,9 +45,10 @@ def shared_fields(
 ) -> dict[str, Any]:
     """The fields of Items that the kernel only reads.
 
-    `values`, `weights` and `capacity` are whole numbers, and a fitness is a sum of values over `scale`.
+    `values`, `weights` and `capacity` are integers, and a fitness is a sum of values over `scale`.
     """
-    count, tier_size = len(values), -(-len(values) // 128)
+    count = len(values)
+    tier_size = -(-len(values) // 128)
     density = np.divide(values, weights, out=np.full(count, np.inf), where=weights > 0)
     order = np.argsort(np.where(weights > capacity, -1, density), kind="stable").astype(np.uint64)
     single = np.zeros((-(-count // 64) * 64, LANES), np.uint64)
@@ -81,7 +82,8 @@ def new_items(shared: Mapping[str, Any]) -> Items:
 @inline
 def _add_up(items: Items, genomes: Words, stride: int, count: int) -> None:
     """Each genome's lanes of weight, value and tiers, a word at a time so that its tables stay in the cache."""
-    tables, totals = items.tables, items.totals
+    tables = items.tables
+    totals = items.totals
     for i in range(count):
         store(totals, LANES * i, splat(0))
     for w in range((items.count + 63) >> 6):
@@ -90,13 +92,16 @@ def _add_up(items: Items, genomes: Words, stride: int, count: int) -> None:
             sums = tiers = load(totals, LANES * i)
             for byte in range(8):
                 entry = load(tables + 256 * LANES * (8 * w + byte), ((word >> np.uint64(8 * byte)) & _BYTE) << _TWO)
-                sums, tiers = sums + entry, tiers | entry
+                sums = sums + entry
+                tiers = tiers | entry
             store(totals, LANES * i, where(lane_numbers() < 2, sums, tiers))
 
 
 @inline
 def _repair(items: Items, genome: Words, stride: int, totals: Words) -> None:
-    capacity, tier_size, ranked = items.capacity, items.tier_size, items.ranked
+    capacity = items.capacity
+    tier_size = items.tier_size
+    ranked = items.ranked
     weight, value, low, high = totals[0], totals[1], totals[2], totals[3]
     while weight > capacity:
         tier = pick(low != 0, lowest_bit(low | _TOP), 64 + lowest_bit(high | _TOP))
@@ -113,14 +118,16 @@ def _repair(items: Items, genome: Words, stride: int, totals: Words) -> None:
 
 
 def knapsack(items: Items, genomes: Words, stride: int, count: int, fitness: Reals) -> None:
-    totals, overfull = items.totals, items.overfull
+    totals = items.totals
+    overfull = items.overfull
     for first in range(0, count, _AT_ONCE):
-        lot, listed = min(_AT_ONCE, count - first), 0
-        _add_up(items, genomes + first, stride, lot)
-        for i in range(lot):  # Listed first, since a branch on each would be as good as random.
+        in_block = min(_AT_ONCE, count - first)
+        listed = 0
+        _add_up(items, genomes + first, stride, in_block)
+        for i in range(in_block):  # Listed first, since a branch on each would be as good as random.
             overfull[listed] = i
             listed += totals[LANES * i] > items.capacity
         for j in range(listed):
             _repair(items, genomes + (first + overfull[j]), stride, totals + LANES * overfull[j])
-        for i in range(lot):
+        for i in range(in_block):
             fitness[first + i] = np.int64(totals[LANES * i + 1]) / items.scale

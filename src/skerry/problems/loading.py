@@ -112,8 +112,10 @@ def load(source: ExperimentSource, overrides: Overrides = None, *, study: bool =
     if isinstance(source, Experiment) and not overrides:
         return source
     raw = (source.raw if isinstance(source, Experiment) else read_settings(source)).overridden(overrides)
-    seed, built = draw_seed(), dict[tuple[tuple[str, int], ...], Problem]()
-    points, problems = [], []
+    seed = draw_seed()
+    built = dict[tuple[tuple[str, int], ...], Problem]()
+    points = []
+    problems = []
     for index, case in enumerate(raw.cases()):
         wanted = _problem_settings(case)
         # Points share the raw's values, so identity finds the same problem even where its data cannot be compared.

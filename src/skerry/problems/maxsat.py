@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from skerry.experiment.problem_keys import MOST_BITS
 from skerry.problems.arrays import BLOCK, GrowingArray, compacted
-from skerry.problems.instance_file import InstanceFile, Passage, not_blank
+from skerry.problems.instance_file import InstanceFile, TextChunk, not_blank
 from skerry.problems.instance_numbers import EXACT, NumberReader, Numbers
 from skerry.problems.sum_of_terms import SumOfTerms
 from skerry.problems.terms import Terms
@@ -29,12 +29,12 @@ _HARD = re.compile(r"\n *[hH](?= )")
 _HEADER = re.compile(r"\s*+(p +(w?)cnf)\b", re.IGNORECASE)
 # The last format in a name counts: a WCNF that was made from x.cnf is often called x.cnf.wcnf.
 _NAMED_CNF = re.compile(r"\.cnf(?![a-z])(?!.*wcnf)", re.IGNORECASE)
-_BYTES_A_CLAUSE = 15
+_BYTES_PER_CLAUSE = 15
 """What loading takes for a while besides the terms: lengths and weights before they are compacted, and masks."""
 
 
 @dataclass(frozen=True)
-class _Header:
+class _CnfHeader:
     variables: int | None = None
     clauses: int | None = None
     weighted: bool = True
@@ -42,55 +42,55 @@ class _Header:
     """The weight from which a clause is hard."""
 
 
-def _passages(file: InstanceFile) -> Iterator[Passage]:
+def _chunks(file: InstanceFile) -> Iterator[TextChunk]:
     """The text without comments, and without SATLIB's closing % and 0, which is no clause."""
-    passages = file.passages()
-    for passage in passages:
-        passage = file.tidied(replace(passage, text=_COMMENT.sub("\n", "\n" + passage.text)[1:]))
+    chunks = file.chunks()
+    for chunk in chunks:
+        chunk = file.tidied(replace(chunk, text=_COMMENT.sub("\n", "\n" + chunk.text)[1:]))
         # A % that opens the file closes nothing, and is left to be refused.
-        if trailer := _TRAILER.search(("\n" if passage.line > 1 else " ") + passage.text):
-            yield replace(passage, text=passage.text[: trailer.start()])
+        if trailer := _TRAILER.search(("\n" if chunk.line > 1 else " ") + chunk.text):
+            yield replace(chunk, text=chunk.text[: trailer.start()])
             break
-        yield passage
-    for _ in passages:  # A packed file's checksum is checked at its end.
+        yield chunk
+    for _ in chunks:  # A packed file's checksum is checked at its end.
         pass
 
 
-def _with_infinite_weights(passage: Passage) -> Passage:
-    return replace(passage, text=_HARD.sub("\ninf", "\n" + passage.text)[1:])
+def _with_infinite_weights(chunk: TextChunk) -> TextChunk:
+    return replace(chunk, text=_HARD.sub("\ninf", "\n" + chunk.text)[1:])
 
 
 def _lost_its_header(file: InstanceFile) -> bool:
     """Without its `p` line a CNF looks like a WCNF with no hard clauses, so only its name can tell them apart."""
     named_cnf = _NAMED_CNF.search(file.path.name)
-    return bool(named_cnf) and not any(_HARD.search("\n" + passage.text) for passage in _passages(file))
+    return bool(named_cnf) and not any(_HARD.search("\n" + chunk.text) for chunk in _chunks(file))
 
 
-def _open(file: InstanceFile) -> tuple[_Header, NumberReader]:
+def _open(file: InstanceFile) -> tuple[_CnfHeader, NumberReader]:
     """The header, and a reader that is at the first clause."""
-    passages = not_blank(_passages(file))
-    first = next(passages, Passage(1, ""))
+    chunks = not_blank(_chunks(file))
+    first = next(chunks, TextChunk(1, ""))
     header = _HEADER.match(first.text)
     if header:
         first = first.without(*header.span(1))
-    reader = NumberReader(file, map(_with_infinite_weights, itertools.chain([first], passages)))
+    reader = NumberReader(file, map(_with_infinite_weights, itertools.chain([first], chunks)))
     if not header:
         if _lost_its_header(file):
             remedy = "If this is a WCNF file that needs none, end its name with .wcnf."
             raise reader.peek(1).error_at(0, f"the `p cnf` line must come before the first clause. {remedy}")
-        return _Header(), reader
+        return _CnfHeader(), reader
     line = first.line_of(header.start(1))
     weighted = bool(header[2])
     length = int(np.count_nonzero(reader.peek(BLOCK).lines == line))
     if length not in (2, 2 + weighted):
         raise file.error(line, f"the `p` line has {length} number(s).")
-    variables = reader.whole("the number of variables", 1, MOST_BITS)
-    clauses = reader.whole("the number of clauses", 1, MOST_CLAUSES)
+    variables = reader.integer("the number of variables", 1, MOST_BITS)
+    clauses = reader.integer("the number of clauses", 1, MOST_CLAUSES)
     if length == 2:
-        return _Header(variables, clauses, weighted), reader
+        return _CnfHeader(variables, clauses, weighted), reader
     top = reader.take(1)
     top.require(top.values > 0, "a positive weight for hard clauses")
-    return _Header(variables, clauses, weighted, float(top.values[0])), reader
+    return _CnfHeader(variables, clauses, weighted, float(top.values[0])), reader
 
 
 def _clause_ends(values: NDArray[np.float64], weighted: bool) -> NDArray[np.int64]:
@@ -104,7 +104,7 @@ def _clause_ends(values: NDArray[np.float64], weighted: bool) -> NDArray[np.int6
     return np.asarray(zeros[(zeros - run_starts) % 2 == 0][1:])
 
 
-def _clause_blocks(reader: NumberReader, header: _Header) -> Iterator[tuple[Numbers, NDArray[np.int64]]]:
+def _clause_blocks(reader: NumberReader, header: _CnfHeader) -> Iterator[tuple[Numbers, NDArray[np.int64]]]:
     """Some whole clauses at a time, and the places of their ends."""
     most = header.clauses or MOST_CLAUSES
     found = 0
@@ -135,14 +135,16 @@ def _weights(numbers: Numbers, top: float, soft_before: float) -> NDArray[np.flo
     """The weights, checked, with 0 for a hard clause."""
     soft = ~(numbers.values >= top)
     weights = np.zeros(len(numbers))
-    weights[soft] = numbers[soft].wholes("a weight", 0, int(EXACT))
+    weights[soft] = numbers[soft].integers("a weight", 0, int(EXACT))
     too_much = soft_before + weights.cumsum() >= EXACT
     if too_much.any():
         raise numbers.error_at(int(too_much.argmax()), "the soft weights must add up to less than 2^53.")
     return weights
 
 
-def _clauses(reader: NumberReader, header: _Header) -> tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.float64]]:
+def _clauses(
+    reader: NumberReader, header: _CnfHeader
+) -> tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.float64]]:
     """The negated literals as `Terms` has them, and each clause's length and weight: infinite if it is hard."""
     negations = GrowingArray(np.int32)
     lengths = GrowingArray(np.int32)
@@ -163,7 +165,7 @@ def _clauses(reader: NumberReader, header: _Header) -> tuple[NDArray[np.int32], 
             weights.extend(np.where(firsts.values >= header.top, np.inf, soft))
         else:
             weights.extend(np.ones(len(ends)))
-        literals = numbers[is_literal].wholes("a literal", -most, most)
+        literals = numbers[is_literal].integers("a literal", -most, most)
         negations.extend(2 * (np.abs(literals) - 1) + (literals > 0))
         lengths.extend(ends - starts - header.weighted)
     return negations.finish(), lengths.finish(), weights.finish()
@@ -199,7 +201,7 @@ def maxsat(settings: Mapping[str, Any], folder: Path) -> SumOfTerms:
         header.variables or int(literals.max(initial=0)) // 2 + 1,
         Terms(literals, compacted(lengths), compacted(weights), offset),
         negative=bool(hard.any()),
-        loading_bytes=file.reading_bytes + _BYTES_A_CLAUSE * len(hard),
+        loading_bytes=file.reading_bytes + _BYTES_PER_CLAUSE * len(hard),
         source_hash=file.sha256(),
         details=details,
     )

@@ -37,7 +37,8 @@ def nk(settings: Mapping[str, Any], folder: Path) -> SumOfTerms:
 
     `settings` are the `problem.*` ones. It has no file, so `folder` is not used.
     """
-    bits, k = settings["problem.bits"], settings["problem.k"]
+    bits = settings["problem.bits"]
+    k = settings["problem.k"]
     if k >= bits:
         raise SettingError("problem.k", k, f"a bit has only {bits - 1} others. Lower it, or raise problem.bits.")
     if bits << (k + 1) > MOST_NK_ENTRIES:

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from skerry.problems.function_digests import Part, differing
+from skerry.problems.function_digests import DigestKind, differing
 from skerry.problems.user import PythonFunction
 
 Digests = Mapping[str, str]
@@ -21,8 +21,12 @@ _REPEATS = 12
 """The calls that may be spent on telling noise from a difference."""
 
 
-def surely_same(ours: Digests, theirs: Digests) -> bool:
-    return bool(theirs) and not differing(ours, theirs) and not any(each[0] == Part.UNKNOWN for each in ours.values())
+def digests_match(ours: Digests, theirs: Digests) -> bool:
+    return (
+        bool(theirs)
+        and not differing(ours, theirs)
+        and not any(each[0] == DigestKind.UNKNOWN for each in ours.values())
+    )
 
 
 def arbitrary_genomes(count: int, bits: int) -> NDArray[np.uint8]:
@@ -54,7 +58,7 @@ class Probe:
     def parameters(self, theirs: Digests) -> list[str]:
         """The parts that differ, apart from logs, counters and the names of files."""
         parts = differing(self.digests, theirs)
-        return [name for name in parts if name not in self.state and self.digests[name][0] != Part.PATH]
+        return [name for name in parts if name not in self.state and self.digests[name][0] != DigestKind.PATH]
 
     def mismatches(self, expected: NDArray[np.float64]) -> NDArray[np.intp]:
         """The genomes whose values are not those expected. A vectorized function's last digits depend on its shape."""
@@ -86,17 +90,17 @@ def change_since(
         fitness: What it recorded for them.
     """
     ours = function.digests()
-    if surely_same(ours, recorded):
+    if digests_match(ours, recorded):
         return None
-    if code := [name for name in differing(ours, recorded) if ours[name][0] == Part.CODE]:
-        modules = [name for name in differing(ours, recorded) if ours[name][0] == Part.MODULE]
+    if code := [name for name in differing(ours, recorded) if ours[name][0] == DigestKind.CODE]:
+        modules = [name for name in differing(ours, recorded) if ours[name][0] == DigestKind.MODULE]
         return f"{listed(modules + code)} has changed"
     can_decide = len(genomes) > 0 and not function.takes_rng
     probe = Probe.take(function, ours, genomes if can_decide else arbitrary_genomes(1, function.info.bits))
     parameters = probe.parameters(recorded)
     kinds = {ours[name][0] for name in parameters}
     # A few calls may miss a change to the data, or to a constant in an edited module.
-    if Part.DATA in kinds or kinds > {Part.MODULE}:
+    if DigestKind.DATA in kinds or kinds > {DigestKind.MODULE}:
         return f"{listed(parameters)} has changed"
     if can_decide and len(wrong := probe.mismatches(fitness)) == 0:
         return None

@@ -13,7 +13,9 @@ from skerry.experiment.point import Blocks
 MOST_ORDER = 12
 MOST_BLOCKS = 64
 """Of more blocks than this, an evenly spaced sample is measured."""
-_PROBES, _REPEATS, _GAP_SAMPLES = 8, 16, 2048
+_PROBES = 8
+_REPEATS = 16
+_GAP_SAMPLES = 2048
 _INSTEAD = "Or give theory.p, and nothing is measured."
 
 Score = Callable[[NDArray[np.uint8]], NDArray[np.float64]]
@@ -23,7 +25,8 @@ class _Sampler:
     """Scores of the optimum with some of its blocks changed."""
 
     def __init__(self, blocks: Blocks, score: Score) -> None:
-        self.blocks, self._score = blocks, score
+        self.blocks = blocks
+        self._score = score
         bits = blocks.count * blocks.order
         self.optimum = from_text([blocks.optimum or "1" * bits], bits).reshape(blocks.count, blocks.order)
         self._flips = all_genomes(blocks.order)
@@ -44,7 +47,8 @@ class _Sampler:
 
     def best_rival(self, block: int, means: NDArray[np.float64], samples: int) -> int:
         """Under noise: drop the worse half of the candidates again and again, trying the rest some more."""
-        candidates, totals = np.arange(1, len(means)), means * _REPEATS
+        candidates = np.arange(1, len(means))
+        totals = means * _REPEATS
         while len(candidates := candidates[np.argsort(-totals[candidates])[: (len(candidates) + 1) // 2]]) > 1:
             tries = max(1, 2 * samples // len(candidates))
             totals[candidates] += self.of_block(block, candidates.tolist(), tries).sum(axis=1)

@@ -16,7 +16,8 @@ Description = dict[str, Any]
 
 
 def _maxsat(point: Point, genome: Genome, fitness: float | None) -> Description:
-    details, described = point.problem.details, dict[str, Any]()
+    details = point.problem.details
+    described = dict[str, Any]()
     if fitness is not None:
         # The fitness is the soft weight satisfied, less one more than all soft weight for each broken hard clause.
         minus_broken, soft = divmod(round(fitness), details["soft_weight"] + 1)
@@ -31,7 +32,8 @@ def _maxsat(point: Point, genome: Genome, fitness: float | None) -> Description:
 
 
 def _knapsack(point: Point, genome: Genome, fitness: float | None) -> Description:
-    details, items = point.problem.details, np.flatnonzero(genome).tolist()
+    details = point.problem.details
+    items = np.flatnonzero(genome).tolist()
     value, weight = (float(sum(Decimal(repr(details[key][i])) for i in items)) for key in ("values", "weights"))
     return {"value": value, "weight": weight, "capacity": details["capacity"], "items": items}
 
@@ -65,7 +67,8 @@ _DESCRIBERS: dict[str, Callable[[Point, Genome, float | None], Description]] = {
 def describe(point: Point, genome: ArrayLike, fitness: float | None = None) -> Description:
     """A genome, as text or an array, in JSON values. Scores such as the cut come only if its `fitness` is given."""
     bits = from_text([genome], len(genome))[0] if isinstance(genome, str) else np.asarray(genome, np.uint8)
-    kind, blocks = point.problem.kind, point.problem.blocks
+    kind = point.problem.kind
+    blocks = point.problem.blocks
     described: Description = {}
     if blocks:
         optimum = from_text([blocks.optimum], len(bits))[0] if blocks.optimum else 1

@@ -57,7 +57,8 @@ class Study:
 
     def info_for(self, point: Point) -> ProblemInfo:
         """The point's info, with what a model needs. The function is called only if one would then cover the point."""
-        info, calls = point.problem, self._calls
+        info = point.problem
+        calls = self._calls
         if "calls_before_run" in info.details:
             return info
         if info.blocks and "theory.p" not in point.settings:

@@ -51,9 +51,9 @@ class SumOfTerms(BuiltIn):
 
     @cached_property
     def _layout(self) -> "TermGroups":
-        from skerry.problems.terms_layout import layout_of
+        from skerry.problems.terms_layout import group_terms
 
-        return layout_of(self.terms)
+        return group_terms(self.terms)
 
     @cached_property
     def _shared_fields(self) -> Mapping[str, Any]:
@@ -63,14 +63,14 @@ class SumOfTerms(BuiltIn):
 
     def footprint(self) -> Footprint:
         from skerry.problems.terms_kernel import scratch_bytes
-        from skerry.problems.terms_layout import FILLING_BYTES_A_TERM, SORTING_BYTES_A_TERM
+        from skerry.problems.terms_layout import FILLING_BYTES_PER_TERM, SORTING_BYTES_PER_TERM
 
         terms = self.terms
         return Footprint(
             loaded=stored_bytes(terms.literals, terms.lengths, terms.tables) + self._layout.own_bytes,
-            loading=max(self._loading_bytes, SORTING_BYTES_A_TERM * len(terms.lengths)),
+            loading=max(self._loading_bytes, SORTING_BYTES_PER_TERM * len(terms.lengths)),
             tables=self._layout.kernel_bytes,
-            temporary=max(FILLING_BYTES_A_TERM * len(terms.lengths), scratch_bytes(self.info.bits)),
+            temporary=max(FILLING_BYTES_PER_TERM * len(terms.lengths), scratch_bytes(self.info.bits)),
         )
 
     def kernel(self) -> "FitnessKernel":

@@ -15,12 +15,13 @@ if TYPE_CHECKING:
     from skerry.problems.calling import FitnessKernel
 
 
-class Table(BuiltIn):
+class LookupTable(BuiltIn):
     """`values[g]` is the fitness of the genome whose bit j is worth 2^j in g."""
 
     def __init__(self, settings: Mapping[str, Any], folder: Path) -> None:
         # Adding zero turns -0.0 into 0.0, so that equal tables have equal fingerprints.
-        self.settings, self._values = settings, np.array(settings["problem.values"], np.float64) + 0.0
+        self.settings = settings
+        self._values = np.array(settings["problem.values"], np.float64) + 0.0
         bits = max(1, (len(self._values) - 1).bit_length())
         if len(self._values) != 2**bits:
             remedy = f"Give one for each genotype: a power of two, such as {2**bits} for {bits} bit(s)."

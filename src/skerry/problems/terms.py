@@ -11,7 +11,7 @@ class Terms:
     """A term is true if all of its literals are or, with `parity`, if just one of its two is.
 
     The terms are taken `width` at a time, as the bits of an index into the next of `tables`. The fitness is `offset`
-    plus the entries, over `scale`. The entries are whole numbers, so the sum has no rounding.
+    plus the entries, over `scale`. The entries are integers, so the sum has no rounding.
     """
 
     literals: NDArray[np.int32]

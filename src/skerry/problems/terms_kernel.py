@@ -123,7 +123,9 @@ def _slice(program: Program, genomes: Words, stride: int, count: int) -> None:
 
 @inline
 def _decide(program: Program, size: int, lengths: Indices, literals: Indices) -> tuple[Indices, Indices]:
-    slices, truths, parity = program.slices, program.truths, program.parity
+    slices = program.slices
+    truths = program.truths
+    parity = program.parity
     for t in range(0, size, LANES):
         true = gather(slices, literals, 1)
         if parity:
@@ -132,14 +134,16 @@ def _decide(program: Program, size: int, lengths: Indices, literals: Indices) ->
             for step in range(1, np.int64(lengths[0])):
                 true &= gather(slices, literals + LANES * step, 1)
         store(truths, t, true)
-        lengths, literals = lengths + 1, literals + LANES * lengths[0]
+        literals = literals + LANES * lengths[0]
+        lengths = lengths + 1
     _transpose(truths)
     return lengths, literals
 
 
 @inline
 def _look_up(truths: Words, tables: Reals, width: int, fields: int, count: int, sums: Reals) -> None:
-    shift, mask = np.uint64(width), np.uint64((1 << width) - 1)
+    shift = np.uint64(width)
+    mask = np.uint64((1 << width) - 1)
     for i in range(0, count, LANES):
         a, b, c, d = truths[i], truths[i + 1], truths[i + 2], truths[i + 3]
         sum_a, sum_b, sum_c, sum_d = sums[i], sums[i + 1], sums[i + 2], sums[i + 3]
@@ -152,24 +156,29 @@ def _look_up(truths: Words, tables: Reals, width: int, fields: int, count: int, 
 
 
 def sum_of_terms(program: Program, genomes: Words, stride: int, count: int, fitness: Reals) -> None:
-    truths, width = program.truths, program.width
+    truths = program.truths
+    width = program.width
     for first in range(0, count, 64):
-        here, sums = min(64, count - first), fitness + first
-        _slice(program, genomes + first, stride, here)
-        for i in range(0, here, LANES):
+        in_block = min(64, count - first)
+        sums = fitness + first
+        _slice(program, genomes + first, stride, in_block)
+        for i in range(0, in_block, LANES):
             store(sums, i, splat(program.offset))
-        lengths, literals, tables = program.lengths, program.literals, program.tables
+        lengths = program.lengths
+        literals = program.literals
+        tables = program.tables
         for group in range(program.groups):
-            size, weight = program.sizes[group], program.weights[group]
+            size = program.sizes[group]
+            weight = program.weights[group]
             lengths, literals = _decide(program, size, lengths, literals)
             if np.isnan(weight):
                 fields = (size + width - 1) // width
-                _look_up(truths, tables, width, fields, here, sums)
+                _look_up(truths, tables, width, fields, in_block, sums)
                 tables = tables + (fields << width)
             else:
                 used = _ONES >> np.uint64(64 - size)
-                for i in range(0, here, LANES):
+                for i in range(0, in_block, LANES):
                     store(sums, i, load(sums, i) + to_reals(popcount(load(truths, i) & used)) * weight)
         if program.scale != 1:
-            for i in range(here):
+            for i in range(in_block):
                 sums[i] /= program.scale

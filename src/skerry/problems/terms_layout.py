@@ -12,9 +12,9 @@ from skerry.problems.terms import Terms
 
 _CACHED_ENTRIES = 1 << 15
 """Tables are joined into ones of a byte if they then still fit in a fast cache, and otherwise of half a byte."""
-SORTING_BYTES_A_TERM = 12
-"""What `layout_of` takes for a while: a sort's result and its workspace."""
-FILLING_BYTES_A_TERM = 6
+SORTING_BYTES_PER_TERM = 12
+"""What `group_terms` takes for a while: a sort's result and its workspace."""
+FILLING_BYTES_PER_TERM = 6
 """What `TermGroups.literals` takes for a while: where each term starts, and where each row of four ends."""
 
 
@@ -106,7 +106,7 @@ def _order(terms: Terms) -> NDArray[np.int32]:
     return np.lexsort(keys).astype(np.int32) if keys else np.arange(len(terms.lengths), dtype=np.int32)
 
 
-def layout_of(terms: Terms) -> TermGroups:
+def group_terms(terms: Terms) -> TermGroups:
     """Cut the `terms` into groups of up to 64."""
     count = len(terms.lengths)
     together = max(1, (8 if count * 32 <= _CACHED_ENTRIES else 4) // terms.width)

@@ -20,11 +20,14 @@ class Trap(BuiltIn):
     """A block of order k with u ones scores k if u = k, and otherwise k - 1 - u."""
 
     def __init__(self, settings: Mapping[str, Any], folder: Path) -> None:
-        blocks, order = settings.get("problem.blocks") or settings["problem.bits"], settings.get("problem.order", 1)
-        self.settings, self._blocks, self._order = settings, blocks, order
-        # A block scores k - 1 - u, plus k + 1 when it is full, which it is with chance 2^-k and with u = k.
-        chance = math.ldexp(1, -order)
-        variance = order / 4 + (order + 1) ** 2 * chance * (1 - chance) - order * (order + 1) * chance
+        blocks = settings.get("problem.blocks") or settings["problem.bits"]
+        order = settings.get("problem.order", 1)
+        self.settings = settings
+        self._blocks = blocks
+        self._order = order
+        # A block scores k - 1 - u, plus k + 1 when it is full, which it is with probability 2^-k and with u = k.
+        probability = math.ldexp(1, -order)
+        variance = order / 4 + (order + 1) ** 2 * probability * (1 - probability) - order * (order + 1) * probability
         self.info = ProblemInfo(
             kind=settings["problem.kind"],
             bits=bits_of_blocks(blocks, order),

@@ -196,7 +196,9 @@ class PythonFunction(UserFunction):
         self, call: Callable[[Any], Any], genomes: NDArray[np.uint8], fitness: NDArray[np.float64], deadline: float
     ) -> None:
         step = 1 + _CONVERTED_BITS // self.info.bits
-        too_good, now, answers = self._too_good, time.monotonic, fitness.data
+        too_good = self._too_good
+        now = time.monotonic
+        answers = fitness.data
         for first in range(0, len(genomes), step):
             for i, argument in enumerate(self._arguments(genomes[first : first + step]), first):
                 try:

@@ -48,7 +48,7 @@ class VariablesArgument(Struct):
     lows: Reals
     highs: Reals
     integer: Bytes
-    kept_whole: Bytes
+    passed_as_integer: Bytes
 
 
 Decoder = Kernel[[Words, int]]
@@ -85,7 +85,7 @@ def _decode_variables(job: VariablesArgument, genome: Words, stride: int) -> Non
         if shift + bits > 64:
             field |= genome[(w + 1) * stride] << np.uint64(64 - shift)
         code = _from_gray(np.int64(field) & ((1 << bits) - 1))
-        if job.kept_whole[v]:
+        if job.passed_as_integer[v]:
             as_counts(job.argument)[v] = _integer_at(code, bits, job.lows[v], job.highs[v])
         elif job.integer[v]:
             as_reals(job.argument)[v] = _integer_at(code, bits, job.lows[v], job.highs[v])
@@ -182,7 +182,7 @@ def _variables_decoder(variables: Variables) -> tuple[Decoder, NDArray[Any]]:
         lows=variables.lows,
         highs=variables.highs,
         integer=variables.integer.view(np.uint8),
-        kept_whole=variables.kept_whole.view(np.uint8),
+        passed_as_integer=variables.passed_as_integer.view(np.uint8),
     )
     return bind(_decode_variables, params), argument
 

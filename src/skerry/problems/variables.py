@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from skerry.errors import SettingError
 from skerry.experiment.problem_keys import MOST_BITS, PROBLEM_KEYS
-from skerry.experiment.values import NUMBER, Kind, choice, plain, suggestion, whole
+from skerry.experiment.values import NUMBER, Kind, choice, integer, plain, suggestion
 
 REAL_BITS = 20
 """Unless it says otherwise, a real is resolved to a millionth of its range."""
@@ -17,8 +17,8 @@ _FIELDS = {
     "type": choice("real", "float", "int", "integer"),
     "low": NUMBER,
     "high": NUMBER,
-    "bits": whole(1, 52),
-    "count": whole(1, MOST_BITS),
+    "bits": integer(1, 52),
+    "count": integer(1, MOST_BITS),
 }
 
 
@@ -67,7 +67,7 @@ def _completed(entry: dict[str, Any]) -> dict[str, Any]:
     if entry.get("type", "real") in ("real", "float"):
         return {"bits": REAL_BITS, **entry, "type": "real"}
     if not (low.is_integer() and high.is_integer() and high - low < 2**32 and max(-low, high) <= 2**53):
-        raise _refusal(entry, "an integer needs whole bounds, less than 2^32 apart and at most 2^53 in size.")
+        raise _refusal(entry, "an integer needs integer bounds, less than 2^32 apart and at most 2^53 in size.")
     bits = max(1, int(high - low).bit_length())
     if entry.get("bits", bits) != bits:
         raise _refusal(entry, f"this range takes {bits} bit(s). Remove `bits`, which is for reals.")
@@ -114,7 +114,7 @@ class Variables:
             shapes = [(entry["count"],) if "count" in entry else () for entry in entries]
             kinds = [np.int64 if entry["type"] == "int" else np.float64 for entry in entries]
             self.dtype = np.dtype(list(zip(self.names, kinds, shapes, strict=True)))
-        self.kept_whole = self.integer & (self.dtype != np.float64)
+        self.passed_as_integer = self.integer & (self.dtype != np.float64)
         """Which numbers are handed over as integers: an array that also holds reals cannot do that."""
 
     def decode(self, genomes: NDArray[np.uint8]) -> NDArray[Any]:
@@ -124,7 +124,7 @@ class Variables:
         numbers = real_at(codes, *layout)
         if self.integer.any():
             integers = integer_at(codes[:, self.integer], *(column[self.integer] for column in layout))
-            (numbers.view(np.int64) if self.kept_whole.any() else numbers)[:, self.integer] = integers
+            (numbers.view(np.int64) if self.passed_as_integer.any() else numbers)[:, self.integer] = integers
         decoded: NDArray[Any] = np.ascontiguousarray(numbers).view(self.dtype)
         return decoded[:, 0] if self.names else decoded
 
@@ -152,11 +152,12 @@ class Variables:
         if not np.all((self.lows <= numbers) & (numbers <= self.highs)):
             raise SettingError("demes.initial", values, "a value is outside its variable's bounds.")
         # Decoding never decreases with the code, so each bit in turn is kept if it does not overshoot.
-        codes, layout = np.zeros_like(self.widths), (self.widths, self.lows, self.highs)
+        codes = np.zeros_like(self.widths)
+        layout = (self.widths, self.lows, self.highs)
         halves = np.where(self.integer, 0.5, (self.highs - self.lows) / 2 / (2.0**self.widths - 1))
-        whole_layout = [np.where(self.integer, column, 0) for column in layout]
+        integer_layout = [np.where(self.integer, column, 0) for column in layout]
         for bit in reversed(range(int(self.widths.max()))):
             raised = codes | (1 << bit) * (bit < self.widths)
-            reached = np.where(self.integer, integer_at(raised, *whole_layout), real_at(raised, *layout))
+            reached = np.where(self.integer, integer_at(raised, *integer_layout), real_at(raised, *layout))
             codes = np.where(reached <= numbers + halves, raised, codes)
         return np.asarray(np.repeat(codes ^ (codes >> 1), self.widths) >> self._places & 1, np.uint8)

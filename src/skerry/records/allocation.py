@@ -86,7 +86,8 @@ def file_bytes(allocations: Sequence[Allocation]) -> int:
     """About how large a file with these `allocations` is."""
     total = 0
     for allocation in allocations:
-        point, count = allocation.point, len(allocation.replicates)
+        point = allocation.point
+        count = len(allocation.replicates)
         coordinates = count + allocation.epochs + len(point.demes) + 3 * len(point.migration.edges)
         total += _METADATA_BYTES + 4 * coordinates + recorded_bytes(point, count, allocation.epochs)
     return total

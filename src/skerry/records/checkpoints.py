@@ -82,7 +82,7 @@ class Checkpoints:
                     shared[name] = archive[member]
         return {name: np.concatenate([each[deme] for deme in sorted(each)], 1) for name, each in parts.items()}, shared
 
-    def take_stock(self) -> dict[BatchName, int]:
+    def scan(self) -> dict[BatchName, int]:
         """The saved batches, each with the epochs that it rests on. All else that skerry has left here goes."""
         batches = {}
         for path in sorted(self._folder.glob("*")):

@@ -40,7 +40,8 @@ def _of_form(dataset: h5py.h5d.DatasetID) -> str:
 
 
 def _of_values(dataset: h5py.h5d.DatasetID) -> str:
-    shape, dtype = dataset.shape, dataset.dtype
+    shape = dataset.shape
+    dtype = dataset.dtype
     if shape and math.prod(shape) * dtype.itemsize <= _BLOCK_BYTES:
         # A sweep has many small datasets, and h5py's high-level objects cost more than reading them.
         values = np.empty(shape, dtype)
@@ -56,14 +57,14 @@ def _of_attribute(value: Any) -> str:
     return _crc(str(np.asarray(value).tolist()))
 
 
-def room_for_checksums(group: h5py.Group) -> int:
+def checksum_bytes(group: h5py.Group) -> int:
     """The most bytes that `checksums_of` can give for a `group` that has all its other members."""
     return 2 + sum(len(json.dumps(name)) + _ENTRY_BYTES for name in [*group, *group.attrs] if name != CHECKSUMS)
 
 
-def has_room_for_checksums(group: h5py.Group) -> bool:
+def can_hold_checksums(group: h5py.Group) -> bool:
     """False for a `group` from before checksums, or one to which a user has added since it was laid out."""
-    return CHECKSUMS in group and group[CHECKSUMS].dtype.itemsize >= room_for_checksums(group)
+    return CHECKSUMS in group and group[CHECKSUMS].dtype.itemsize >= checksum_bytes(group)
 
 
 def checksums_of(group: h5py.Group) -> bytes:

@@ -30,7 +30,8 @@ def _headers(results: StoredResults[Record], records: Sequence[StoredPoint]) -> 
 
 def _tidy(results: StoredResults[Record], record: StoredPoint) -> Iterator[dict[str, Any]]:
     """Runs of rows, as columns. What is the same in every row is a single value."""
-    snapshot, demes = Snapshot(record), len(record.point.demes)
+    snapshot = Snapshot(record)
+    demes = len(record.point.demes)
     swept = {key: record.point.settings.get(key) for key in results.swept}
     swept = {key: json.dumps(value) if isinstance(value, list | dict) else value for key, value in swept.items()}
     for tile in snapshot.tiles("correct", *_MEASURES):
@@ -76,7 +77,8 @@ def to_xarray(record: StoredPoint) -> xr.Dataset:
     except ImportError as error:
         raise InputError("to_xarray needs xarray, which is not installed: pip install xarray") from error
 
-    snapshot, everything = Snapshot(record), slice(None)
+    snapshot = Snapshot(record)
+    everything = slice(None)
     valid = xr.DataArray(snapshot.valid(everything, everything), dims=("replicate", "epoch"))
     variables = {}
     for name, column in columns_of(record.point).items():

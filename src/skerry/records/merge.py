@@ -11,7 +11,7 @@ import numpy as np
 from skerry.errors import InputError, SettingError
 from skerry.experiment.point import Point
 from skerry.outputs import PathLike, check_outputs
-from skerry.problems.function_digests import Part, differing
+from skerry.problems.function_digests import DigestKind, differing
 from skerry.records.allocation import check_space
 from skerry.records.identity import check_layout, check_provenance, check_same_experiment, recorded_digests
 from skerry.records.reader import Results
@@ -23,7 +23,7 @@ _MOST_NAMED = 20
 
 
 @dataclass(frozen=True)
-class _Part:
+class _PartFile:
     """What is remembered of a part, since there may be more of them than a process can keep open."""
 
     path: Path
@@ -50,30 +50,32 @@ def _check_same_functions(results: Results, first: Results) -> None:
     theirs = recorded_digests(first)
     for index, ours in recorded_digests(results).items():
         for name in differing(ours, theirs.get(index, {})):
-            if ours[name][0] in (Part.CODE, Part.DATA):
+            if ours[name][0] in (DigestKind.CODE, DigestKind.DATA):
                 raise InputError(f"{first.path} and {results.path} were run with functions that differ in {name}.")
 
 
-def _examine(results: Results, points: Sequence[Point], first_part: Results) -> _Part:
+def _examine(results: Results, points: Sequence[Point], first_part: Results) -> _PartFile:
     first = first_part.path
     check_provenance(results)
     try:
         check_same_experiment(points, results, "")
     except InputError as error:
-        difference = error.key if isinstance(error, SettingError) else "the sweep or the steering functions"
+        difference = error.key if isinstance(error, SettingError) else "the sweep or the callbacks"
         raise InputError(
             f"{first} and {results.path} belong to different experiments: they differ in {difference}. "
             f"In {first}, {str(error).strip()}"
         ) from None
     check_layout(results, points)
     _check_same_functions(results, first_part)
-    provenance, records = results.provenance, results.points
+    provenance = results.provenance
+    records = results.points
     complete = results.complete and all(record.finished.all() for record in records)
-    replicates, epochs = [record.replicates for record in records], [record.epochs for record in records]
-    return _Part(results.path, provenance["part"], complete, provenance["seconds"], replicates, epochs)
+    replicates = [record.replicates for record in records]
+    epochs = [record.epochs for record in records]
+    return _PartFile(results.path, provenance["part"], complete, provenance["seconds"], replicates, epochs)
 
 
-def _check_apart(parts: Sequence[_Part], index: int) -> None:
+def _check_apart(parts: Sequence[_PartFile], index: int) -> None:
     held = sorted((part for part in parts if part.replicates[index]), key=lambda part: part.replicates[index].start)
     for one, other in pairwise(held):
         if (replicate := other.replicates[index].start) in one.replicates[index]:
@@ -83,9 +85,10 @@ def _check_apart(parts: Sequence[_Part], index: int) -> None:
             )
 
 
-def _absences(parts: Sequence[_Part], index: int, point: Point) -> str:
+def _absences(parts: Sequence[_PartFile], index: int, point: Point) -> str:
     """The missing parts by their numbers, or else, if the parts come from several arrays, the missing replicates."""
-    counts, names = {part.name.partition("/")[2] for part in parts}, {part.name for part in parts}
+    counts = {part.name.partition("/")[2] for part in parts}
+    names = {part.name for part in parts}
     if len(counts) == 1 and (count := counts.pop()).isdigit():
         missing = [name for i in range(1, int(count) + 1) if (name := f"{i}/{count}") not in names]
         if missing:
@@ -96,7 +99,7 @@ def _absences(parts: Sequence[_Part], index: int, point: Point) -> str:
     return f"replicates {_listed([f'{start} to {stop - 1}' for start, stop in runs_of(absent)])} of point {index} are"
 
 
-def _check_coverage(parts: Sequence[_Part], points: Sequence[Point]) -> None:
+def _check_coverage(parts: Sequence[_PartFile], points: Sequence[Point]) -> None:
     for index in range(len(points)):
         _check_apart(parts, index)
     faults = []

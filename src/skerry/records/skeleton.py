@@ -19,7 +19,7 @@ import numpy as np
 
 from skerry.experiment.point import Point
 from skerry.jit.streams import STREAM_VERSION
-from skerry.records.checksums import CHECKSUMS, PENDING, room_for_checksums
+from skerry.records.checksums import CHECKSUMS, PENDING, checksum_bytes
 from skerry.records.layout import FORMAT, FORMAT_VERSION, columns, extents
 from skerry.records.storage import hdf5_file, limit_cache
 from skerry.version import __version__
@@ -77,20 +77,20 @@ def _allocate(group: h5py.Group, name: str, shape: tuple[int, ...], dtype: str) 
     properties = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
     properties.set_alloc_time(h5py.h5d.ALLOC_TIME_EARLY)
     properties.set_fill_time(h5py.h5d.FILL_TIME_NEVER)
-    kind, space = h5py.h5t.py_create(np.dtype(dtype)), h5py.h5s.create_simple(shape)
+    kind = h5py.h5t.py_create(np.dtype(dtype))
+    space = h5py.h5s.create_simple(shape)
     return h5py.Dataset(h5py.h5d.create(group.id, name.encode(), kind, space, properties))
 
 
 def _lay_out_point(group: h5py.Group, allocation: Allocation) -> Offsets:
-    point, lengths, scales = (
-        allocation.point,
-        extents(allocation.point, len(allocation.replicates), allocation.epochs),
-        {},
-    )
+    point = allocation.point
+    lengths = extents(allocation.point, len(allocation.replicates), allocation.epochs)
+    scales = {}
 
     def scale(dimension: str) -> Any:
         if dimension not in scales:
-            length, first = lengths[dimension], {"replicate": allocation.replicates.start, "epoch": 1}.get(dimension, 0)
+            length = lengths[dimension]
+            first = {"replicate": allocation.replicates.start, "epoch": 1}.get(dimension, 0)
             numbers = scales[dimension] = _allocate(group, dimension, (length,), "<i4")
             for start in range(0, length, _COORDINATES_AT_ONCE):
                 stop = min(start + _COORDINATES_AT_ONCE, length)
@@ -116,7 +116,7 @@ def _lay_out_point(group: h5py.Group, allocation: Allocation) -> Offsets:
         dataset = add(name, ("replicate", *column.dimensions), column.dtype)
         dataset.attrs["long_name"] = np.bytes_(column.description)
         offsets[name] = dataset.id.get_offset()
-    offsets[CHECKSUMS] = _allocate(group, CHECKSUMS, (), f"S{room_for_checksums(group)}").id.get_offset()
+    offsets[CHECKSUMS] = _allocate(group, CHECKSUMS, (), f"S{checksum_bytes(group)}").id.get_offset()
     return offsets
 
 
@@ -130,7 +130,7 @@ def lay_out(path: Path, header: Header, allocations: Sequence[Allocation]) -> li
         file["overrides"] = json.dumps(header.overrides)
         file["swept"] = json.dumps(header.swept)
         points = file.create_group("points")
-        file[CHECKSUMS] = np.array(PENDING, f"S{room_for_checksums(file)}")
+        file[CHECKSUMS] = np.array(PENDING, f"S{checksum_bytes(file)}")
         return [
             _lay_out_point(points.create_group(str(index)), allocation) for index, allocation in enumerate(allocations)
         ]

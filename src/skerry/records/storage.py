@@ -18,7 +18,7 @@ from skerry.outputs import PathLike, check_outputs
 _LOCK_PATIENCE = 3.0
 _HEAP = b"GCOL\1\0\0\0"
 _CACHE_BYTES = 256 << 10
-_CACHE_BYTES_A_POINT = 32  # The points' names are one entry of the cache, which every look-up needs.
+_CACHE_BYTES_PER_POINT = 32  # The points' names are one entry of the cache, which every look-up needs.
 _claims: dict[Path, object] = {}
 
 
@@ -98,7 +98,8 @@ def claimed(path: Path) -> Iterator[None]:
 def write_at(descriptor: int, data: memoryview, offset: int) -> None:
     while data:
         written = os.pwrite(descriptor, data, offset)
-        data, offset = data[written:], offset + written
+        data = data[written:]
+        offset = offset + written
 
 
 def synchronise(path: Path) -> None:
@@ -119,7 +120,7 @@ def limit_cache(file: h5py.File, points: int) -> None:
     """Keep HDF5's cache for a `file` of so many `points` small: it counts bytes on disk, and takes many times that."""
     config = file.id.get_mdc_config()
     config.set_initial_size = True
-    config.min_size = config.initial_size = config.max_size = _CACHE_BYTES + _CACHE_BYTES_A_POINT * points
+    config.min_size = config.initial_size = config.max_size = _CACHE_BYTES + _CACHE_BYTES_PER_POINT * points
     file.id.set_mdc_config(config)
 
 
@@ -143,11 +144,12 @@ def member_of(group: h5py.Group, name: str) -> Any:
     return member
 
 
-class WaryReader(io.BufferedReader):
+class HeapCheckingReader(io.BufferedReader):
     """HDF5 loops for ever over a heap of strings in which an entry has no length, as where a block was zeroed."""
 
     def readinto(self, buffer: Any) -> int:
-        start, count = self.tell(), super().readinto(buffer)
+        start = self.tell()
+        count = super().readinto(buffer)
         if (head := bytes(memoryview(buffer)[:16])).startswith(_HEAP):
             place, end = start + 16, start + int.from_bytes(head[8:], "little")
             while place + 16 <= end and len(entry := os.pread(self.fileno(), 16, place)) == 16:
@@ -159,7 +161,7 @@ class WaryReader(io.BufferedReader):
         return count
 
 
-class _Unfailing(io.FileIO):
+class _DeferredErrorFile(io.FileIO):
     """HDF5 cannot close a file after a failed write, and crashes at exit. So the failure waits until it has closed."""
 
     failure: OSError | None = None
@@ -183,7 +185,7 @@ class _Unfailing(io.FileIO):
 
 @contextmanager
 def hdf5_file(path: Path, *, new: bool) -> Iterator[h5py.File]:
-    with _Unfailing(path, "w+" if new else "r+") as stream:
+    with _DeferredErrorFile(path, "w+" if new else "r+") as stream:
         try:
             with h5py.File(stream, "w" if new else "r+") as file:
                 yield file

@@ -21,7 +21,7 @@ from skerry.experiment.point import Point, ProblemInfo
 from skerry.experiment.resolution import assemble
 from skerry.records.checksums import CHECKSUMS, PENDING, Checksums
 from skerry.records.layout import FORMAT, FORMAT_VERSION, OPTIONAL_COLUMNS
-from skerry.records.storage import WaryReader, attribute_of, limit_cache, member_of
+from skerry.records.storage import HeapCheckingReader, attribute_of, limit_cache, member_of
 
 PIECE_BYTES = 16 << 20
 _OPEN_POINTS = 2
@@ -56,7 +56,7 @@ class _Handle:
     def __init__(self, path: Path) -> None:
         self.path = path
         try:
-            stream = WaryReader(io.FileIO(path))
+            stream = HeapCheckingReader(io.FileIO(path))
         except OSError as error:
             raise ResultsFileError(f"cannot read {path}: {error.strerror}") from error
         opened: list[Any] = [stream]

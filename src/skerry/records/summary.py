@@ -50,13 +50,15 @@ def abridged(value: object, longest: int = 80) -> str:
 
 def setup_sentence(point: Point) -> str:
     """The problem and the islands, in a line."""
-    facts, migration, count = point.problem, point.migration, len(point.demes)
-    blocks = f" in {facts.blocks.count:,} blocks" if facts.blocks else ""
+    info = point.problem
+    migration = point.migration
+    count = len(point.demes)
+    blocks = f" in {info.blocks.count:,} blocks" if info.blocks else ""
     sizes = " to ".join(f"{size:,}" for size in sorted({point.sizes.min(), point.sizes.max()}))
     graph = migration.topology or f"{len(migration.edges):,} given edges"
-    moves = f"{graph}, {migration.migrants:,} migrant{'s' * (migration.migrants != 1)} an edge"
+    moves = f"{graph}, {migration.migrants:,} migrant{'s' * (migration.migrants != 1)} per edge"
     return (
-        f"Problem: {facts.kind}, {encoding_of(facts).describe_length()}{blocks}, {facts.goal}imised. "
+        f"Problem: {info.kind}, {encoding_of(info).describe_length()}{blocks}, {info.goal}imised. "
         f"{point.demes[0].algorithm.title}: {count:,} deme{'s' * (count != 1)} of {sizes}, "
         f"{moves if len(migration.usable_edges) else 'no migration'}; seed {point.seed}."
     )
@@ -191,8 +193,8 @@ class Summary(Result):
             if unconverged := sum(one.unconverged for one in self.points):
                 yield f"{unconverged:,} deme-epochs stopped unconverged at ga.max_generations."
             yield "--point N shows a point in full; --json and --csv have every point."
-        facts = [f"{name}={abridged(value)}" for name, value in self.provenance.items() if value != ""]
-        yield textwrap.fill(f"Provenance: {', '.join(facts)}", 110, subsequent_indent="  ", break_on_hyphens=False)
+        entries = [f"{name}={abridged(value)}" for name, value in self.provenance.items() if value != ""]
+        yield textwrap.fill(f"Provenance: {', '.join(entries)}", 110, subsequent_indent="  ", break_on_hyphens=False)
 
     def _overview(self) -> Table:
         listed = [self.points[index] for index in spread(len(self.points), _MOST_LISTED)]
@@ -221,7 +223,8 @@ class Summary(Result):
 
 def _best(record: StoredPoint) -> dict[str, Any]:
     """The fields of a summary that concern the best solution. Of equals, the first is taken."""
-    point, leaders = record.point, []
+    point = record.point
+    leaders = []
     sign = 1 if point.problem.goal == "max" else -1
     for rows in record.spans("best_ever_fitness"):
         merit = np.where(record.begun(rows)[:, None], sign * record.read("best_ever_fitness", rows), np.nan)
@@ -241,13 +244,16 @@ def _best(record: StoredPoint) -> dict[str, Any]:
 
 
 def _summarise(record: StoredPoint) -> PointSummary:
-    point, snapshot = record.point, Snapshot(record)
+    point = record.point
+    snapshot = Snapshot(record)
     caps = np.array([deme.max_generations if deme.generations is None else np.inf for deme in point.demes])
     best_of = np.max if point.problem.goal == "max" else np.min
-    reached, (quality, best, mean, generations) = np.zeros(snapshot.epochs, np.int64), np.zeros((4, snapshot.epochs))
+    reached = np.zeros(snapshot.epochs, np.int64)
+    quality, best, mean, generations = np.zeros((4, snapshot.epochs))
     evaluations = unconverged = 0
     for tile in snapshot.tiles("correct", "best_fitness", "mean_fitness", "generations", "evaluations", "converged"):
-        data, epochs = tile.data, tile.epochs
+        data = tile.data
+        epochs = tile.epochs
         reached[epochs] += tile.valid.sum(axis=0)
         if "correct" in data:
             quality[epochs] += data["correct"].sum(axis=0, dtype=np.uint32).mean(axis=(1, 2))

@@ -43,7 +43,9 @@ class Snapshot:
     """How far each replicate had got at one moment. A running job only adds to what this counts as valid."""
 
     def __init__(self, record: StoredPoint) -> None:
-        self.record, self.finished, self.epochs_run = record, record.finished, record["epochs_run"]
+        self.record = record
+        self.finished = record.finished
+        self.epochs_run = record["epochs_run"]
         # A file in progress has room for epochs that no replicate may ever reach.
         keeps_all = self.finished.any() and is_modelled(record.point)
         self.epochs = record.epochs if keeps_all else min(record.epochs, int(self.epochs_run.max(initial=0)))
@@ -56,15 +58,17 @@ class Snapshot:
         """Those of the named per-epoch datasets that the point has, in the order of replicate and then epoch."""
         if not self.epochs:
             return
-        record, count = self.record, len(self.finished)
+        record = self.record
+        count = len(self.finished)
         one_epoch = column_bytes(record.point, 1, 1)
         names = tuple(name for name in names if name in one_epoch)
         epoch_bytes = sum(one_epoch[name] for name in names)
-        room = max(1, TILE_BYTES // epoch_bytes)
-        width, height = min(room, self.epochs), max(1, room // self.epochs)
+        capacity = max(1, TILE_BYTES // epoch_bytes)
+        width, height = min(capacity, self.epochs), max(1, capacity // self.epochs)
         for row in range(0, count, height):
             for epoch in range(0, self.epochs, width):
-                rows, epochs = slice(row, min(row + height, count)), slice(epoch, min(epoch + width, self.epochs))
+                rows = slice(row, min(row + height, count))
+                epochs = slice(epoch, min(epoch + width, self.epochs))
                 if not (valid := self.valid(rows, epochs)).any():
                     break
                 data = {name: record.read(name, (rows, epochs)) for name in names}

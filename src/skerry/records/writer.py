@@ -20,7 +20,7 @@ from numpy.typing import NDArray
 
 from skerry.errors import StorageError
 from skerry.records.allocation import Usage, check_space, grown, trimmed
-from skerry.records.checksums import CHECKSUMS, PENDING, checksums_of, has_room_for_checksums
+from skerry.records.checksums import CHECKSUMS, PENDING, can_hold_checksums, checksums_of
 from skerry.records.layout import COLUMNS, columns, possible_columns
 from skerry.records.reader import PointRecord, Results
 from skerry.records.skeleton import Allocation, Header, Offsets, lay_out
@@ -57,10 +57,13 @@ class RawWriter:
         self, index: int, name: str, replicate: int, epoch: int, values: NDArray[Any], ended: NDArray[np.bool_]
     ) -> None:
         """As `put`, and where a replicate has ended, its last state fills the rest of the epoch axis."""
-        axis, end = self.allocations[index].epochs, epoch + values.shape[1]
+        axis = self.allocations[index].epochs
+        end = epoch + values.shape[1]
         repeats = COLUMNS[name].is_state and end < axis and ended.any()
         if repeats and epoch == 0 and ended.all() and values.nbytes // end * axis <= 4 * PIECE_BYTES:
-            values, repeats = values[:, np.arange(axis).clip(max=end - 1)], False  # One write, not one a replicate.
+            # Filling the axis in memory takes one write, instead of one for each replicate.
+            values = values[:, np.arange(axis).clip(max=end - 1)]
+            repeats = False
         self.put(index, name, replicate, epoch, values)
         for i in np.flatnonzero(ended).tolist() if repeats else ():
             step = max(1, PIECE_BYTES // values[i, -1].nbytes)
@@ -73,7 +76,9 @@ class RawWriter:
 
     def copy(self, record: PointRecord) -> None:
         """Take over all that another file holds of a point, whatever the length of its epoch axis."""
-        index, allocation, first = record.index, self.allocations[record.index], record.replicates.start
+        index = record.index
+        allocation = self.allocations[record.index]
+        first = record.replicates.start
         for name, column in columns(allocation.point).items() if record.replicates else ():
             for rows in record.spans(name):
                 if not record.begun(rows).any():
@@ -86,7 +91,8 @@ class RawWriter:
                 step = max(1, PIECE_BYTES * record.epochs * len(record.replicates) // record.group[name].nbytes)
                 for start in range(0, longest, step):
                     stop = min(start + step, longest)
-                    values, ended = record.read(name, (rows, slice(start, stop))), record.finished[rows]
+                    values = record.read(name, (rows, slice(start, stop)))
+                    ended = record.finished[rows]
                     self.put_epochs(index, name, first + rows.start, start, values, ended & (stop == longest))
 
 
@@ -95,12 +101,17 @@ class Writer:
 
     def __init__(self, path: Path, header: Header, *, durable: bool = True, interval: float = _COMMIT_SECONDS) -> None:
         """A file that is not `durable` is a temporary one, and is never flushed to the disk."""
-        self.path, self.header, self._durable, self._started = path, header, durable, time.monotonic()
+        self.path = path
+        self.header = header
+        self._durable = durable
+        self._started = time.monotonic()
         self._raw: RawWriter
         self._marks: deque[tuple[int, int, NDArray[np.bool_]]] = deque()
         self._actions: deque[Callable[[], None]] = deque()
-        self._lock, self._closing = threading.RLock(), False
-        self._wake, self._unflushed = threading.Event(), 0
+        self._lock = threading.RLock()
+        self._closing = False
+        self._wake = threading.Event()
+        self._unflushed = 0
         self._failure: StorageError | None = None
         self._grown: deque[int] = deque(maxlen=2)
         """The last two points that outgrew their allocation."""
@@ -121,7 +132,7 @@ class Writer:
             allocation.replicates == record.replicates and places
             for allocation, record, places in zip(allocations, results.points, offsets, strict=True)
         )
-        if not (fits and has_room_for_checksums(results.points[0].group.file)):
+        if not (fits and can_hold_checksums(results.points[0].group.file)):
             check_space(self.path, allocations)
             return self.create(allocations, [results])
         with writing(self.path):
@@ -130,7 +141,8 @@ class Writer:
         return self
 
     def _rebuild(self, allocations: Sequence[Allocation], sources: Iterable[Results]) -> None:
-        draft, raw = draft_of(self.path), None
+        draft = draft_of(self.path)
+        raw = None
         try:
             with writing(self.path):
                 raw = RawWriter(draft, allocations, lay_out(draft, self.header, allocations))
@@ -276,7 +288,7 @@ class Writer:
 
 def _offsets(allocation: Allocation, record: PointRecord) -> Offsets:
     """Empty if the point cannot be written in place: it is compressed, or has no room for checksums."""
-    if not has_room_for_checksums(record.group):
+    if not can_hold_checksums(record.group):
         return {}
     names = [CHECKSUMS, *(columns(allocation.point) if allocation.replicates else ())]
     offsets = {name: record.group[name].id.get_offset() for name in names}

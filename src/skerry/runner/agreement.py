@@ -13,7 +13,7 @@ from skerry.errors import InputError
 from skerry.parallel.world import INDEPENDENTLY, World
 from skerry.problems.function_digests import differing
 from skerry.problems.loading import Experiment
-from skerry.problems.sameness import PROBES, Probe, arbitrary_genomes, listed, surely_same
+from skerry.problems.sameness import PROBES, Probe, arbitrary_genomes, digests_match, listed
 from skerry.problems.user import PythonFunction
 
 # Ranks may keep copies of a file in different places, and a function's data are compared along with the function.
@@ -57,7 +57,7 @@ def check_same_values(world: World, values: Mapping[str, Any]) -> None:
 def _check_same_function(world: World, function: PythonFunction) -> None:
     digests = world.everywhere(function.digests)
     roots = world.on_root(lambda: digests)
-    if not world.any(not surely_same(digests, roots))[0]:
+    if not world.any(not digests_match(digests, roots))[0]:
         return
     probe = world.everywhere(partial(Probe.take, function, digests, arbitrary_genomes(PROBES, function.info.bits)))
     expected = world.on_root(lambda: probe.values)
@@ -76,7 +76,7 @@ def _check_same_function(world: World, function: PythonFunction) -> None:
     world.everywhere(check)
 
 
-def check_same_experiment(world: World, experiment: Experiment) -> None:
+def check_ranks_agree(world: World, experiment: Experiment) -> None:
     """Refuse, on every rank, if the ranks differ in a setting, an instance or a fitness function."""
     if world.size == 1:
         return

@@ -12,7 +12,7 @@ from skerry.records.checkpoints import BatchName
 from skerry.records.layout import COLUMNS, Arrays
 from skerry.records.writer import runs_of
 from skerry.runner.messages import ResultChunk
-from skerry.runner.opening import Opened
+from skerry.runner.opening import OpenOutput
 from skerry.runner.progress import Progress
 
 
@@ -20,15 +20,19 @@ def _place(part: NDArray[Any], whole: NDArray[Any], axis: int, first: int) -> No
     """Copy a run of demes into its place. NumPy does it several times faster if each run is one element."""
     if part.size:
         rows = math.prod(part.shape[:axis])
-        run, offset = np.dtype((np.void, part.nbytes // rows)), first * whole.strides[axis]
+        run = np.dtype((np.void, part.nbytes // rows))
+        offset = first * whole.strides[axis]
         target = np.ndarray(rows, run, whole.data, offset, (whole.nbytes // rows,))
         target[...] = np.ascontiguousarray(part).reshape(-1).view(run)
 
 
 class ResultCollector:
-    def __init__(self, opened: Opened, progress: Progress) -> None:
-        self._points, self.writer, self._checkpoints = opened.points, opened.writer, opened.checkpoints
-        self._resumed, self._progress = opened.saved, progress
+    def __init__(self, opened: OpenOutput, progress: Progress) -> None:
+        self._points = opened.points
+        self.writer = opened.writer
+        self._checkpoints = opened.checkpoints
+        self._resumed = opened.saved
+        self._progress = progress
         self._partial: dict[tuple[BatchName, int], Arrays] = {}
         self._arrived: Counter[tuple[BatchName, int]] = Counter()
         self._spare: Arrays = {}
@@ -42,7 +46,8 @@ class ResultCollector:
         return sum(self._under_way.values())
 
     def _join(self, key: tuple[BatchName, int], chunk: ResultChunk) -> Arrays:
-        whole, demes = self._partial.setdefault(key, {}), len(self._points[chunk.task.point].demes)
+        whole = self._partial.setdefault(key, {})
+        demes = len(self._points[chunk.task.point].demes)
         for name, part in chunk.arrays.items():
             dimensions = COLUMNS[name].dimensions
             if "deme" not in dimensions:
@@ -50,7 +55,8 @@ class ResultCollector:
                 continue
             axis = 1 + dimensions.index("deme")
             if name not in whole:
-                shape, spare = (*part.shape[:axis], demes, *part.shape[axis + 1 :]), self._spare.pop(name, None)
+                shape = (*part.shape[:axis], demes, *part.shape[axis + 1 :])
+                spare = self._spare.pop(name, None)
                 whole[name] = spare if spare is not None and spare.shape == shape else np.empty(shape, part.dtype)
             _place(part, whole[name], axis, chunk.demes.start)
         return whole
@@ -61,7 +67,8 @@ class ResultCollector:
 
     def receive(self, chunk: ResultChunk) -> None:
         task = chunk.task
-        batch, arrays = (task.point, task.replicates), chunk.arrays
+        batch = (task.point, task.replicates)
+        arrays = chunk.arrays
         key = (batch, chunk.serial)
         self._under_way.pop((batch, chunk.demes), None)
         if chunk.snapshot:
@@ -77,7 +84,8 @@ class ResultCollector:
         finished = 0
         # A replicate that finished after its batch's checkpoint runs again, but its record must not go back in time.
         for start, stop in runs_of(self._resumed[batch]) if task.saved else [(0, len(task.replicates))]:
-            rows, marks = {name: array[start:stop] for name, array in arrays.items()}, chunk.finished[start:stop]
+            rows = {name: array[start:stop] for name, array in arrays.items()}
+            marks = chunk.finished[start:stop]
             self.writer.write(task.point, task.replicates[start:stop], chunk.epochs, rows, marks)
             finished += int(marks.sum())
         if chunk.snapshot:

@@ -64,7 +64,7 @@ class Coordinator:
             self.wait(lambda: not (together and collector.awaits(chunk)))
         elif self._channel:
             self._channel.send(0, chunk)
-            self.wait(self._channel.all_sent if together else self._channel.has_room)
+            self.wait(self._channel.all_sent if together else self._channel.can_send)
 
     def note_evaluation(self, seconds: float) -> None:
         """Learn that evaluating can keep a rank from its messages for so many `seconds`."""

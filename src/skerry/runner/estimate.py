@@ -23,7 +23,8 @@ from skerry.runner.schedule import Part, Schedule, parse_part, shares
 from skerry.runner.sizing import batch_size, check_memory
 from skerry.runner.timing import ReplicateCost, epoch_evaluations, measure
 
-_MOST_TIMED, _MOST_LISTED = 24, 12
+_MOST_TIMED = 24
+_MOST_LISTED = 12
 _USUAL_GENERATIONS = 30
 _PATIENCE = 3
 
@@ -75,9 +76,11 @@ class Estimate(Result):
         return any(point.upper_bound for point in self.points)
 
     def sections(self) -> Iterable[str | Table]:
-        count, timed = len(self.points), sum(point.timed for point in self.points)
+        count = len(self.points)
+        timed = sum(point.timed for point in self.points)
         yield f"Valid: {count:,} point(s), with {sum(p.replicates for p in self.points):,} replicate(s) to run."
-        most, hours = "at most" if self.upper_bound else "about", self.core_hours
+        most = "at most" if self.upper_bound else "about"
+        hours = self.core_hours
         time = f"unknown: {self.reason}" if hours is None else f"{most} {hours:,.3g} ({3600 * hours:,.1f} core-seconds)"
         file_most = "at most" if any(point.file_upper_bound for point in self.points) else "about"
         yield "\n".join(
@@ -100,7 +103,7 @@ class Estimate(Result):
         return {name: getattr(self, name) for name in totals} | asdict(self)
 
 
-def _bulk(point: Point) -> float:
+def _work(point: Point) -> float:
     """The work of a replicate, roughly, in units that need only be the same for like points."""
     epoch = sum(deme.size * (deme.generations or _USUAL_GENERATIONS) for deme in point.demes)
     return float(min(point.epochs * epoch, max(point.budget or np.inf, epoch)) * (64 + point.problem.bits))
@@ -116,12 +119,13 @@ def _sample(weights: NDArray[np.float64]) -> list[int]:
 
 
 def _scaled(
-    index: int, timed: Mapping[int, ReplicateCost], points: Sequence[Point], bulks: NDArray[np.float64]
+    index: int, timed: Mapping[int, ReplicateCost], points: Sequence[Point], works: NDArray[np.float64]
 ) -> ReplicateCost:
-    nearest = min(timed, key=lambda other: (other != index, abs(np.log(bulks[other] / bulks[index]))))
-    cost, cap = timed[nearest], points[index].epochs
+    nearest = min(timed, key=lambda other: (other != index, abs(np.log(works[other] / works[index]))))
+    cost = timed[nearest]
+    cap = points[index].epochs
     epochs = cap if cost.epochs == points[nearest].epochs else min(cap, cost.epochs)
-    return replace(cost, seconds=cost.seconds * float(bulks[index] / bulks[nearest]), epochs=epochs)
+    return replace(cost, seconds=cost.seconds * float(works[index] / works[nearest]), epochs=epochs)
 
 
 def _longest(point: Point, scaled: int) -> int:
@@ -139,7 +143,8 @@ def _left_to_run(
             check_output(output.path, output.inputs)
             allocations, results = inspect_output(experiment, output, stack)
         else:
-            allocations, results = list(map(first_allocation, experiment.points, shares(experiment.points, part))), None
+            allocations = list(map(first_allocation, experiment.points, shares(experiment.points, part)))
+            results = None
         done = [int(record.finished.sum()) for record in results.points] if results else [0] * len(allocations)
     return allocations, [
         len(allocation.replicates) - count for allocation, count in zip(allocations, done, strict=True)
@@ -164,20 +169,22 @@ def estimate(
     inputs = input_files(source, experiment)
     target = None if output is None else Output(output_path(output), overwrite, resume, share, False, 0, inputs)
     allocations, left = _left_to_run(experiment, target, share)
-    points, problems = [allocation.point for allocation in allocations], experiment.problems
+    points = [allocation.point for allocation in allocations]
+    problems = experiment.problems
     sizes = Schedule.build(points, problems, [[range(count)] for count in left], [], ranks).sizes
     for point, size in zip(points, sizes, strict=True):
         check_memory(point, size, 1)
 
-    bulks = np.array([_bulk(point) for point in points])
-    trials = {index: (points[index], problems[index]) for index in _sample(bulks * left)}
+    works = np.array([_work(point) for point in points])
+    trials = {index: (points[index], problems[index]) for index in _sample(works * left)}
     reason = f"a first round of evaluations takes over {_PATIENCE * seconds:g} s, which is too long for a pilot"
     try:
         for index, (point, problem) in trials.items():
             whole = batch_size(point, problem, 1, most=point.replicates)
             check_memory(point, replace(whole, problems=sizes[index].problems), 1)
     except InputError:
-        timed, reason = {}, "a whole replicate does not fit in this machine's memory, so there was no pilot"
+        timed = {}
+        reason = "a whole replicate does not fit in this machine's memory, so there was no pilot"
     else:
         timed = dict(measure(trials, seconds, _PATIENCE * seconds))
     # Only its own pilot can tell how long a point runs, so the others that may grow get a brief one while time lasts.
@@ -191,10 +198,15 @@ def estimate(
 
     estimates = []
     for index, (allocation, count, size) in enumerate(zip(allocations, left, sizes, strict=True)):
-        point, hours, bound, epochs = allocation.point, None if count else 0.0, count > 0, allocation.epochs
+        point = allocation.point
+        hours = None if count else 0.0
+        bound = count > 0
+        epochs = allocation.epochs
         if count and timed:
-            cost = _scaled(index, timed, points, bulks)
-            hours, bound, epochs = count * cost.seconds / 3600, cost.upper_bound, cost.epochs
+            cost = _scaled(index, timed, points, works)
+            hours = count * cost.seconds / 3600
+            bound = cost.upper_bound
+            epochs = cost.epochs
         elif count:
             epochs = point.epochs
         file_bound = bound

@@ -59,7 +59,7 @@ class Output:
 
 
 @dataclass(frozen=True)
-class Opened:
+class OpenOutput:
     points: tuple[Point, ...]
     writer: Writer
     checkpoints: Checkpoints
@@ -118,7 +118,8 @@ def _resumed_points(experiment: Experiment, results: Results, part: str) -> tupl
     check_provenance(results)
     if (recorded := results.provenance["part"]) != part:
         raise InputError(f"{results.path} holds --part {recorded}, not {part}. {remedy}")
-    points, digests = _with_recorded_seed(experiment, results).points, recorded_digests(results)
+    points = _with_recorded_seed(experiment, results).points
+    digests = recorded_digests(results)
     # The digests can tell a function's data from a log that it keeps there.
     apart_from = ["replicates"] * (part == "1/1") + ["problem.data"] * bool(digests)
     check_same_experiment(points, results, remedy, apart_from)
@@ -166,19 +167,21 @@ def inspect_output(experiment: Experiment, output: Output, stack: ExitStack) -> 
     ], results
 
 
-def _take_stock(
+def _remaining_work(
     results: Results, allocations: list[Allocation], checkpoints: Checkpoints
 ) -> tuple[list[list[range]], Saved]:
     """The replicates that start from the beginning, and the batches that go on from a checkpoint."""
-    left, saved = [~record.finished for record in results.points], {}
-    for batch, epochs in checkpoints.take_stock().items():
+    left = [~record.finished for record in results.points]
+    saved = {}
+    for batch, epochs in checkpoints.scan().items():
         index, replicates = batch
         first = allocations[index].replicates.start
         rows = slice(replicates.start - first, replicates.stop - first)
         unfinished = left[index][rows].copy()
         # A results file that was restored from a backup may be older than the checkpoint.
         if len(unfinished) == len(replicates) and unfinished.any() and _reached(results.points[index], rows) >= epochs:
-            saved[batch], left[index][rows] = unfinished, False
+            saved[batch] = unfinished
+            left[index][rows] = False
         else:
             if unfinished.any():
                 _log.warning(
@@ -245,7 +248,7 @@ def _provenance(experiment: Experiment, output: Output, ranks: int, mpi: str) ->
 
 def open_output(
     experiment: Experiment, output: Output, ranks: int, mpi: str, should_stop: Callable[[], bool], stack: ExitStack
-) -> Opened | None:
+) -> OpenOutput | None:
     """Claim the file and make it ready. The stack releases the claim.
 
     Gives None if there is nothing to run: the file is complete, or the study of a function was stopped.
@@ -254,10 +257,8 @@ def open_output(
     check_output(path, output.inputs)
     stack.enter_context(claimed(path))
     allocations, results = inspect_output(experiment, output, stack)
-    points, total = (
-        tuple(allocation.point for allocation in allocations),
-        sum(len(allocation.replicates) for allocation in allocations),
-    )
+    points = tuple(allocation.point for allocation in allocations)
+    total = sum(len(allocation.replicates) for allocation in allocations)
     provenance = results.provenance if results else _provenance(experiment, output, ranks, mpi)
     header = Header(experiment.text, storable(experiment.raw.overrides), experiment.swept, provenance)
     new_writer = partial(Writer, path, header, durable=output.durable, interval=output.checkpoint_interval)
@@ -280,14 +281,14 @@ def open_output(
             allocations = _first_allocations(known, output)
             check_space(path, allocations)
             writer = new_writer().create(allocations)
-            checkpoints.take_stock()
-            return Opened(
+            checkpoints.scan()
+            return OpenOutput(
                 known, writer, checkpoints, [[allocation.replicates] for allocation in allocations], {}, 0, total
             )
-    fresh, saved = _take_stock(results, allocations, checkpoints)
+    fresh, saved = _remaining_work(results, allocations, checkpoints)
     finished = sum(int(record.finished.sum()) for record in results.points)
     if results.complete and finished == total:
         return None
     writer = new_writer().reopen(allocations, results)
     results.close()
-    return Opened(points, writer, checkpoints, fresh, saved, finished, total)
+    return OpenOutput(points, writer, checkpoints, fresh, saved, finished, total)

@@ -74,7 +74,7 @@ def _starting_genomes(initial: Any, variables: Any) -> Any:
     coding = None if initial is None or variables is None else Variables(variables)
     starts = _by_name(initial, bool(coding and coding.names))
     if coding is None:
-        # One genome as a list of bits would be taken for each deme's chance of ones.
+        # One genome as a list of bits would be taken for each deme's probability of ones.
         return [starts] if isinstance(starts, list) and starts and all(bit in (0, 1) for bit in starts) else starts
     if not (isinstance(starts, list) and all(isinstance(start, list | Mapping | str) for start in starts)):
         starts = [starts]

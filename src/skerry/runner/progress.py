@@ -7,14 +7,18 @@ from contextlib import ExitStack
 from datetime import timedelta
 
 _log = logging.getLogger(__name__)
-_FIRST_LINE, _LONGEST_SILENCE = 2.0, 60.0
+_FIRST_LINE = 2.0
+_LONGEST_SILENCE = 60.0
 
 
 class Progress:
     """With `show`, progress goes to standard error; without, only to the handlers that a program has set up."""
 
     def __init__(self, done: int, total: int, show: bool, stack: ExitStack) -> None:
-        self.done, self.total, self._at_start, self._bar = done, total, done, None
+        self.done = done
+        self.total = total
+        self._at_start = done
+        self._bar = None
         self._started = time.monotonic()
         self._due = self._started + _FIRST_LINE
         if show and sys.stderr.isatty():
@@ -23,9 +27,11 @@ class Progress:
             parts = [progress.BarColumn(), progress.MofNCompleteColumn(), "replicates{task.description}"]
             times = [progress.TimeElapsedColumn(), progress.TimeRemainingColumn()]
             bar = progress.Progress(*parts, *times, console=console.Console(stderr=True), redirect_stdout=False)  # type: ignore[arg-type]
-            self._bar, self._task = stack.enter_context(bar), bar.add_task("", total=total, completed=done)
+            self._bar = stack.enter_context(bar)
+            self._task = bar.add_task("", total=total, completed=done)
         elif show:
-            handler, package = logging.StreamHandler(), logging.getLogger("skerry")
+            handler = logging.StreamHandler()
+            package = logging.getLogger("skerry")
             package.addHandler(handler)
             stack.callback(package.removeHandler, handler)
             stack.callback(package.setLevel, package.level)

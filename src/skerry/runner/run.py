@@ -19,10 +19,10 @@ from skerry.parallel.world import Comm, World, joined
 from skerry.problems.loading import Experiment, ExperimentSource, load
 from skerry.records.reader import Results
 from skerry.records.storage import output_path
-from skerry.runner.agreement import check_same_experiment, check_same_values
+from skerry.runner.agreement import check_ranks_agree, check_same_values
 from skerry.runner.collector import ResultCollector
 from skerry.runner.coordinator import Coordinator
-from skerry.runner.opening import Opened, Output, input_files, open_output
+from skerry.runner.opening import OpenOutput, Output, input_files, open_output
 from skerry.runner.progress import Progress
 from skerry.runner.schedule import Part, Schedule, parse_part
 from skerry.runner.sizing import check_memory
@@ -46,7 +46,7 @@ def load_everywhere(world: World, source: ExperimentSource, overrides: Overrides
         return replace(experiment, points=points)
 
     experiment = world.everywhere(load_and_check)
-    check_same_experiment(world, experiment)
+    check_ranks_agree(world, experiment)
     return experiment
 
 
@@ -67,10 +67,12 @@ class Job:
         part: Part | None = None,
         checkpoint_interval: Duration = 60,
     ) -> None:
-        self._world, self._callbacks, self._stack = world, callbacks, stack
+        self._world = world
+        self._callbacks = callbacks
+        self._stack = stack
         if world.size > 1:
             options = {"the output": output, "resume": resume, "overwrite": overwrite, "part": part}
-            check_same_values(world, options | {"the steering functions": callbacks.names})
+            check_same_values(world, options | {"the callbacks": callbacks.names})
         if resume and output is None:
             raise InputError("resume needs the output file to go on with.")
         interval, share = world.everywhere(
@@ -78,7 +80,8 @@ class Job:
         )
         self._experiment = load_everywhere(world, source, overrides, callbacks)
         if output is None:
-            path, interval = Path(stack.enter_context(tempfile.TemporaryDirectory()), "results.h5"), math.inf
+            path = Path(stack.enter_context(tempfile.TemporaryDirectory()), "results.h5")
+            interval = math.inf
         else:
             path = output_path(output)
         inputs = input_files(source, self._experiment)
@@ -94,8 +97,10 @@ class Job:
 
     def run(self, request: StopRequest, progress: bool) -> None:
         """Work until the results are complete or a stop is requested. All ranks return, or all raise."""
-        world, experiment, output = self._world, self._experiment, self.output
-        opened: Opened | None = None
+        world = self._world
+        experiment = self._experiment
+        output = self.output
+        opened: OpenOutput | None = None
 
         def begin(should_stop: Callable[[], bool]) -> Schedule | None:
             nonlocal opened
@@ -114,7 +119,7 @@ class Job:
             request.share(received)
         world.interrupted = signal.SIGINT in request.received
 
-    def _work(self, schedule: Schedule, opened: Opened | None, request: StopRequest, progress: bool) -> None:
+    def _work(self, schedule: Schedule, opened: OpenOutput | None, request: StopRequest, progress: bool) -> None:
         world = self._world
         if opened:
             self._collector = ResultCollector(opened, Progress(opened.finished, opened.total, progress, self._stack))

@@ -30,17 +30,19 @@ def parse_part(part: Part | None) -> tuple[int, int]:
 def shares(points: Sequence[Point], part: tuple[int, int]) -> list[range]:
     """A part's replicates of each point. All parts get a like share of every point, so they take a like time."""
     number, parts = part
-    ranges, dealt = [], 0
+    ranges = []
+    dealt = 0
     for point in points:
         # The odd replicates of one point go to the parts after those that got the last point's.
-        turn, (each, odd) = (number - 1 - dealt) % parts, divmod(point.replicates, parts)
+        turn = (number - 1 - dealt) % parts
+        each, odd = divmod(point.replicates, parts)
         start = turn * each + min(turn, odd)
         ranges.append(range(start, start + each + (turn < odd)))
         dealt += odd
     return ranges
 
 
-def _writing_limits(point: Point, problem: Problem, replicates: int, ranks: int) -> bool:
+def _is_limited_by_writing(point: Point, problem: Problem, replicates: int, ranks: int) -> bool:
     """Whether many ranks share plenty of small replicates, so that the root's writing may hold them up.
 
     The root then only writes, and each other rank runs whole replicates, which the root need not piece together.
@@ -81,17 +83,23 @@ class Schedule:
         crowded: bool = False,
     ) -> "Schedule":
         counts = [sum(map(len, runs)) for runs in fresh]
-        left, largest_saved = max(1, sum(counts) + len(saved)), defaultdict[int, int](int)
+        left = max(1, sum(counts) + len(saved))
+        largest_saved = defaultdict[int, int](int)
         for index, replicates in saved:
             largest_saved[index] = max(largest_saved[index], len(replicates))
         footprint = joint_footprint(problems)
-        groups, sizes, first_ranks = [], [], []
+        groups = []
+        sizes = []
+        first_ranks = []
         for index, (point, problem) in enumerate(zip(points, problems, strict=True)):
-            demes, spared = len(point.demes), _writing_limits(point, problem, counts[index], ranks)
-            groups.append(1 if spared else min(demes, ranks) if point.steered else group_size(demes, ranks, left))
-            first_ranks.append(int(spared))
-            share = -(-counts[index] // (ranks // groups[-1] - spared))
-            size = batch_size(point, problem, groups[-1], share, few=spared or crowded)
+            demes = len(point.demes)
+            root_only_writes = _is_limited_by_writing(point, problem, counts[index], ranks)
+            groups.append(
+                1 if root_only_writes else min(demes, ranks) if point.steered else group_size(demes, ranks, left)
+            )
+            first_ranks.append(int(root_only_writes))
+            share = -(-counts[index] // (ranks // groups[-1] - root_only_writes))
+            size = batch_size(point, problem, groups[-1], share, few=root_only_writes or crowded)
             sizes.append(replace(size, replicates=max(size.replicates, largest_saved[index]), problems=footprint))
         return cls(points, fresh, saved, ranks, groups, sizes, first_ranks)
 

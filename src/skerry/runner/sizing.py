@@ -52,7 +52,7 @@ def joint_footprint(problems: Iterable[Problem]) -> Footprint:
 
 
 def batch_size(point: Point, problem: Problem, group_size: int, most: int, *, few: bool = False) -> BatchSize:
-    """With `few`, batches that would be over in a moment are larger: for when chunks or meetings are dear."""
+    """With `few`, batches that would be over in a moment are larger: for when result chunks or reductions are expensive."""
     brief = few and point.epochs * max(deme.generations or 1 for deme in point.designs) <= _BRIEF_GENERATIONS
     state_bytes = _STATE_BYTES * (4 if brief else 1)
     layout = layout_of(point, problem)
@@ -62,7 +62,7 @@ def batch_size(point: Point, problem: Problem, group_size: int, most: int, *, fe
     log_bytes = _LOG_BYTES * min(max(1, group_size // 16), 16)
     replicates = min(state_bytes // (8 * layout.length * hosted), log_bytes // (row * min(point.epochs, 16)), most)
     if problem.is_expensive:
-        # Its replicates may be dear, so they should finish few at a time.
+        # Its replicates may be expensive, so they should finish few at a time.
         replicates = min(replicates, 16, point.replicates // 32)
     replicates = 1 if point.steered else max(1, replicates)
     window = max(1, min(point.epochs, _LONGEST_WINDOW, log_bytes // (row * replicates)))
@@ -71,7 +71,8 @@ def batch_size(point: Point, problem: Problem, group_size: int, most: int, *, fe
     words = (
         replicates * (hosted * layout.length + 2 * senders * packet) + (2 * layout.genome_words + 12) * layout.stride
     )
-    edges, log = 80 * len(point.migration.edges), replicates * window * row
+    edges = 80 * len(point.migration.edges)
+    log = replicates * window * row
     own = _BASE_BYTES + 8 * words + 3 * log * hosted // len(point.demes) + edges
     return BatchSize(replicates, window, own, log if group_size > 1 else 0)
 
