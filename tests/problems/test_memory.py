@@ -8,8 +8,8 @@ import pytest
 from support.problem_kernels import from_file, problem_of, random_genomes
 
 import skerry
+from skerry import memory_limit
 from skerry.errors import InputError, SettingError
-from skerry.runner import sizing
 
 COUNT = 300_000
 
@@ -127,8 +127,8 @@ def limit_memory(folder, monkeypatch, system):
     for name, text in (files | {f"sys/fs/cgroup/{name}": f"{limit}\n" for name, limit in limits.items()}).items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(text)
-    monkeypatch.setattr(sizing, "Path", lambda path: Path(folder, path.lstrip("/")))
-    monkeypatch.setattr(sizing.psutil, "LINUX", True)
+    monkeypatch.setattr(memory_limit, "Path", lambda path: Path(folder, path.lstrip("/")))
+    monkeypatch.setattr(memory_limit.psutil, "LINUX", True)
 
 
 @pytest.mark.parametrize("system", CONTROL_GROUPS)
@@ -141,5 +141,13 @@ def test_the_limit_of_a_control_group_is_found(tmp_path, monkeypatch, system):
 
 def test_instances_that_do_not_fit_together_are_refused(tmp_path, monkeypatch):
     limit_memory(tmp_path, monkeypatch, "v2")
-    with pytest.raises(InputError, match=r"has 0\.6 GB\. The experiment's instances take 0\.5 GB"):
-        skerry.run(knapsacks(tmp_path, 4))
+    with pytest.raises(InputError, match=r"has 0\.6 GB\. The experiment's instances take 0\.4 GB"):
+        skerry.run(knapsacks(tmp_path, 3))
+
+
+def test_a_sweep_is_refused_before_it_loads_instances_that_cannot_fit(tmp_path, monkeypatch):
+    limit_memory(tmp_path, monkeypatch, "v2")
+    source = knapsacks(tmp_path, 5)
+    (tmp_path / "k4").write_text("never read")
+    with pytest.raises(InputError, match=r"has 0\.6 GB\. The first 3 of the sweep's instances take 0\.4 GB"):
+        skerry.load(source)

@@ -13,9 +13,11 @@ from skerry.experiment.point import Point, ProblemInfo
 from skerry.experiment.resolution import assemble, resolved
 from skerry.experiment.rules import check_point
 from skerry.experiment.source import Overrides, RawSettings, Settings, read_settings, storable
+from skerry.memory_limit import BASE_BYTES, instances_refusal, memory_shortage
 from skerry.problems.kinds import build_problem
-from skerry.problems.problem import Problem, UserFunction
+from skerry.problems.problem import Footprint, Problem
 from skerry.problems.study import Study
+from skerry.problems.user import PythonFunction
 
 
 @dataclass(frozen=True, repr=False)
@@ -34,6 +36,15 @@ class Experiment:
     @property
     def swept(self) -> tuple[str, ...]:
         return self.raw.swept
+
+    @property
+    def functions(self) -> dict[PythonFunction, int]:
+        """Each user's fitness function, with the index of the first point that has it."""
+        functions: dict[PythonFunction, int] = {}
+        for index, problem in enumerate(self.problems):
+            if isinstance(problem, PythonFunction):
+                functions.setdefault(problem, index)
+        return functions
 
     def with_seed(self, seed: int) -> "Experiment":
         """The same experiment, with this seed at each point for which none was given."""
@@ -85,13 +96,14 @@ def studied(
         pause: Called between calls. It may raise, and a later study can then go on from `values`.
     """
     values = {} if values is None else values
-    studies: dict[Problem, Study] = {}
+    studies: dict[Problem, Study] = {
+        function: Study(function, values.setdefault(first, []), pause)
+        for function, first in experiment.functions.items()
+    }
     points = list(experiment.points)
     for index, (case, problem) in enumerate(zip(experiment.raw.cases(), experiment.problems, strict=True)):
-        if not isinstance(problem, UserFunction):
-            continue
         if problem not in studies:
-            studies[problem] = Study(problem, values.setdefault(index, []), pause)
+            continue
         with _naming_the_point(experiment.raw, index, case):
             if (info := studies[problem].info_for(points[index])) is not points[index].problem:
                 points[index] = replace(points[index], problem=info)
@@ -101,6 +113,12 @@ def studied(
 
 def draw_seed() -> int:
     return secrets.randbits(48)
+
+
+def _check_instances_fit(footprint: Footprint, count: int) -> None:
+    """Refuse to load another instance if a run could not hold the first `count`, since loading it might be killed."""
+    if shortage := memory_shortage(BASE_BYTES + footprint.peak, BASE_BYTES + footprint.loaded):
+        raise instances_refusal(shortage, f"The first {count:,} of the sweep's instances", footprint.peak)
 
 
 def load(source: ExperimentSource, overrides: Overrides = None, *, study: bool = True) -> Experiment:
@@ -113,15 +131,19 @@ def load(source: ExperimentSource, overrides: Overrides = None, *, study: bool =
         return source
     raw = (source.raw if isinstance(source, Experiment) else read_settings(source)).overridden(overrides)
     seed = draw_seed()
-    built = dict[tuple[tuple[str, int], ...], Problem]()
+    built: dict[tuple[tuple[str, int], ...], Problem] = {}
+    footprint = Footprint()
     points = []
     problems = []
     for index, case in enumerate(raw.cases()):
         wanted = _problem_settings(case)
-        # Points share the raw's values, so identity finds the same problem even where its data cannot be compared.
+        # Points share the objects in `raw`, so their ids find the same problem even if its data cannot be compared.
         identity = tuple((key, id(value)) for key, value in wanted.items())
         with _naming_the_point(raw, index, case):
             if identity not in built:
+                if built:
+                    footprint = footprint.beside(next(reversed(built.values())).footprint())
+                    _check_instances_fit(footprint, len(built))
                 built[identity] = build_problem(wanted, raw.folder)
             problem = built[identity]
             points.append(_point({"seed": seed} | case, problem.info, problem.settings))

@@ -35,6 +35,15 @@ class Footprint:
     def peak(self) -> int:
         return self.loaded + max(self.loading, self.tables + self.temporary)
 
+    def beside(self, other: "Footprint") -> "Footprint":
+        """The footprint of this problem and an `other`. A rank holds both, but loads and runs one at a time."""
+        return Footprint(
+            loaded=self.loaded + other.loaded,
+            loading=max(self.loading, other.loading),
+            tables=self.tables + other.tables,
+            temporary=max(self.temporary, other.temporary),
+        )
+
 
 class Problem(ABC):
     """A fitness function, ready to be called. Loading one compiles nothing; numba is imported on first use."""

@@ -15,9 +15,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from skerry.records.layout import Arrays
 from skerry.records.storage import beside, put_in_place, writing
 
-Arrays = Mapping[str, NDArray[Any]]
 BatchName = tuple[int, range]
 """A point's index, and a run of its replicates."""
 _NAME = re.compile(r"(?P<owner>.+)_(?P<point>\d+)_(?P<start>\d+)_(?P<stop>\d+)\.npz(?P<draft>\.\d+)?")

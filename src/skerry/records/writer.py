@@ -9,7 +9,7 @@ import shutil
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -21,13 +21,12 @@ from numpy.typing import NDArray
 from skerry.errors import StorageError
 from skerry.records.allocation import Usage, check_space, grown, trimmed
 from skerry.records.checksums import CHECKSUMS, PENDING, can_hold_checksums, checksums_of
-from skerry.records.layout import COLUMNS, columns, possible_columns
+from skerry.records.layout import COLUMNS, Arrays, columns, possible_columns
 from skerry.records.reader import PointRecord, Results
 from skerry.records.skeleton import Allocation, Header, Offsets, lay_out
 from skerry.records.storage import draft_of, hdf5_file, put_in_place, synchronise, write_at, writing
 from skerry.records.stored import PIECE_BYTES
 
-Arrays = Mapping[str, NDArray[Any]]
 _COMMIT_BYTES = 8 << 20
 _COMMIT_SECONDS = 1.0
 

@@ -80,8 +80,6 @@ def check_ranks_agree(world: World, experiment: Experiment) -> None:
     """Refuse, on every rank, if the ranks differ in a setting, an instance or a fitness function."""
     if world.size == 1:
         return
-    problems = list(dict.fromkeys(experiment.problems))
-    check_same_values(world, {**_outline(experiment), "the number of problems": len(problems)})
-    for problem in problems:
-        if isinstance(problem, PythonFunction):
-            _check_same_function(world, problem)
+    check_same_values(world, {**_outline(experiment), "the number of problems": len(set(experiment.problems))})
+    for function in experiment.functions:
+        _check_same_function(world, function)

@@ -15,18 +15,21 @@ from skerry.experiment.point import Point
 from skerry.experiment.source import Overrides
 from skerry.outputs import PathLike
 from skerry.problems.loading import Experiment, ExperimentSource, load
+from skerry.problems.problem import Footprint, Problem
 from skerry.records.allocation import file_bytes, first_allocation
 from skerry.records.skeleton import Allocation
 from skerry.records.storage import check_output, output_path
 from skerry.runner.opening import Output, input_files, inspect_output
 from skerry.runner.schedule import Part, Schedule, parse_part, shares
-from skerry.runner.sizing import batch_size, check_memory
+from skerry.runner.sizing import BatchSize, batch_size, check_memory
 from skerry.runner.timing import ReplicateCost, epoch_evaluations, measure
 
 _MOST_TIMED = 24
 _MOST_LISTED = 12
 _USUAL_GENERATIONS = 30
+"""Assumed for a deme that runs until it converges. It only weighs points against each other."""
 _PATIENCE = 3
+"""A pilot is ended once it has taken this many times its allowance."""
 
 
 @dataclass(frozen=True)
@@ -138,6 +141,7 @@ def _longest(point: Point, scaled: int) -> int:
 def _left_to_run(
     experiment: Experiment, output: Output | None, part: tuple[int, int]
 ) -> tuple[list[Allocation], list[int]]:
+    """Each point's allocation in the results file, and the number of its replicates that are still to run."""
     with ExitStack() as stack:
         if output:
             check_output(output.path, output.inputs)
@@ -146,9 +150,91 @@ def _left_to_run(
             allocations = list(map(first_allocation, experiment.points, shares(experiment.points, part)))
             results = None
         done = [int(record.finished.sum()) for record in results.points] if results else [0] * len(allocations)
-    return allocations, [
-        len(allocation.replicates) - count for allocation, count in zip(allocations, done, strict=True)
-    ]
+    left = [len(allocation.replicates) - count for allocation, count in zip(allocations, done, strict=True)]
+    return allocations, left
+
+
+def _fits_on_one_rank(point: Point, problem: Problem, footprint: Footprint) -> bool:
+    """Whether this process has the memory for all the demes of a replicate, as a pilot needs."""
+    try:
+        check_memory(point, replace(batch_size(point, problem, 1, most=point.replicates), problems=footprint), 1)
+    except InputError:
+        return False
+    return True
+
+
+class _PilotRuns:
+    """Short runs of some points, from which the cost of every point is estimated."""
+
+    def __init__(
+        self,
+        allocations: Sequence[Allocation],
+        problems: Sequence[Problem],
+        left: Sequence[int],
+        sizes: Sequence[BatchSize],
+    ) -> None:
+        self._allocations = allocations
+        self._points = [allocation.point for allocation in allocations]
+        self._problems = problems
+        self._left = left
+        self._sizes = sizes
+        self._works = np.array([_work(point) for point in self._points])
+        self._timed: dict[int, ReplicateCost] = {}
+        self._growing: dict[int, ReplicateCost | None] = {}
+        """The untimed points that may outgrow their allocation, each with the cost that a brief run found, if any."""
+
+    def _measure(self, indices: Iterable[int], seconds: float, patience: float) -> dict[int, ReplicateCost]:
+        return dict(measure({i: (self._points[i], self._problems[i]) for i in indices}, seconds, patience))
+
+    def run(self, seconds: float) -> str | None:
+        """Time a sample of the points for about so many `seconds`. Gives the reason if none could be timed."""
+        patience = _PATIENCE * seconds
+        sample = _sample(self._works * self._left)
+        fits = all(_fits_on_one_rank(self._points[i], self._problems[i], self._sizes[i].problems) for i in sample)
+        if fits:
+            self._timed = self._measure(sample, seconds, patience)
+        self._growing = {
+            index: None
+            for index, allocation in enumerate(self._allocations)
+            if self._left[index] and allocation.epochs < allocation.point.epochs and index not in self._timed
+        }
+        # A point's number of epochs cannot be scaled from another's, so these get a brief run while time lasts.
+        if self._timed and self._growing:
+            self._growing.update(self._measure(self._growing, seconds / 2, patience))
+        if not fits:
+            return "a whole replicate does not fit in this machine's memory, so there was no pilot"
+        if sample and not self._timed:
+            return f"a first round of evaluations takes over {patience:g} s, which is too long for a pilot"
+        return None
+
+    def estimate_for(self, index: int) -> PointEstimate:
+        """The estimate for the point with this `index`."""
+        allocation = self._allocations[index]
+        point = allocation.point
+        count = self._left[index]
+        hours = None if count else 0.0
+        is_bound = count > 0
+        epochs = point.epochs if count else allocation.epochs
+        if count and self._timed:
+            cost = _scaled(index, self._timed, self._points, self._works)
+            hours = count * cost.seconds / 3600
+            is_bound = cost.upper_bound
+            epochs = cost.epochs
+        is_file_bound = is_bound
+        if index in self._growing:
+            brief = self._growing[index]
+            epochs = brief.epochs if brief else _longest(point, epochs)
+            is_file_bound = brief is None or brief.upper_bound
+        return PointEstimate(
+            settings=point.settings,
+            replicates=count,
+            core_hours=hours,
+            memory_bytes=self._sizes[index].peak_bytes(),
+            file_bytes=file_bytes([replace(allocation, epochs=point.epochs if is_modelled(point) else epochs)]),
+            timed=index in self._timed,
+            upper_bound=is_bound,
+            file_upper_bound=is_file_bound,
+        )
 
 
 def estimate(
@@ -162,58 +248,29 @@ def estimate(
     ranks: int = 1,
     seconds: float = 4,
 ) -> Estimate:
-    """Check all that `run` would, write nothing, and estimate the cost from a pilot run of so many `seconds`."""
+    """Check all that `run` would, write nothing, and estimate the cost from a short pilot run.
+
+    Args:
+        source: An experiment file, a mapping with the same keys, or what `load` gave.
+        output: The results file that the run would write, if that is to be checked too.
+        overrides: Settings to change, as a mapping or as a list of "key=value".
+        overwrite: Whether the run may replace an output that exists.
+        resume: Whether the run would go on with the output, so that only the work that is left counts.
+        part: Estimate only part I of N, given as (I, N) or "I/N".
+        ranks: The number of ranks that the job will have.
+        seconds: About how long the pilot may take.
+    """
     if ranks < 1 or not seconds > 0:
         raise InputError(f"ranks = {ranks} and seconds = {seconds}: both must be above 0.")
-    experiment, share = load(source, overrides, study=False), parse_part(part)  # A study's calls have no time limit.
+    experiment = load(source, overrides, study=False)  # Studying a function could take any amount of time.
+    share = parse_part(part)
     inputs = input_files(source, experiment)
     target = None if output is None else Output(output_path(output), overwrite, resume, share, False, 0, inputs)
     allocations, left = _left_to_run(experiment, target, share)
     points = [allocation.point for allocation in allocations]
-    problems = experiment.problems
-    sizes = Schedule.build(points, problems, [[range(count)] for count in left], [], ranks).sizes
+    sizes = Schedule.build(points, experiment.problems, [[range(count)] for count in left], [], ranks).sizes
     for point, size in zip(points, sizes, strict=True):
         check_memory(point, size, 1)
-
-    works = np.array([_work(point) for point in points])
-    trials = {index: (points[index], problems[index]) for index in _sample(works * left)}
-    reason = f"a first round of evaluations takes over {_PATIENCE * seconds:g} s, which is too long for a pilot"
-    try:
-        for index, (point, problem) in trials.items():
-            whole = batch_size(point, problem, 1, most=point.replicates)
-            check_memory(point, replace(whole, problems=sizes[index].problems), 1)
-    except InputError:
-        timed = {}
-        reason = "a whole replicate does not fit in this machine's memory, so there was no pilot"
-    else:
-        timed = dict(measure(trials, seconds, _PATIENCE * seconds))
-    # Only its own pilot can tell how long a point runs, so the others that may grow get a brief one while time lasts.
-    growing = [
-        i
-        for i, allocation in enumerate(allocations)
-        if left[i] and allocation.epochs < allocation.point.epochs and i not in timed
-    ]
-    others = {index: (points[index], problems[index]) for index in growing}
-    tried = timed | dict(measure(others, seconds / 2, _PATIENCE * seconds)) if timed and others else timed
-
-    estimates = []
-    for index, (allocation, count, size) in enumerate(zip(allocations, left, sizes, strict=True)):
-        point = allocation.point
-        hours = None if count else 0.0
-        bound = count > 0
-        epochs = allocation.epochs
-        if count and timed:
-            cost = _scaled(index, timed, points, works)
-            hours = count * cost.seconds / 3600
-            bound = cost.upper_bound
-            epochs = cost.epochs
-        elif count:
-            epochs = point.epochs
-        file_bound = bound
-        if index in others:
-            epochs = tried[index].epochs if index in tried else _longest(point, epochs)
-            file_bound = index not in tried or tried[index].upper_bound
-        length = file_bytes([replace(allocation, epochs=point.epochs if is_modelled(point) else epochs)])
-        memory = size.peak_bytes()
-        estimates.append(PointEstimate(point.settings, count, hours, memory, length, index in timed, bound, file_bound))
-    return Estimate(estimates, ranks, reason if trials and not timed else None)
+    pilot = _PilotRuns(allocations, experiment.problems, left, sizes)
+    reason = pilot.run(seconds)
+    return Estimate([pilot.estimate_for(index) for index in range(len(points))], ranks, reason)

@@ -5,14 +5,16 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
 from typing import NamedTuple
 
 from skerry.errors import InputError
 from skerry.experiment.point import Point
 from skerry.islands.placement import Placement, group_size
-from skerry.problems.problem import Problem
+from skerry.memory_limit import SMALL_BYTES
+from skerry.problems.problem import Footprint, Problem
 from skerry.records.checkpoints import BatchName
-from skerry.runner.sizing import SMALL_BYTES, BatchSize, batch_size, joint_footprint
+from skerry.runner.sizing import BatchSize, batch_size
 
 Part = tuple[int, int] | str
 """Part I of N, counted from 1: (I, N) or "I/N"."""
@@ -87,7 +89,7 @@ class Schedule:
         largest_saved = defaultdict[int, int](int)
         for index, replicates in saved:
             largest_saved[index] = max(largest_saved[index], len(replicates))
-        footprint = joint_footprint(problems)
+        footprint = reduce(Footprint.beside, (problem.footprint() for problem in dict.fromkeys(problems)))
         groups = []
         sizes = []
         first_ranks = []

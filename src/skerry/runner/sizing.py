@@ -1,15 +1,11 @@
 """How many replicates a batch has, and how much memory that takes. None of it changes a result."""
 
-import resource
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from pathlib import Path, PurePosixPath
 
-import psutil
-
-from skerry.errors import InputError, SettingError
+from skerry.errors import SettingError
 from skerry.experiment.point import Point
 from skerry.islands.setup import layout_of
+from skerry.memory_limit import BASE_BYTES, instances_refusal, memory_shortage
 from skerry.problems.problem import Footprint, Problem
 from skerry.records.layout import recorded_bytes
 
@@ -18,9 +14,6 @@ _STATE_BYTES = 2 << 20
 _LOG_BYTES = 16 << 20
 _LONGEST_WINDOW = 1024
 _BRIEF_GENERATIONS = 1000
-_BASE_BYTES = 250 << 20
-SMALL_BYTES = 2 * _BASE_BYTES
-"""Any rank can be taken to have this much memory."""
 
 
 @dataclass(frozen=True)
@@ -38,17 +31,6 @@ class BatchSize:
     def peak_bytes(self, ranks_on_node: int = 1) -> int:
         """The most that a rank takes in all, if the root's own needs are spread over `ranks_on_node`."""
         return self.rank_bytes + self.root_bytes // ranks_on_node + self.problems.peak
-
-
-def joint_footprint(problems: Iterable[Problem]) -> Footprint:
-    """A rank holds all of a sweep's `problems` at once, but it loads and runs them one at a time."""
-    footprints = [problem.footprint() for problem in dict.fromkeys(problems)]
-    return Footprint(
-        loaded=sum(footprint.loaded for footprint in footprints),
-        loading=max(footprint.loading for footprint in footprints),
-        tables=sum(footprint.tables for footprint in footprints),
-        temporary=max(footprint.temporary for footprint in footprints),
-    )
 
 
 def batch_size(point: Point, problem: Problem, group_size: int, most: int, *, few: bool = False) -> BatchSize:
@@ -73,56 +55,17 @@ def batch_size(point: Point, problem: Problem, group_size: int, most: int, *, fe
     )
     edges = 80 * len(point.migration.edges)
     log = replicates * window * row
-    own = _BASE_BYTES + 8 * words + 3 * log * hosted // len(point.demes) + edges
+    own = BASE_BYTES + 8 * words + 3 * log * hosted // len(point.demes) + edges
     return BatchSize(replicates, window, own, log if group_size > 1 else 0)
-
-
-def _control_group_files() -> Iterator[Path]:
-    """The files that may limit this process's memory: those of its control groups, of either version, and above."""
-    groups: dict[str, PurePosixPath] = {}
-    for line in Path("/proc/self/cgroup").read_text().splitlines():
-        _, controllers, path = line.split(":", 2)
-        groups |= dict.fromkeys(controllers.split(","), PurePosixPath(path))
-    for line in Path("/proc/self/mountinfo").read_text(errors="replace").splitlines():
-        mount, _, source = line.partition(" - ")
-        root, place = mount.split(" ")[3:5]
-        kind, *_, options = source.split(" ")
-        if kind == "cgroup2":
-            controller = ""
-            name = "memory.max"
-        elif kind == "cgroup" and "memory" in options.split(","):
-            controller = "memory"
-            name = "memory.limit_in_bytes"
-        else:
-            continue
-        # A container mounts only its own part of the hierarchy.
-        if controller in groups and groups[controller].is_relative_to(root):
-            group = groups[controller].relative_to(root)
-            yield from (Path(place) / folder / name for folder in (group, *group.parents))
-
-
-def _memory_for_each(ranks: int, taken: int) -> int:
-    """What each of this node's ranks may take, with what it has `taken`: by free memory, control group and ulimit."""
-    limits = [psutil.virtual_memory().available + ranks * taken]
-    for file in _control_group_files() if psutil.LINUX else ():
-        if file.exists() and (text := file.read_text().strip()).isdigit():
-            limits.append(int(text))
-    address_space = resource.getrlimit(resource.RLIMIT_AS)[0]
-    share = int(min(limits)) // ranks
-    return share if address_space == resource.RLIM_INFINITY else min(share, address_space)
 
 
 def check_memory(point: Point, size: BatchSize, ranks_on_node: int) -> None:
     """Refuse a `point` whose batches of this `size` would not fit, with so many `ranks_on_node`."""
     needed = size.peak_bytes(ranks_on_node)
-    if needed <= SMALL_BYTES or needed <= (room := _memory_for_each(ranks_on_node, _BASE_BYTES + size.problems.loaded)):
+    if not (shortage := memory_shortage(needed, BASE_BYTES + size.problems.loaded, ranks_on_node)):
         return
-    shortage = f"a rank needs {needed / 1e9:,.1f} GB of memory and has {room / 1e9:,.1f} GB."
-    if 2 * size.problems.peak > needed - _BASE_BYTES:
-        raise InputError(
-            f"{shortage} The experiment's instances take {size.problems.peak / 1e9:,.1f} GB, and every rank holds "
-            "them all. Ask for more memory, run fewer ranks on each node, or sweep over fewer instances."
-        )
+    if 2 * size.problems.peak > needed - BASE_BYTES:
+        raise instances_refusal(shortage, "The experiment's instances", size.problems.peak)
     key = "migration.migrants" if point.migration.migrants > point.sizes.max() else "demes.size"
     complaint = (
         f"with demes.count = {len(point.demes)} and genomes of {point.problem.bits:,} bits, {shortage} "

@@ -1,0 +1,111 @@
+"""Resuming: checking that a results file is this experiment's, and finding the work that is left."""
+
+import logging
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from skerry.encodings.kinds import encoding_of
+from skerry.errors import InputError, SettingError
+from skerry.experiment.point import Point
+from skerry.problems.loading import Experiment
+from skerry.problems.sameness import PROBES, change_since
+from skerry.records.checkpoints import BatchName, Checkpoints
+from skerry.records.identity import check_layout, check_provenance, check_same_experiment, recorded_digests
+from skerry.records.reader import PointRecord, Results
+from skerry.records.skeleton import Allocation
+from skerry.records.tiles import spread
+from skerry.records.writer import runs_of
+
+Saved = dict[BatchName, NDArray[np.bool_]]
+"""The batches that go on from a checkpoint, each with a flag for the replicates that have yet to finish."""
+
+_log = logging.getLogger(__name__)
+
+
+def _with_recorded_seed(experiment: Experiment, results: Results) -> Experiment:
+    for case, record in zip(experiment.raw.cases(), results.points, strict=False):
+        if "seed" not in case:
+            return experiment.with_seed(record.point.seed)
+    return experiment
+
+
+def _known_genomes(record: PointRecord) -> tuple[NDArray[np.uint8], NDArray[np.float64]]:
+    """A few distinct genomes that the run has evaluated, from the worst to the best, and their fitness."""
+    rows = np.flatnonzero(record.begun(slice(None)))[:PROBES].tolist()
+    known = [(record.read("best_ever_genome", row), record.read("best_ever_fitness", row)) for row in rows]
+    known += [
+        (record.read("best_genome", (row, 0)), record.read("best_fitness", (row, 0)))
+        for row in rows
+        if record.read("epochs_run", row)
+    ]
+    scored = [(genome, value) for each in known for genome, value in zip(*each, strict=True) if not np.isnan(value)]
+    ranked = sorted({pair[0].tobytes(): pair for pair in scored}.values(), key=lambda pair: pair[1])
+    chosen = [ranked[place] for place in spread(len(ranked), PROBES)]
+    encoding = encoding_of(record.point.problem)
+    entries = np.array([genome for genome, _ in chosen], encoding.dtype).reshape(len(chosen), encoding.entries)
+    return encoding.decode(entries), np.array([value for _, value in chosen])
+
+
+def resumed_points(experiment: Experiment, results: Results, part: str) -> tuple[Point, ...]:
+    """The points, with what the file knows of their problems. Any other experiment than the file's is refused."""
+    remedy = "Restore it, or start again with --overwrite or in another file."
+    check_provenance(results)
+    if (recorded := results.provenance["part"]) != part:
+        raise InputError(f"{results.path} holds --part {recorded}, not {part}. {remedy}")
+    points = _with_recorded_seed(experiment, results).points
+    digests = recorded_digests(results)
+    # The digests can tell a function's data from a log that it keeps there.
+    apart_from = ["replicates"] * (part == "1/1") + ["problem.data"] * bool(digests)
+    check_same_experiment(points, results, remedy, apart_from)
+    for point, record in zip(points, results.points, strict=True):
+        if point.replicates < record.point.replicates:
+            complaint = f"{results.path} has {record.point.replicates}, and a resume can only add to them. {remedy}"
+            raise SettingError("replicates", point.replicates, complaint)
+    resumed = tuple(
+        replace(
+            record.point,
+            replicates=point.replicates,
+            settings={**record.point.settings, "replicates": point.replicates},
+        )
+        for point, record in zip(points, results.points, strict=True)
+    )
+    check_layout(results, resumed)
+    for function, index in experiment.functions.items():
+        if change := change_since(function, digests.get(index, {}), *_known_genomes(results.points[index])):
+            complaint = f"since {results.path} was begun, {change}. {remedy}"
+            raise SettingError("problem.function", function.settings["problem.function"], complaint)
+    return resumed
+
+
+def _reached(record: PointRecord, rows: slice) -> int:
+    return int(record.read("epochs_run", rows)[~record.finished[rows]].max())
+
+
+def remaining_work(
+    results: Results, allocations: list[Allocation], checkpoints: Checkpoints
+) -> tuple[list[list[range]], Saved]:
+    """The replicates that start from the beginning, and the batches that go on from a checkpoint."""
+    left = [~record.finished for record in results.points]
+    saved: Saved = {}
+    for batch, epochs in checkpoints.scan().items():
+        index, replicates = batch
+        first = allocations[index].replicates.start
+        rows = slice(replicates.start - first, replicates.stop - first)
+        unfinished = left[index][rows].copy()
+        # A results file that was restored from a backup may be older than the checkpoint.
+        if len(unfinished) == len(replicates) and unfinished.any() and _reached(results.points[index], rows) >= epochs:
+            saved[batch] = unfinished
+            left[index][rows] = False
+        else:
+            if unfinished.any():
+                _log.warning(
+                    "%s is older than a checkpoint of point %d, whose replicates start again.", results.path, index
+                )
+            checkpoints.discard(batch)
+    fresh = [
+        [*(allocation.replicates[start:stop] for start, stop in runs_of(flags)), allocation.replicates[len(flags) :]]
+        for allocation, flags in zip(allocations, left, strict=True)
+    ]
+    return fresh, saved

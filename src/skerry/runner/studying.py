@@ -1,0 +1,49 @@
+"""Studying users' functions before a run, with checkpoints, so that the study can be stopped and resumed."""
+
+import time
+from collections.abc import Callable
+
+from skerry.errors import FitnessError
+from skerry.experiment.point import Point
+from skerry.problems.loading import Experiment, studied
+from skerry.records.checkpoints import Checkpoints
+
+
+class _StudyStoppedError(Exception):
+    pass
+
+
+def resumable_study(
+    experiment: Experiment,
+    checkpoints: Checkpoints,
+    interval: float,
+    should_stop: Callable[[], bool],
+    lay_out: Callable[[], None],
+) -> tuple[Point, ...] | None:
+    """The points with what their models need of users' functions, or None if the run was stopped first.
+
+    `lay_out` makes sure that there is a results file, to which the checkpoint of the study belongs.
+    """
+    values = checkpoints.read_study()
+    next_save = time.monotonic() + interval
+
+    def save() -> None:
+        nonlocal next_save
+        lay_out()
+        checkpoints.save_study(values)
+        next_save = time.monotonic() + interval
+
+    def pause() -> None:
+        if should_stop():
+            raise _StudyStoppedError
+        if time.monotonic() > next_save:
+            save()
+
+    try:
+        return studied(experiment, values, pause).points
+    except (_StudyStoppedError, FitnessError) as error:
+        # A signal also reaches the programs that a fitness function runs, and then the failure is no fault.
+        if isinstance(error, FitnessError) and not should_stop():
+            raise
+    save()
+    return None
