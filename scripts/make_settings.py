@@ -15,7 +15,8 @@ LIMITS = {
     "an experiment file": f"{source.MOST_FILE_BYTES >> 20} MB",
     "points in a sweep": f"{extent.MOST_POINTS:,}",
     "edges of a named graph": f"{topology.MOST_EDGES:,}",
-    "the memory of all points, at 30 bytes per deme, 16 per edge of a named graph, 200 per entry in a list and 8 one in an "
+    "the memory of all points, at 30 bytes per deme, 16 per edge of a named graph, "
+    "200 per entry in a list and 8 one in an "
     "NK table": f"{extent.MOST_BYTES / 1e9:g} GB",
 }
 

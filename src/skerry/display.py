@@ -32,6 +32,7 @@ class Table:
     """Decimal places shown. CSV keeps them all."""
 
     def cell(self, value: Any) -> str:
+        """A `value` as the table shows it."""
         if value is None:
             return "-"
         if isinstance(value, float | np.floating):
@@ -64,24 +65,30 @@ class Table:
 
 
 def column_table(title: str, columns: Mapping[str, Iterable[Any]]) -> Table:
+    """A table with this `title`, whose `columns` map each header to its values."""
     return Table(title, list(columns), list(zip(*columns.values(), strict=True)))
 
 
 def telling(count: int, most: int = 4) -> list[int]:
-    """Which of so many epochs to show: most changes come early, so they thin out towards the last."""
+    """The indices of at `most` so many out of `count` epochs to show. They are densest early, where most changes."""
     if count <= most:
         return list(range(count))
     return [max(i, round(place) - 1) for i, place in enumerate(np.geomspace(1, count, most).tolist())]
 
 
 def epoch_table(title: str, columns: Mapping[str, NDArray[Any] | None]) -> Table:
-    """Arrays by epoch, in a table that stays readable with thousands of them. A column that is None is left out."""
+    """A table with this `title` of `columns` by epoch, thinned out so that it stays readable with thousands.
+
+    A column that is None is left out.
+    """
     arrays = {name: column for name, column in columns.items() if column is not None}
     shown = telling(len(next(iter(arrays.values()))), MOST_EPOCHS_LISTED)
     return column_table(title, {"epoch": np.add(shown, 1)} | {name: array[shown] for name, array in arrays.items()})
 
 
 def write_csv(stream: Any, rows: Iterable[Sequence[Any]]) -> None:
+    """Write `rows` to a text `stream` as CSV that is safe to open in a spreadsheet."""
+
     def inert(value: Any) -> Any:
         # A spreadsheet would run text that starts like a formula.
         return f"'{value}" if isinstance(value, str) and value.startswith(tuple("=+-@\t\r")) else value
@@ -90,7 +97,7 @@ def write_csv(stream: Any, rows: Iterable[Sequence[Any]]) -> None:
 
 
 def json_values(value: Any) -> Any:
-    """Turn NumPy values into plain ones, and whatever is not finite into None."""
+    """Convert a nested `value` for JSON: NumPy values become plain ones, and what is not finite becomes None."""
     if isinstance(value, Mapping):
         return {key: json_values(item) for key, item in value.items()}
     if isinstance(value, np.ndarray | np.generic):
@@ -101,7 +108,7 @@ def json_values(value: Any) -> Any:
 
 
 def point_title(index: int, settings: Mapping[str, Any], swept: Sequence[str]) -> str:
-    """Name a sweep point by the settings that set it apart."""
+    """Name the sweep point with this `index` by the values that its `settings` have for the `swept` keys."""
     return ", ".join([f"Point {index}", *(f"{key} = {settings[key]}" for key in swept if key in settings)])
 
 

@@ -18,7 +18,7 @@ class InputError(SkerryError, ValueError):
 
 
 class SettingError(InputError):
-    """A setting that cannot be used. The message names the key, the value and the remedy."""
+    """A setting that cannot be used. The message has its `key`, its `value`, and a `complaint` with the remedy."""
 
     def __init__(self, key: str, value: object, complaint: str) -> None:
         super().__init__(key, value, complaint)

@@ -12,7 +12,13 @@ PathLike = str | os.PathLike[str]
 
 
 def check_outputs(paths: Iterable[Path], overwrite: bool, inputs: Iterable[Path] = ()) -> None:
-    """Refuse whatever would stop these files being written, so that it is known before the work is done."""
+    """Refuse whatever would stop some files being written, so that it is known before the work is done.
+
+    Args:
+        paths: The files to be written.
+        overwrite: Whether they may exist already.
+        inputs: Files that must never be replaced.
+    """
     sources = {os.path.realpath(path) for path in inputs}
     for path in paths:
         try:
@@ -37,7 +43,10 @@ def check_outputs(paths: Iterable[Path], overwrite: bool, inputs: Iterable[Path]
 
 
 def write_outputs(contents: Mapping[Path, bytes], overwrite: bool) -> None:
-    """Write the files, and any folders that they need. If one is refused, none is written."""
+    """Write the `contents` of each path, making any folders. If one is refused, none is written.
+
+    A file that exists is refused unless `overwrite` is set.
+    """
     check_outputs(contents, overwrite)
     for path, content in contents.items():
         target = path.resolve()

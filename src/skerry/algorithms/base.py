@@ -28,7 +28,7 @@ class Algorithm(ABC):
     """The algorithm of a `deme` of a `point`."""
 
     state_words = 0
-    """What it keeps in each deme, at `algorithm_state`."""
+    """The number of words that it keeps in each deme, at `algorithm_state`."""
     needs_positive_fitness = False
 
     def __init__(self, point: Point, deme: Deme) -> None:

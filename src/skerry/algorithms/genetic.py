@@ -92,7 +92,7 @@ def _advance(params: GAParams, ctx: Context, deme: DemeState) -> None:
     home = population(ctx, deme)
     # Generations alternate between the deme's own table and the spare one, which saves a copy.
     table, spare = home, ctx.spare
-    is_away = False
+    is_in_spare = False
     while True:
         if deme.stage == UNSCORED:
             new = params.size - params.elites if deme.generation else params.size
@@ -110,12 +110,14 @@ def _advance(params: GAParams, ctx: Context, deme: DemeState) -> None:
             mark_unscored(ctx, deme, home, params.size - params.elites)
         else:
             table, spare = spare, table
-            is_away = not is_away
-    if is_away:
+            is_in_spare = not is_in_spare
+    if is_in_spare:
         copy_table(ctx, table, home, params.size)
 
 
 class Genetic(Algorithm):
+    """The generational GA, with the settings of one `deme` of a `point`."""
+
     def __init__(self, point: Point, deme: Deme) -> None:
         super().__init__(point, deme)
         self._settings = genetic_settings(deme)

@@ -14,9 +14,9 @@ from skerry.jit.streams import happens, threshold, word
 from skerry.jit.structs import Struct, Words, field_names
 
 _WALKING = 6
-"""The purpose of its streams."""
+"""The purpose by which `stream` knows the walk's random numbers."""
 _STEPS_AT_ONCE = 1 << 16
-"""Between two looks at the clock."""
+"""The most steps between two checks of the deadline."""
 
 
 class WalkParams(Struct):

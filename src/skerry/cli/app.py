@@ -36,7 +36,7 @@ COMMANDS = [
 
 
 def _with_guarded_output(command: Callable[..., None]) -> Callable[..., None]:
-    """Keep JSON clean, and never exit 1, which is a verdict. Typer would under `| head`, and on an EOFError."""
+    """Keep JSON output clean, and stop Typer exiting with 1, which means "disagrees", on a broken pipe or EOFError."""
 
     @functools.wraps(command)
     def guarded(**options: Any) -> None:
@@ -89,17 +89,17 @@ def _options(
 
 def main(arguments: list[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")  # Not every locale has the rules of a table.
-    # Every rank meets bad input alike, so rank 0 speaks for all.
-    speaks = True
+        sys.stdout.reconfigure(errors="replace")  # Not every locale can encode a table's lines.
+    # Every rank meets bad input alike, so only rank 0 reports it.
+    reports = True
     try:
-        speaks = launch().rank == 0
-        sys.exit(app(arguments, prog_name="skerry", standalone_mode=speaks))
+        reports = launch().rank == 0
+        sys.exit(app(arguments, prog_name="skerry", standalone_mode=reports))
     except (SkerryError, typer.TyperException) as error:
-        if speaks:
+        if reports:
             print(f"skerry: {error}", file=sys.stderr, flush=True)
         elif not has_peers():
-            time.sleep(3)  # Nothing makes this rank wait for the speaker, and the first to exit ends the job.
+            time.sleep(3)  # The first rank to exit ends the job, so give rank 0 time to print.
         sys.exit(error.exit_code)
     except MemoryError:
         print("skerry: out of memory. Ask for less, or give the job more.", file=sys.stderr)

@@ -19,7 +19,7 @@ def _whole_lines(words: int) -> int:
 
 @dataclass(frozen=True)
 class Layout:
-    """It is the same for all the demes of a point. Lengths and offsets are in words.
+    """Where the parts of a deme lie. All the demes of a point have the same layout. Lengths and offsets are in words.
 
     An individual is its genome and then its score. A deme's state is one run of words, so that saving it is a copy:
     a `DemeState`, the best genome ever evaluated, the algorithm's own state, the population, and the evaluator's cache.
@@ -80,7 +80,7 @@ class Layout:
 
 
 class DemeStates:
-    """The states of some `replicates` of so many `demes` with one `layout`, as Python sees them."""
+    """Python's view of the states of so many `replicates` times so many `demes`, which all have one `layout`."""
 
     def __init__(self, layout: Layout, replicates: int, demes: int) -> None:
         self._layout = layout
@@ -100,7 +100,7 @@ class DemeStates:
         return values
 
     def best(self, replicates: int) -> tuple[NDArray[np.float64], NDArray[np.uint64]]:
-        """Each deme's best score and genome in the first `replicates`, also of a generation that is partly scored."""
+        """Each deme's best score and genome in the first `replicates`, counting a generation that is partly scored."""
         layout = self._layout
         scores = self.field("best_ever", np.float64)[:replicates].copy()
         genomes = self.words[:replicates, :, HEADER_WORDS : HEADER_WORDS + layout.genome_words].copy()

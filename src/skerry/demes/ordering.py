@@ -35,7 +35,7 @@ class Ordering:
 
 @inline
 def top_score(score: Reals, count: int) -> float:
-    """The highest of the first `count` in a row, `score`."""
+    """The highest of the first `count` entries of `score`."""
     top = splat(-np.inf)
     in_full_lanes = count & -LANES
     for i in range(0, in_full_lanes, LANES):
@@ -45,7 +45,7 @@ def top_score(score: Reals, count: int) -> float:
 
 @inline
 def first_with(score: Reals, value: float) -> int:
-    """The first place in a row, `score`, that has this `value`. One must."""
+    """The first index at which `score` has this `value`, which must be present."""
     i = 0
     while top_bits(load(score, i) == value) == 0:
         i += LANES
@@ -54,7 +54,14 @@ def first_with(score: Reals, value: float) -> int:
 
 @inline
 def note_best(ctx: Context, deme: DemeState, table: Words, count: int) -> None:
-    """Update the best so far of a `deme` from the first `count` individuals in a `table` of `ctx`."""
+    """Update a deme's best score and genome so far.
+
+    Args:
+        ctx: It has the table's shape.
+        deme: The deme to update.
+        table: Individuals that have been scored.
+        count: How many there are.
+    """
     score = scores(ctx, table)
     top = top_score(score, count)
     deme.best_since_restart = max(deme.best_since_restart, top)
@@ -65,5 +72,5 @@ def note_best(ctx: Context, deme: DemeState, table: Words, count: int) -> None:
 
 @inline
 def reached_target(ctx: Context, deme: DemeState) -> bool:
-    """Whether a `deme` has ever evaluated a genome that meets the goal in `ctx`."""
+    """Whether the best score of a `deme` has reached `ctx.goal`."""
     return deme.best_ever >= ctx.goal

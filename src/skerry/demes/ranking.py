@@ -33,7 +33,7 @@ WORST = -1
 BY_PLACE = 0
 BY_GENOTYPE = 1
 _PASSES_BY_VALUE = 12
-"""Enough for keys that are spread evenly over a large deme."""
+"""The passes that bisect by value, which suits evenly spread keys. Later passes bisect by bit pattern."""
 
 
 class Ranking(Struct):
@@ -67,7 +67,7 @@ def _ordinal(pattern: int) -> int:
 
 @inline
 def _halfway_in_order(low: float, high: float) -> float:
-    """The real that has as many others between it and each bound. Halving so ends in 64 steps, whatever the keys."""
+    """The real halfway between two others in the order of all floats. Such a bisection ends within 64 steps."""
     return float(from_bit_pattern(_ordinal((_ordinal(bit_pattern(low)) >> 1) + (_ordinal(bit_pattern(high)) >> 1))))
 
 
@@ -135,7 +135,7 @@ def _sort_lowest(ranking: Ranking, table: Words, tied: Indices, count: int, want
 
 
 def _choose(ranking: Ranking, table: Words, count: int, wanted: int, end: int, ties: int) -> None:
-    """Put the `wanted` BEST or WORST individuals in `ctx.chosen`: those beyond the cutoff, and then some at it.
+    """Put the `wanted` BEST or WORST individuals in `ctx.chosen`: all beyond the cutoff, then those tied at it.
 
     If not all at the cutoff are wanted, `ties` says which go first.
     """

@@ -1,4 +1,4 @@
-"""The structs that every kernel of a deme works on, and the ways into them. `layout` says where their parts lie.
+"""The structs that every kernel of a deme works on, and their accessors. `layout` says where their parts lie.
 
 A score is a fitness with its sign chosen so that more is better. NaN marks one that is not known yet.
 """
@@ -20,13 +20,13 @@ IMMIGRATION = 9
 _PURPOSES = 16
 UNTIL_CONVERGED = -1
 _WORK_BETWEEN_CLOCKS = 4096
-"""Words of individuals: some microseconds of breeding, beside which a look at the clock costs little."""
+"""In words of individuals. That is some microseconds of breeding, beside which reading the clock costs little."""
 
 
 class DemeState(Struct):
     stage: int
     key: Word
-    """Of this replicate, deme and epoch."""
+    """The key of the random streams of this replicate, deme and epoch."""
     generation: int
     """Counted within the epoch."""
     quota: int
@@ -39,7 +39,7 @@ class DemeState(Struct):
     converged: bool
     """Whether all genomes were identical at the end of the last epoch."""
     best_place: int
-    """Where the best individual then stood."""
+    """The column of the best individual at the end of the last epoch."""
 
 
 HEADER_WORDS = len(field_names(DemeState))
@@ -83,7 +83,7 @@ class Context(Struct):
 
     deadline: float
     credit: int
-    """The work that may be done before the next look at the clock."""
+    """The work that may be done before the clock is next read."""
 
 
 @inline
@@ -94,44 +94,52 @@ def stream(deme: DemeState, purpose: int) -> Word:
 
 @inline
 def best_genome(deme: DemeState) -> Words:
-    """The best that a `deme` has ever evaluated."""
+    """A pointer to the best genome that a `deme` has ever evaluated."""
     return as_words(deme) + HEADER_WORDS
 
 
 @inline
 def algorithm_state(ctx: Context, deme: DemeState) -> Words:
-    """The words that the algorithm of a `deme` has to itself, by the layout in `ctx`. They start as zeros."""
+    """A pointer to the algorithm's private words in a `deme`, which start as zeros. `ctx` has their offset."""
     return as_words(deme) + ctx.algorithm_offset
 
 
 @inline
 def population(ctx: Context, deme: DemeState) -> Words:
-    """The table of a `deme`, by the layout in `ctx`."""
+    """A pointer to the population table of a `deme`. `ctx` has its offset."""
     return as_words(deme) + ctx.table_offset
 
 
 @inline
 def scores(ctx: Context, table: Words) -> Reals:
-    """The row of scores in a `table`, by the layout in `ctx`."""
+    """A pointer to the row of scores in a population `table`. `ctx` has the table's shape."""
     return as_reals(table + ctx.genome_words * ctx.stride)
 
 
 @inline
 def copy_strided(source: Words, source_step: int, target: Words, target_step: int, count: int) -> None:
-    """Copy `count` words from a `source` to a `target`, where they lie `source_step` and `target_step` apart."""
+    """Copy words that need not be adjacent, such as a column of a table.
+
+    Args:
+        source: The first word to read.
+        source_step: The distance between the words that are read.
+        target: The first word to write.
+        target_step: The distance between the words that are written.
+        count: The number of words.
+    """
     for w in range(count):
         target[w * target_step] = source[w * source_step]
 
 
 @inline
 def copy_individual(ctx: Context, source: Words, target: Words) -> None:
-    """Copy a column, from the `source` in one table of `ctx` to the `target` in the same or another."""
+    """Copy one individual from the column `source` to the column `target`. `ctx` has the tables' shape."""
     copy_strided(source, ctx.stride, target, ctx.stride, ctx.individual_words)
 
 
 @inline
 def copy_table(ctx: Context, source: Words, target: Words, count: int) -> None:
-    """Copy the first `count` individuals from the `source` to the `target`, both tables of `ctx`."""
+    """Copy the first `count` individuals from the table `source` to the table `target`. `ctx` has their shape."""
     stride = ctx.stride
     for w in range(ctx.individual_words):
         for i in range(w * stride, w * stride + count, LANES):
@@ -140,7 +148,7 @@ def copy_table(ctx: Context, source: Words, target: Words, count: int) -> None:
 
 @inline
 def identical(ctx: Context, table: Words, count: int) -> bool:
-    """Whether the first `count` individuals in a `table` of `ctx` all have the same genome."""
+    """Whether the first `count` individuals in a `table` all have the same genome. `ctx` has the table's shape."""
     for w in range(ctx.genome_words):
         row = table + w * ctx.stride
         differences = splat(0)
@@ -153,7 +161,10 @@ def identical(ctx: Context, table: Words, count: int) -> bool:
 
 @inline
 def out_of_time(ctx: Context, work: int) -> bool:
-    """Account for some `work`, in words of individuals, and now and then look at the deadline in `ctx`."""
+    """Whether the deadline in `ctx` has passed. The clock is read only once enough `work` has added up.
+
+    Work is counted in words of individuals.
+    """
     ctx.credit -= work
     if ctx.credit > 0:
         return False

@@ -80,13 +80,19 @@ def _find(cache: Cache, deme: DemeState, side: int, genome: Words) -> int:
 
 @inline
 def cached_score(cache: Cache, deme: DemeState, slot: int) -> Reals:
-    """Where the young table in the `cache` of a `deme` keeps the score of a `slot`."""
+    """A pointer to the score in a `slot` of the young table. `cache` says where that lies in the `deme`."""
     return as_reals(_entry(cache, deme, _header(cache, deme).young, slot) + cache.genome_words)
 
 
 @routine
 def slot_for(cache: Cache, deme: DemeState, genome: Words) -> int:
-    """The slot of a `genome` in the young table of a `deme`'s `cache`. A new one has the old table's score, or NaN."""
+    """Find or add a genome in the young table, and give its slot. A new entry has the old table's score, or NaN.
+
+    Args:
+        cache: Where the tables lie.
+        deme: The deme that owns them.
+        genome: A column of a population table.
+    """
     words = cache.genome_words
     header = _header(cache, deme)
     slot = _find(cache, deme, header.young, genome)
@@ -102,7 +108,14 @@ def slot_for(cache: Cache, deme: DemeState, genome: Words) -> int:
 
 @routine
 def evict_if_full(cache: Cache, deme: DemeState, entries: int, limit: int) -> None:
-    """Change the tables of a `deme`'s `cache` if so many more `entries` would take the young one past the `limit`."""
+    """Empty the old table and swap the two, if the young one would otherwise grow too full.
+
+    Args:
+        cache: Where the tables lie.
+        deme: The deme that owns them.
+        entries: How many are about to be added.
+        limit: The most that the young table may hold.
+    """
     header = _header(cache, deme)
     if header.count + entries > limit:
         header.young = 1 - header.young
@@ -112,7 +125,13 @@ def evict_if_full(cache: Cache, deme: DemeState, entries: int, limit: int) -> No
 
 
 def remember(cache: Cache, deme: DemeState, table: Words) -> None:
-    """Make room in a `deme`'s `cache` for a generation, and enter its parents' `table`: elites and immigrants too."""
+    """Before a generation, enter all its parents in the cache, including elites and immigrants.
+
+    Args:
+        cache: Where the cache's tables lie.
+        deme: The deme that owns them.
+        table: Its population.
+    """
     evict_if_full(cache, deme, 2 * deme.pool, cache.slots // 2)
     score = as_reals(table + cache.genome_words * cache.stride)
     for i in range(deme.pool):

@@ -26,17 +26,17 @@ class Request(NamedTuple):
 
 
 class Evaluator:
-    """That of a built-in problem, whose kernel needs nothing of Python and cannot fail."""
+    """The evaluator of a built-in problem, whose kernel needs nothing of Python and cannot fail."""
 
     def request(self, deadline: float) -> Request | None:
-        """What the kernels wait for, if anything, to be evaluated until the `deadline`."""
+        """The genomes that wait for Python, if any, as a request to evaluate them until the `deadline`."""
         return None
 
     def check(self) -> None:
         """Raise if the kernels have met a fitness that cannot be used."""
 
     def failure(self, error: BaseException) -> Failure:
-        """What to report of an `error` from the kernels or from `check`. One that is no user's is raised again."""
+        """The failure to report for an `error` from the kernels or `check`. A fault of skerry's own is raised again."""
         if not isinstance(error, FitnessError | KeyboardInterrupt):
             raise error
         return error
@@ -46,7 +46,7 @@ class Evaluator:
 
 
 class FunctionEvaluator(Evaluator):
-    """That of a user's `function`, whose kernels share `pending` with Python."""
+    """The evaluator of a user's `function`. Genomes and fitness pass between kernels and Python in `pending`."""
 
     def __init__(self, function: UserFunction, pending: Pending) -> None:
         self._function = function

@@ -35,13 +35,13 @@ class Pending(Struct):
     places: Indices
     """Where each came from in the table."""
     keys: Words
-    """Of a stream for each, for a function that takes `rng`."""
+    """The key of a random stream for each genome, for a function that takes `rng`."""
     fitness: Reals
     slots: Indices
     """Where the cache will keep each."""
     is_slot_pending: Bytes
     fault: int
-    """The first whose fitness cannot be used, or -1."""
+    """The index of the first genome whose fitness cannot be used, or -1."""
 
 
 @inline
@@ -62,7 +62,7 @@ def _collect(pending: Pending, deme: DemeState, table: Words, score: Reals, size
     limit = pending.limit
     is_cached = present(pending.cache)
     if is_cached:
-        # `remember` keeps it emptier than this, but a deme may be restarted again and again without breeding.
+        # Usually `remember` has evicted already, but it is not called for a deme that restarts without breeding.
         evict_if_full(pending.cache, deme, size, 3 * pending.cache.slots // 4)
     count = 0
     for i in range(size):

@@ -12,20 +12,27 @@ from skerry.jit.structs import Words
 
 @inline
 def may_pause(ctx: Context) -> bool:
-    """Whether `evaluate` may return before it is done, as it may for a user's function. `ctx` has the evaluator."""
+    """Whether the evaluator in `ctx` may leave `evaluate` unfinished, as that of a user's function may."""
     return bool(present(ctx.score_pending))
 
 
 @inline
 def begin_generation(ctx: Context, deme: DemeState, table: Words) -> None:
-    """Let the cache in `ctx`, if there is one, learn the population of a `deme`, which is in this `table`."""
+    """Enter the population `table` of a `deme` in its fitness cache, if the evaluator in `ctx` has one."""
     if present(ctx.remember):
         call(ctx.remember, deme, table)
 
 
 @inline
 def mark_unscored(ctx: Context, deme: DemeState, table: Words, count: int) -> None:
-    """Note that the first `count` individuals in a `table` of `ctx` are new, so that the `deme` must `evaluate`."""
+    """Mark new individuals as waiting for `evaluate`.
+
+    Args:
+        ctx: It has the table's shape.
+        deme: It becomes UNSCORED.
+        table: Where the individuals are.
+        count: How many are new, from the first on.
+    """
     deme.stage = UNSCORED
     score = scores(ctx, table)
     for i in range(count):

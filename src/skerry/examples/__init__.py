@@ -20,7 +20,7 @@ def catalogue() -> str:
 
 
 def example_files(example: str, output: Path) -> dict[Path, str]:
-    """The experiment file and, beside it, the fitness function that it names, if any."""
+    """The text of each file of an `example`, by path: the experiment at `output`, and any function beside it."""
     if (name := example.strip().lower()) not in EXAMPLES:
         raise InputError(f'there is no example "{example}". The examples are:\n{catalogue()}')
     text = _text(f"{name}.toml")
@@ -32,14 +32,20 @@ def example_files(example: str, output: Path) -> dict[Path, str]:
 
 
 def init(example: str = "paper", output: PathLike | None = None, *, overwrite: bool = False) -> str:
-    """The text of an example experiment, which is also written to `output` if that is given."""
+    """Give the text of a commented example experiment, and write it to a file if asked.
+
+    Args:
+        example: Its name: paper, sweep, walk, agents, search or function.
+        output: Where to write it. A fitness function that it needs is written beside it.
+        overwrite: Whether to replace an experiment file that exists.
+    """
     contents = example_files(example, Path(output or ""))
     text = next(iter(contents.values()))
     if output is None:
         # With no file beside it, the experiment runs on the installed copy of the function.
         return text.replace(f'function = "{_FUNCTION_FILE}:', f'function = "{__name__}.{Path(_FUNCTION_FILE).stem}:')
     for path in list(contents)[1:]:
-        # Leave to replace the experiment is not leave to replace somebody's code.
+        # `overwrite` applies to the experiment file only, never to a user's own code.
         if path.is_file() and path.read_bytes() != contents.pop(path).encode():
             raise InputError(f"{path} exists, and is not the example's. Move it, or write to another folder.")
     write_outputs({path: content.encode() for path, content in contents.items()}, overwrite)

@@ -14,7 +14,7 @@ ALGORITHM_SETTINGS: dict[str, type[AlgorithmSettings]] = {each.name: each for ea
 LATER_SETTINGS: dict[str, Any] = {}
 """The settings since 0.1.0 that can change a result, each with the value at which it does not.
 
-An algorithm's own need no entry here: the default of its field is that value.
+A setting of one algorithm needs no entry here: the default of its field is that value.
 """
 
 

@@ -14,7 +14,7 @@ MOST_STATES = 2_000_000
 """No exact chain is attempted, and no populations are recorded for one, beyond this many states."""
 
 
-# What the theory has been taught. It covers nothing else, whatever the engine learns.
+# The operators that the theory models. Any operator that is added to the engine is not covered until it is listed.
 _KNOWN = {
     "ga.kind": ("genetic", "walk"),
     "ga.selection": ("tournament", "tournament-with-replacement", "proportional", "rank"),
@@ -44,6 +44,7 @@ def _unknown_operator(point: Point) -> str | None:
 
 
 def cut_short(point: Point) -> str | None:
+    """Why the models do not apply to a `point` that may stop or restart early, or that has callbacks."""
     rules = {
         "problem.target": point.target,
         "stop.evaluations": point.budget,
@@ -59,7 +60,7 @@ def cut_short(point: Point) -> str | None:
 
 
 def ruin_objection(point: Point) -> str | None:
-    """Why Cantú-Paz's gambler's-ruin chains do not apply."""
+    """Why Cantú-Paz's gambler's-ruin chains do not apply to a `point`."""
     migration = point.migration
     demes = point.designs
     genetic = _genetic(point)
@@ -93,7 +94,7 @@ def ruin_objection(point: Point) -> str | None:
     return cut_short(point) or unknown
 
 
-def log10_states(point: Point) -> float:
+def _log10_states(point: Point) -> float:
     """The size of the exact chain, which has a state for each combination of the demes' populations."""
     genotypes = 2 ** min(point.problem.bits, 32)
     sizes, counts = np.unique(point.sizes, return_counts=True)
@@ -102,7 +103,10 @@ def log10_states(point: Point) -> float:
 
 
 def exact_objection(point: Point, *, any_size: bool = False) -> str | None:
-    """Why the exact chain of Schaefer, Byrski and Smolka does not apply."""
+    """Why the exact chain of Schaefer, Byrski and Smolka does not apply to a `point`.
+
+    With `any_size`, the limit on the number of states is ignored.
+    """
     demes = point.designs
     genetic = _genetic(point)
     if unknown := _unknown_operator(point):
@@ -121,10 +125,11 @@ def exact_objection(point: Point, *, any_size: bool = False) -> str | None:
         return "overfull knapsacks are repaired, and the exact chain assumes that evaluation changes no genome"
     if point.problem.values is None:
         return f"the exact chain needs a table of all fitness values: at most {TABULATED_BITS} bits, and no noise"
-    if not any_size and (digits := log10_states(point)) > math.log10(MOST_STATES):
+    if not any_size and (digits := _log10_states(point)) > math.log10(MOST_STATES):
         return f"the exact chain would have about 10^{digits:.1f} states, and the limit is {MOST_STATES:,}"
     return cut_short(point)
 
 
 def is_modelled(point: Point) -> bool:
+    """Whether either model covers a `point`."""
     return ruin_objection(point) is None or exact_objection(point) is None

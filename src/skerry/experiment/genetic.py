@@ -47,6 +47,6 @@ class GeneticSettings(AlgorithmSettings):
 
 
 def genetic_settings(deme: Deme) -> GeneticSettings:
-    """Those of a `deme` that is known to run the GA."""
+    """The GA settings of a `deme` that is known to run the GA."""
     assert isinstance(deme.algorithm, GeneticSettings)
     return deme.algorithm

@@ -20,7 +20,7 @@ EXPECTED = (
 
 
 def _is_genome(value: Any) -> bool:
-    """A genome that was typed without quotes is a number, but no probability is above 1."""
+    """Whether a value is a genome. One typed without quotes is an integer, told from a probability by being above 1."""
     text = str(value) if isinstance(value, int) and value > 1 else value
     return isinstance(text, str) and set("".join(text.split())) <= {"0", "1"}
 
@@ -44,7 +44,10 @@ def _one_deme(value: Any) -> dict[str, Any]:
 
 
 def normalise(value: Any) -> dict[str, Any] | list[dict[str, Any]]:
-    """A table, or a list of them with one for each deme. A list of genomes alone is meant for every deme."""
+    """Turn any accepted `value` of `demes.initial` into a table, or into a list with a table for each deme.
+
+    A list that holds only genomes is meant for every deme.
+    """
 
     def is_genome(item: Any) -> bool:
         return _is_genome(item) or (isinstance(item, list) and bool(item) and all(map(_is_number, item)))
@@ -55,6 +58,7 @@ def normalise(value: Any) -> dict[str, Any] | list[dict[str, Any]]:
 
 
 def initial_of(table: dict[str, Any]) -> Initial:
+    """The `Initial` for one `table` that `normalise` gave."""
     weights = table.get("distribution")
     total = math.fsum(weights or ())
     distribution = tuple(weight / total for weight in weights) if weights and total else None
@@ -62,6 +66,7 @@ def initial_of(table: dict[str, Any]) -> Initial:
 
 
 def check_initial(table: dict[str, Any], bits: int, size: int) -> None:
+    """Refuse a `table` of `demes.initial` that does not suit genomes of so many `bits` in a deme of this `size`."""
     genomes = table.get("genomes", [])
     weights = table.get("distribution")
     for genome in genomes:

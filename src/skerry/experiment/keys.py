@@ -105,10 +105,11 @@ EXCLUSIVE = (("migration.migrants", "migration.rate"), ("migration.topology", "m
 
 
 def unknown_key(key: str, value: Any) -> SettingError:
+    """The error for a `key` that is no setting, quoting its `value` and suggesting what was meant."""
     if members := [known for known in KEYS if known.startswith(f"{key}.")]:
         return SettingError(key, value, f"that is a section. Its settings are {', '.join(members)}.")
     last = key.rpartition(".")[2]
-    # The right name in the wrong section is the commonest slip, and is far away as spelling goes.
+    # The commonest slip is the right name in the wrong section, which a search by spelling would miss.
     namesakes = [known for known in KEYS if known.rpartition(".")[2] == last]
     hint = suggestion(key, namesakes) or (f" Did you mean {namesakes[0]}?" if namesakes else suggestion(key, KEYS))
     return SettingError(key, value, "no such setting." + (hint or " `skerry init` writes a file that shows them."))
@@ -123,7 +124,7 @@ def _hint(key: str, text: str) -> str:
 
 
 def checked(key: str, value: Any) -> Any:
-    """The value as the setting takes it, or an error that says what it takes."""
+    """Convert a `value` to what the setting `key` takes, or raise an error that says what it takes."""
     if key not in KEYS:
         raise unknown_key(key, value)
     kind = KEYS[key].kind

@@ -46,7 +46,7 @@ class ProblemInfo:
 
     kind: str
     bits: int
-    """That a genome takes."""
+    """The length of a genome."""
     goal: Goal
     fingerprint: str
     """Keys the random streams: a digest of the problem itself, whatever its file's name, layout or way of calling."""
@@ -62,12 +62,12 @@ class ProblemInfo:
     encoding: str = "bits"
 
     def to_json(self) -> dict[str, Any]:
-        """As results files have it, which name an encoding only if it is not bits."""
+        """The form that results files store. It leaves out the encoding if that is bits."""
         return {name: value for name, value in asdict(self).items() if (name, value) != ("encoding", "bits")}
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> ProblemInfo:
-        """From what `to_json` has `stored`."""
+        """Rebuild one from the `stored` result of `to_json`."""
         blocks = stored["blocks"]
         values = stored["values"]
         return cls(**{**stored, "blocks": blocks and Blocks(**blocks), "values": values and tuple(values)})
@@ -92,9 +92,9 @@ class AlgorithmSettings:
     """
 
     name: ClassVar[str]
-    """As `ga.kind` has it."""
+    """Its value of `ga.kind`."""
     title: ClassVar[str]
-    """As a summary has it."""
+    """What a summary calls it."""
     encodings: ClassVar[tuple[str, ...]] = ("bits",)
     makes_evaluations: ClassVar[bool] = True
     defaults: ClassVar[Mapping[str, Any]] = MappingProxyType({})
@@ -169,7 +169,7 @@ class Point:
     steered: tuple[str, ...] = ()
     """The decisions that Python functions take over: migration_probability, edge_probability or stop."""
     optional_columns: frozenset[str] | None = None
-    """If a results file has the point already: those of the optional columns that it has there."""
+    """For a point that was read from a results file: the optional columns that the file has."""
 
     @property
     def kind(self) -> str:

@@ -80,7 +80,7 @@ def _population(settings: Mapping[str, Any]) -> int:
 
 
 def _within(budget: int, given: Mapping[str, Any], defaults: Mapping[str, Any]) -> dict[str, Any]:
-    """A budget is judged between epochs, so a small one gets short epochs, and a population that it can evolve."""
+    """Defaults for a small budget: short epochs, since it is checked between them, and demes that it can evolve."""
     size = defaults["demes.size"]
     if not any(key.startswith(_SIZE_DEPENDENT) for key in given):
         affordable = math.isqrt(budget) * 4 // 5 // given.get("demes.count", defaults["demes.count"])
@@ -91,7 +91,7 @@ def _within(budget: int, given: Mapping[str, Any], defaults: Mapping[str, Any]) 
 
 
 def defaults_of(preset: str, given: Mapping[str, Any]) -> dict[str, Any]:
-    """The preset's defaults for an experiment in which the user chose `given`."""
+    """The defaults of a `preset`, adapted to the settings that the user has `given`."""
     defaults = dict(PRESETS[preset])
     budget = given.get("stop.evaluations")
     if preset != "search":
@@ -102,7 +102,7 @@ def defaults_of(preset: str, given: Mapping[str, Any]) -> dict[str, Any]:
     generations = min((each for each in _listed(chosen["ga.generations"]) if each != "converge"), default=100)
     defaults["ga.restart"] = restart = -(-_PATIENCE // generations)
     if budget:
-        # The cap on epochs is not to end the run first, unless a cache answers nearly everything.
+        # Allow enough epochs for the budget to end the run, even if a cache answers 3 evaluations in 4.
         defaults["epochs"] = min(10**9, max(defaults["epochs"], 4 * budget // (generations * _population(chosen))))
     elif "epochs" not in given and "problem.target" not in given:
         defaults["stop.stagnation"] = restart * (3 if "problem.function" in given else 10)

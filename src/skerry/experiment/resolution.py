@@ -126,7 +126,7 @@ def _per_bit(rate: Any, bits: int) -> Any:
 
 
 def resolved(given: Mapping[str, Any], problem: ProblemInfo) -> dict[str, Any]:
-    """All the settings of a point, of which `given` has the seed and whatever the user chose."""
+    """All the settings of a point with this `problem`. `given` has the seed and whatever the user chose."""
     # Reading a results file needs neither pydantic nor today's defaults.
     from skerry.experiment.keys import KEYS, layered
     from skerry.experiment.presets import defaults_of

@@ -49,7 +49,7 @@ class RawSettings:
             yield layered(self.base, _joined(item for step in steps for item in step.items()))
 
     def overridden(self, overrides: Overrides) -> "RawSettings":
-        """An override holds at every point, so it takes its key out of the sweep."""
+        """These settings with `overrides` on top. An override holds at every point, so its key leaves the sweep."""
         given = parse_overrides(overrides)
         base, sweep = _split(given)
         fixed = base | {key: None for axis in sweep for step in axis for key in step}
@@ -91,7 +91,7 @@ def _checked(settings: Mapping[str, Any]) -> Settings:
 
 
 def _split(flat: Settings) -> tuple[Settings, list[tuple[Settings, ...]]]:
-    """Part the plain settings from the axes of the sweep, and check every value."""
+    """Separate the fixed settings from the axes of the sweep, and check every value."""
     sweep = []
     for key, steps in flat.items():
         if key.startswith("sweep."):
@@ -137,7 +137,7 @@ def _override(text: str) -> tuple[str, Any]:
 
 
 def parse_overrides(overrides: Overrides) -> Settings:
-    """Overrides as flat dotted keys. As text, each is KEY=VALUE, with the value in TOML or a bare word."""
+    """Turn `overrides` into flat dotted keys. As text, each is KEY=VALUE, with the value in TOML or a bare word."""
     if isinstance(overrides, Mapping):
         return _joined(_flattened(overrides))
     texts = [overrides] if isinstance(overrides, str) else overrides or ()
@@ -145,7 +145,7 @@ def parse_overrides(overrides: Overrides) -> Settings:
 
 
 def storable(value: Any) -> Any:
-    """A value as TOML and JSON can hold it. An object that only Python can give is named instead."""
+    """A `value` as TOML and JSON can hold it. An object such as a function is replaced by its name."""
     value = plain(value)
     if isinstance(value, Mapping):
         return {str(key): storable(item) for key, item in value.items() if item is not None}
@@ -159,7 +159,7 @@ def storable(value: Any) -> Any:
 
 
 def to_toml(settings: Mapping[str, Any]) -> str:
-    """An experiment file that has these flat settings."""
+    """The text of an experiment file that has these flat `settings`."""
     tables: Settings = {}
     for key, value in storable(settings).items():
         section, _, name = key.partition(".")
@@ -190,7 +190,7 @@ def _read(path: Path) -> tuple[str, Settings]:
 
 
 def read_settings(source: str | os.PathLike[str] | Mapping[str, Any]) -> RawSettings:
-    """Read an experiment file, or a mapping with the same keys, nested or dotted."""
+    """Read a `source`: an experiment file, or a mapping with the same keys, nested or dotted."""
     if isinstance(source, Mapping):
         text = None
         table = source

@@ -78,14 +78,14 @@ TOPOLOGIES: dict[str, Callable[[int], Edges]] = {
 
 
 def most_edges(name: str, count: int) -> int:
-    """A bound on a named graph's edges, without building it."""
+    """An upper bound on the edges of the topology `name` with `count` demes, found without building it."""
     degrees = {"none": 0, "ring": 1, "hypercube": count.bit_length() - 1, "complete": count - 1}
     return count * degrees.get(name, 4)
 
 
 @lru_cache(maxsize=16)
 def named_edges(name: str, count: int) -> Edges:
-    """The edges of a named graph, sorted, with no self-loop and none twice."""
+    """The edges of the topology `name` with `count` demes: sorted, with no self-loop and none twice."""
     edges = TOPOLOGIES[name if count > 1 else "none"](count)
     codes = np.sort((edges[:, 0] * count + edges[:, 1])[edges[:, 0] != edges[:, 1]])
     edges = np.column_stack(np.divmod(codes[np.diff(codes, prepend=-1) > 0], count))
@@ -94,6 +94,7 @@ def named_edges(name: str, count: int) -> Edges:
 
 
 def check_edges(edges: list[tuple[int, int]], count: int) -> None:
+    """Refuse `edges` that have a self-loop, a repeat, or an end that is not one of the `count` demes."""
     seen = set()
     for edge in map(tuple, edges):
         complaint = None
@@ -111,7 +112,7 @@ def check_edges(edges: list[tuple[int, int]], count: int) -> None:
 
 
 def graph_settings(graph: Any) -> dict[str, Any]:
-    """A networkx graph as settings. An undirected edge goes both ways.
+    """The settings that describe a networkx `graph`. An undirected edge goes both ways.
 
     Nodes 0..n-1 keep their numbers; any others are numbered in the graph's own order.
     """

@@ -44,13 +44,14 @@ class Key:
 
 
 def plain(value: Any) -> Any:
-    """NumPy values, tuples and ranges as the lists and numbers that a file would give."""
+    """A `value` with NumPy values, tuples and ranges turned into the lists and numbers that a file would give."""
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
     return [plain(item) for item in value] if isinstance(value, list | tuple | range) else value
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:
+    """A sentence that suggests the `known` word nearest to a misspelt `word`, or "" if none is near."""
     nearest = difflib.get_close_matches(word, list(known), n=1)
     return f" Did you mean {nearest[0]}?" if nearest else ""
 
@@ -79,11 +80,13 @@ def _word(value: Any) -> Any:
 
 
 def integer(least: int, most: int) -> Kind:
+    """The kind of a setting that takes an integer from `least` to `most`, inclusive."""
     annotation = Annotated[int, Field(ge=least, le=most), BeforeValidator(_number)]
     return Kind(annotation, f"an integer from {least:,} to {most:,}")
 
 
 def choice(*words: str) -> Kind:
+    """The kind of a setting that takes one of these `words`, in any case and with spaces or underscores for hyphens."""
     quoted = ", ".join(f'"{word}"' for word in words)
     annotation = Annotated[Literal[words], BeforeValidator(_word)]  # type: ignore[valid-type]
     return Kind(annotation, f"one of {quoted}" if len(words) > 1 else quoted, words)
@@ -101,6 +104,7 @@ def name_in(table: Collection[str]) -> Kind:
 
 
 def list_of(kind: Kind, expected: str) -> Kind:
+    """The kind of a setting that takes a list of another `kind`. Messages describe it as `expected`."""
     return Kind(list[kind.annotation], expected)  # type: ignore[name-defined]
 
 

@@ -39,7 +39,7 @@ STATE_VERSION = "1" + "-checked" * CHECKED
 SLICE_SECONDS = 0.05
 """How long the kernels work before the caller has a turn."""
 _REDUCTION_SECONDS = 0.005
-"""Uniform epochs go about so long between two reductions, which take some 10 microseconds each."""
+"""The time to aim for between two reductions, where epochs may skip theirs. One takes some 10 microseconds."""
 _STOP_REASON, _EPOCHS_RUN = map(field_names(ReplicateState).index, ("stop_reason", "epochs_run"))
 
 
@@ -71,13 +71,13 @@ _NO_VOTES = Votes()
 
 
 class Archipelago:
-    """Made once for a point, and used for batch after batch.
+    """The demes of one point that this rank hosts. It is made once, and used for batch after batch.
 
     Args:
         point: What is run.
         problem: Its problem.
         replicates: The most in a batch.
-        window: The epochs that the log has room for.
+        window: The epochs that the log holds.
         group: The ranks that share the demes, if there are several.
         callbacks: Functions that take the master agent's decisions.
         in_python: Whether even a jitted user's function is left to the caller, who may share the work out.
@@ -115,7 +115,7 @@ class Archipelago:
         self._close_epoch = kernel(steps.close_epoch)
         self._check_termination = kernel(check_termination)
         # Where all epochs take the same work and none can fail or end a replicate, the totals decide nothing.
-        self._is_uniform = not (
+        self._may_skip_reductions = not (
             problem.is_expensive
             or point.may_end_early
             or point.restart
@@ -187,7 +187,7 @@ class Archipelago:
         self.is_log_due = False
         self.votes = _NO_VOTES
         self._evaluator.reset()
-        # The first epoch counts as slow, since it may be only the sampling or what a checkpoint left.
+        # The first epoch may be only the sampling or the rest of a saved one, so its speed must not lengthen the gap.
         self._unreduced_epochs = self._next_reduction = 0
         self._reduced_at = -math.inf
         if saved:
@@ -239,7 +239,8 @@ class Archipelago:
     def _reduce(self, is_done: bool) -> Generator[Event, None, tuple[bool, Votes]]:
         """Sum the totals over the group. Gives whether all its members are done, and what any has voted for.
 
-        Uniform epochs may be shorter than a reduction, so the group agrees to go through some without one.
+        An epoch may be shorter than a reduction. Where the totals decide nothing, the group therefore skips the
+        reductions of some epochs: twice as many each time, or half as many if the last stretch was slow.
         """
         votes = [not is_done, time.monotonic() > self._reduced_at + _REDUCTION_SECONDS, *self.votes]
         if self._group.size > 1:
@@ -247,7 +248,7 @@ class Archipelago:
             yield from self._wait()
             votes = self.exchange.collect_totals(len(votes))
         is_unfinished, was_slow, *agreed = votes
-        if self._is_uniform and not is_unfinished:
+        if self._may_skip_reductions and not is_unfinished:
             self._unreduced_epochs = self._unreduced_epochs // 2 if was_slow else 2 * self._unreduced_epochs + 1
             self._next_reduction = self.epoch + 1 + self._unreduced_epochs
             self._reduced_at = time.monotonic()

@@ -11,7 +11,7 @@ from skerry.jit.structs import Bytes, Counts, Reals, Struct, Word, Words, field_
 STOP_REASONS = ("running", "epochs", "converged", "target", "evaluations", "stagnation", "function")
 RUNNING, EPOCHS, CONVERGED, TARGET, EVALUATIONS, STAGNATION, FUNCTION = range(len(STOP_REASONS))
 _PREFETCHED_WORDS = 256
-"""All of a small deme. In a larger one the processor's own prefetching takes over."""
+"""Enough for all of a small deme. In a larger one the processor's own prefetching takes over."""
 
 
 class ReplicateState(Struct):
@@ -118,14 +118,20 @@ class Batch(Struct):
 
 @inline
 def deme_at(batch: Batch, replicate: int, place: int) -> DemeState:
-    """The deme at this `place` among those that a `batch` hosts, in one `replicate`."""
+    """The state of one deme. `replicate` is counted within the `batch`, and `place` among the hosted demes."""
     state: DemeState = as_deme(batch.deme_states + (replicate * batch.demes + place) * batch.state_words)
     return state
 
 
 @inline
 def visit_deme(batch: Batch, replicate: int, place: int) -> DemeState:
-    """As `deme_at`, with a `batch`, `replicate` and `place`, for a loop that works on every deme's whole table."""
+    """Give `deme_at(batch, replicate, place)`, and prefetch the next deme, for loops that read every deme's table.
+
+    Args:
+        batch: The batch that hosts the deme.
+        replicate: Counted within the batch.
+        place: Counted among the hosted demes.
+    """
     state = deme_at(batch, replicate, place)
     # A small deme is done before the processor would fetch the next by itself.
     for i in range(batch.state_words, batch.state_words + min(batch.state_words, _PREFETCHED_WORDS), 8):
@@ -149,7 +155,14 @@ def totals_at(batch: Batch, replicate: int) -> EpochTotals:
 
 @inline
 def packet_at(batch: Batch, source: int, place: int, replicate: int) -> Words:
-    """In a `batch`, the packet of one `replicate` from the deme at this `place` among those of a `source`."""
+    """Where one deme's packet of emigrants lies.
+
+    Args:
+        batch: The batch whose buffers hold it.
+        source: The rank that it came from, as `MigrantBuffers` numbers them.
+        place: The sender, counted among that source's senders.
+        replicate: Counted within the batch.
+    """
     buffers = batch.buffers
     return buffers.packets + (
         buffers.starts[source] + (place * batch.replicates + replicate) * buffers.packet_words[source]
@@ -158,5 +171,11 @@ def packet_at(batch: Batch, source: int, place: int, replicate: int) -> Words:
 
 @inline
 def epoch_key(batch: Batch, replicate: int, agent: int) -> Word:
-    """The key of this epoch's streams for an `agent` in a `replicate` of a `batch`: 0 is the master, d + 1 deme d."""
+    """The key from which one agent's random streams derive in the current epoch.
+
+    Args:
+        batch: It has the root key and the epoch.
+        replicate: Counted within the batch.
+        agent: 0 for the master agent, and d + 1 for deme d.
+    """
     return word(word(word(batch.root_key, batch.first_replicate + replicate), agent), batch.epoch)

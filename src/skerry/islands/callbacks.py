@@ -32,7 +32,14 @@ class IslandStatistics:
 
     @classmethod
     def joined(cls, replicate: int, epoch: int, edges: NDArray[np.int64], reports: Sequence[Arrays]) -> Self:
-        """Those of a `replicate` after an `epoch` on a graph of these `edges`, from each rank's `reports` in order."""
+        """Join the statistics of a group's ranks.
+
+        Args:
+            replicate: The replicate that they describe.
+            epoch: The epoch that has just ended.
+            edges: The migration graph.
+            reports: Each rank's `REPORTED` columns, in the order of the ranks.
+        """
         arrays = {name: np.concatenate([report[name] for report in reports]) for name in REPORTED}
         # Arithmetic on narrower integers would wrap round.
         arrays |= {name: arrays[name].astype(np.int64) for name in ("generations", "converged")}

@@ -25,7 +25,7 @@ from skerry.jit.streams import happens, word
 
 @inline
 def decide_epoch(batch: Batch, replicate: int) -> ReplicateState:
-    """Decide how the new epoch of a `replicate` of a `batch` begins."""
+    """Decide whether a `replicate` of the `batch` begins this epoch with a restart, a migration or neither."""
     state = replicate_at(batch, replicate)
     key = epoch_key(batch, replicate, 0)
     running = state.stop_reason == RUNNING

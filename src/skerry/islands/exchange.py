@@ -18,9 +18,13 @@ _MOST_VOTES = 8
 
 
 class Exchange:
-    """For the demes of a `point` that one member of a `group` hosts.
+    """One rank's buffers for migrants and totals, and their transfer within its group.
 
-    It has room for so many `replicates`, whose individuals take `individual_words` each.
+    Args:
+        point: What is run.
+        group: The ranks that share its demes.
+        individual_words: The length of an individual.
+        replicates: The most in a batch.
     """
 
     def __init__(self, point: Point, group: RankGroup, individual_words: int, replicates: int) -> None:
@@ -100,11 +104,11 @@ class Exchange:
         self._transfer = self._group.allreduce(self._sums[: _MOST_VOTES + replicates * TOTALS_WORDS], best_scores)
 
     def collect_totals(self, votes: int) -> list[bool]:
-        """For each of so many `votes`, whether any member cast it. The totals are now the group's."""
+        """Give, for each of the first so many `votes`, whether any member cast it. `totals` now holds the sums."""
         return [count > 0 for count in self._sums[:votes].tolist()]
 
     def post_barrier(self) -> None:
-        """It has arrived once every member has posted it."""
+        """Enter a barrier. `has_arrived` is true once every member has entered it."""
         self._transfer = self._group.barrier()
 
 

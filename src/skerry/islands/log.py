@@ -15,7 +15,7 @@ from skerry.records.layout import Arrays, columns, extents
 
 
 class Log:
-    """The per-epoch columns of a `point`, for the replicates and demes of a `batch`, with room for `window` epochs."""
+    """The per-epoch columns of a `point`, for the replicates and demes of a `batch`, over `window` epochs."""
 
     def __init__(self, point: Point, batch: Batch, window: int) -> None:
         lengths = extents(point, batch.replicates, window) | {"deme": batch.demes}
@@ -23,7 +23,7 @@ class Log:
         self.arrays: Arrays = {name: zeros(column.shape(lengths), column.dtype) for name, column in per_epoch.items()}
         self.window = window
         self.first_epoch = 1
-        """The one in row 0."""
+        """The epoch in row 0."""
         self.start_columns: list[str] = []
         """Those that are written at the start of an epoch, and so belong in a checkpoint."""
         self._at_start: list[Callable[[int, int], None]] = []

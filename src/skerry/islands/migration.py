@@ -1,4 +1,4 @@
-"""Who leaves a deme, and who makes room for those who arrive."""
+"""Choosing emigrants, and the residents that immigrants replace."""
 
 from typing import get_args
 
@@ -18,13 +18,20 @@ _REPLACE_RANDOM, _COMMON = map(get_args(Immigration).index, ("replace-random", "
 
 @inline
 def all_alike(ctx: Context, deme: DemeState) -> bool:
-    """Whether there is nothing to choose between the residents of a `deme`, given the evaluator in `ctx`."""
+    """Whether the residents of a `deme` are interchangeable: they are identical, and `ctx` says there is no noise."""
     return deme.converged != 0 and ctx.noisy == 0
 
 
 @inline
 def emigrate(batch: Batch, replicate: int, place: int, deme: DemeState) -> int:
-    """Write the packet of a `deme`, at this `place` in a `replicate` of a `batch`. Gives the individuals in it."""
+    """Choose a deme's emigrants and write them into its packet. Gives the number of individuals in that.
+
+    Args:
+        batch: The batch that hosts the deme.
+        replicate: Counted within the batch.
+        place: Counted among the hosted demes.
+        deme: The state of that deme.
+    """
     ctx = batch.ctx
     params = batch.params[place]
     table = population(ctx, deme)
@@ -71,9 +78,13 @@ def _choose_slots(batch: Batch, deme: DemeState, size: int, arrivals: int) -> No
 
 @inline
 def immigrate(batch: Batch, replicate: int, place: int, deme: DemeState) -> bool:
-    """Give a `deme`, at this `place` in a `replicate` of a `batch`, its immigrants. Gives whether any came.
+    """Put a deme's immigrants into its population, in the order of their senders. Gives whether any came.
 
-    They come along the live edges, in the order of their senders' numbers.
+    Args:
+        batch: The batch that hosts the deme.
+        replicate: Counted within the batch.
+        place: Counted among the hosted demes.
+        deme: The state of that deme.
     """
     ctx = batch.ctx
     buffers = batch.buffers

@@ -39,7 +39,7 @@ def layout_of(point: Point, problem: Problem) -> Layout:
 
 
 def make_context(point: Point, layout: Layout) -> Context:
-    """What the demes of a `point` with this `layout` share, apart from their evaluator."""
+    """Build the context that the demes of a `point` share, for this `layout`. The evaluator is attached later."""
     ordering = Ordering.of(point)
     stride = layout.stride
     ctx = Context(
@@ -87,7 +87,15 @@ def _consensus_weights(point: Point) -> NDArray[np.uint64]:
 
 
 def make_batch(point: Point, hosted: range, ctx: Context, states: DemeStates, exchange: Exchange) -> Batch:
-    """The batch for the `hosted` demes of a `point`, with their `ctx`, their `states` and their `exchange`."""
+    """Build the struct through which the kernels see this rank's demes.
+
+    Args:
+        point: What is run.
+        hosted: The demes that this rank hosts.
+        ctx: What those demes share.
+        states: Their memory.
+        exchange: It owns the buffers for migrants and totals.
+    """
     migration = point.migration
     replicates, _, state_words = states.words.shape
     params = {deme: _deme_params(point, deme, ctx) for deme in point.designs}

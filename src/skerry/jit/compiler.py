@@ -81,12 +81,12 @@ def _one_compiler() -> Iterator[None]:
 
 
 def inline(function: Function) -> Function:
-    """Make a `function` a piece of a kernel, compiled into each kernel that calls it."""
+    """Compile a helper `function` into each kernel that calls it."""
     return cast(Function, numba.njit(function, forceinline=True, no_cpython_wrapper=True, **_OPTIONS))
 
 
 def routine(function: Function) -> Function:
-    """Make a `function` a piece of a kernel that is too large to be worth a copy at each call."""
+    """Compile a helper `function` once, because it is too large to be worth a copy at each call."""
     return cast(Function, numba.njit(function, no_cpython_wrapper=True, **_OPTIONS))
 
 

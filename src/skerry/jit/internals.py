@@ -51,7 +51,14 @@ def size_in_memory(compiled: Any, kind: Any) -> int:
 
 
 def emit_call(builder: Any, address: Any, kinds: Sequence[Any], arguments: Sequence[Any]) -> None:
-    """Have the `builder` call the code at an `address` with `arguments` of these `kinds`, and pass on its exception."""
+    """Emit a call of compiled code by its address, which passes on any exception.
+
+    Args:
+        builder: The IR builder.
+        address: Where the code begins.
+        kinds: The numba types of its parameters.
+        arguments: Their values.
+    """
     convention = builder.context.call_conv
     function = builder.inttoptr(address, convention.get_function_type(types.void, kinds).as_pointer())
     status, _ = convention.call_function(builder, function, types.void, kinds, arguments)

@@ -60,7 +60,7 @@ def _vector_at(builder: Builder, pointer: Any, index: Any) -> Any:
 
 @instruction
 def splat(value: Any) -> Any:
-    """Four copies of a word or a real."""
+    """Four copies of a `value`, which is a word or a real."""
     return _lanes_of(value), _spread
 
 
@@ -72,7 +72,7 @@ def lane_numbers() -> Any:
 
 @instruction
 def load(pointer: Any, index: Any) -> Any:
-    """pointer[index : index + 4]. Narrow integers are widened with zeros."""
+    """The four entries at a `pointer` from `index` on. Narrow integers are widened with zeros."""
 
     def emit(builder: Builder, p: Any, i: Any) -> Any:
         vector = builder.load(_vector_at(builder, p, i), align=1)
@@ -83,7 +83,7 @@ def load(pointer: Any, index: Any) -> Any:
 
 @instruction
 def store(pointer: Any, index: Any, lanes: Any) -> Any:
-    """pointer[index : index + 4] = lanes"""
+    """Write `lanes` to the four entries at a `pointer` from `index` on."""
 
     def emit(builder: Builder, p: Any, i: Any, value: Any) -> None:
         narrow = pointer.dtype.bitwidth < 64
@@ -95,7 +95,10 @@ def store(pointer: Any, index: Any, lanes: Any) -> Any:
 
 @instruction
 def gather(pointer: Any, indices: Any, step: Any) -> Any:
-    """pointer[indices[0]], pointer[indices[step]] and so on, by plain loads: gather instructions are often slower."""
+    """Four entries at a `pointer`, picked by every `step`-th of the `indices`.
+
+    It uses plain loads, since gather instructions are often slower.
+    """
 
     def emit(builder: Builder, p: Any, table: Any, stride: Any) -> Any:
         places = [builder.load(advanced(builder, table, builder.mul(stride, I64(lane)))) for lane in range(LANES)]
@@ -106,7 +109,7 @@ def gather(pointer: Any, indices: Any, step: Any) -> Any:
 
 @instruction
 def where(mask: Any, first: Any, second: Any) -> Any:
-    """In each lane `first` if the mask's top bit is set, otherwise `second`."""
+    """In each lane `first` if the top bit of the `mask` is set, otherwise `second`."""
 
     def emit(builder: Builder, m: Any, x: Any, y: Any) -> Any:
         return builder.select(builder.icmp_signed("<", m, _WORD_VECTOR(None)), _spread(builder, x), _spread(builder, y))
@@ -116,7 +119,7 @@ def where(mask: Any, first: Any, second: Any) -> Any:
 
 @instruction
 def top_bits(mask: Any) -> Any:
-    """A word whose bit j is the top bit of lane j."""
+    """A word whose bit j is the top bit of lane j of the `mask`."""
 
     def emit(builder: Builder, m: Any) -> Any:
         return builder.zext(builder.bitcast(builder.icmp_signed("<", m, _WORD_VECTOR(None)), ir.IntType(LANES)), I64)
@@ -126,7 +129,7 @@ def top_bits(mask: Any) -> Any:
 
 @instruction
 def swap_middle(lanes: Any) -> Any:
-    """Lanes 0, 2, 1, 3. It costs nothing on lanes that were just gathered."""
+    """The `lanes` in the order 0, 2, 1, 3. It costs nothing on lanes that were just gathered."""
     return lanes, lambda b, x: b.shuffle_vector(x, x, _vector(I32)([0, 2, 1, 3]))
 
 
@@ -151,7 +154,7 @@ evens_and_odds = _shuffle_of_two([0, 4, 2, 6], [1, 5, 3, 7])
 
 @instruction
 def halves_less(words: Any, amount: Any) -> Any:
-    """Take an amount from both 32-bit halves of each lane, stopping at zero."""
+    """Subtract an `amount` from both 32-bit halves of each of the `words`, stopping at zero."""
 
     def emit(builder: Builder, x: Any, n: Any) -> Any:
         narrow = ir.VectorType(I32, 2 * LANES)
@@ -166,7 +169,7 @@ def halves_less(words: Any, amount: Any) -> Any:
 
 @instruction
 def ones_from(places: Any) -> Any:
-    """In each lane, the mask of the bits from a place on. It is empty for a place of 64 or more."""
+    """For each of the `places`, the mask of the bits from there up. It is empty for a place of 64 or more."""
 
     def emit(builder: Builder, n: Any) -> Any:
         fits = builder.icmp_unsigned("<", n, _WORD_VECTOR([64] * LANES))
@@ -177,7 +180,7 @@ def ones_from(places: Any) -> Any:
 
 @instruction
 def popcount(words: Any) -> Any:
-    """The number of ones in a word, or in each lane."""
+    """The number of ones in `words`: in a single word, or in each lane."""
     if isinstance(words, _Lanes):
         return _WORDS, lambda b, x: llvm(b, "llvm.ctpop.v4i64", _WORD_VECTOR, x)
     return types.int64, lambda b, x: b.ctpop(x)
@@ -185,7 +188,7 @@ def popcount(words: Any) -> Any:
 
 @instruction
 def to_reals(words: Any) -> Any:
-    """Integers between -2^51 and 2^51 as reals. Few CPUs convert 64-bit lanes, so this goes by the bit pattern."""
+    """Convert `words` between -2^51 and 2^51 to reals, by bit pattern, since few CPUs convert 64-bit lanes."""
 
     def emit(builder: Builder, x: Any) -> Any:
         offset = _REAL_VECTOR([1.5 * 2.0**52] * LANES)
@@ -220,7 +223,7 @@ smaller, smallest = _extreme("<")
 
 @instruction
 def total(lanes: Any) -> Any:
-    """(lane 0 + lane 1) + (lane 2 + lane 3)"""
+    """The sum of the `lanes`, always in the order (0 + 1) + (2 + 3)."""
 
     def emit(builder: Builder, x: Any) -> Any:
         add = builder.fadd if lanes.real else builder.add

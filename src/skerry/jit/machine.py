@@ -17,7 +17,7 @@ Builder = Any
 
 
 def instruction(typing: Callable[..., Any]) -> Any:
-    """Make an intrinsic of a function that takes numba types and gives (result type, emit), or None to refuse them.
+    """Make a numba intrinsic of `typing`, which takes numba types and gives (result type, emit), or None to refuse.
 
     `emit` is called with the IR builder, whose `context` is numba's, and with the arguments' values.
     """
@@ -39,17 +39,31 @@ def instruction(typing: Callable[..., Any]) -> Any:
 
 
 def llvm(builder: Builder, name: str, result: Any, *arguments: Any) -> Any:
-    """Call one of LLVM's intrinsics, or a function of the C library."""
+    """Emit a call of one of LLVM's intrinsics, or of a function of the C library.
+
+    Args:
+        builder: The IR builder.
+        name: The function's name.
+        result: The LLVM type that it returns.
+        arguments: The values to pass.
+    """
     kind = ir.FunctionType(result, [argument.type for argument in arguments])
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
 
 
 def widened(builder: Builder, value: Any) -> Any:
+    """Have the `builder` extend an integer `value` to 64 bits with zeros."""
     return builder.zext(value, I64) if value.type.width < 64 else value
 
 
 def define_operator(operation: Callable[..., Any], typing: Callable[..., Any], *patterns: tuple[Any, Any]) -> None:
-    """Give a binary operator a meaning for operands of these types. `typing` is as for `instruction`."""
+    """Give a binary operator a meaning in kernels.
+
+    Args:
+        operation: The operator, such as `operator.add`.
+        typing: As for `instruction`.
+        patterns: The pairs of numba type classes to which it applies.
+    """
 
     def result(left: Any, right: Any) -> Any:
         fits = any(isinstance(left, first) and isinstance(right, second) for first, second in patterns)
@@ -64,6 +78,7 @@ def define_operator(operation: Callable[..., Any], typing: Callable[..., Any], *
 
 
 def advanced(builder: Builder, pointer: Any, count: Any) -> Any:
+    """Have the `builder` move a `pointer` on by `count` entries."""
     return builder.gep(pointer, [widened(builder, count)], inbounds=True)
 
 
@@ -72,7 +87,7 @@ for _plus in (operator.add, operator.iadd):
 
 
 def viewed_as(annotation: Any) -> Any:
-    """An intrinsic that takes any pointer for one of the annotated kind, or for a struct."""
+    """An intrinsic that casts any pointer to the pointer type or struct that an `annotation` names."""
     kind = numba_type(annotation)
 
     def view(pointer: Any) -> Any:
@@ -86,25 +101,25 @@ as_words, as_counts, as_reals, as_indices, as_bytes = map(viewed_as, (Words, Cou
 
 @instruction
 def signed(word: Any) -> Any:
-    """A word as an int64. Mixed with a signed number, it would otherwise change type, or even turn into a real."""
+    """A `word` as an int64. Mixed with a signed number, it would otherwise change type, or even turn into a real."""
     return types.int64, lambda b, x: x
 
 
 @instruction
 def bit_pattern(real: Any) -> Any:
-    """The bits of a real, as an int64."""
+    """The bits of a `real`, as an int64."""
     return types.int64, lambda b, x: b.bitcast(x, I64)
 
 
 @instruction
 def from_bit_pattern(pattern: Any) -> Any:
-    """The real that has these bits."""
+    """The real whose bits are this `pattern`."""
     return types.float64, lambda b, x: b.bitcast(x, ir.DoubleType())
 
 
 @instruction
 def present(pointer: Any) -> Any:
-    """Whether a struct's pointer field was given."""
+    """Whether a `pointer` is not null: that is, whether a struct's field was given."""
     return types.boolean, cgutils.is_not_null
 
 
@@ -127,7 +142,7 @@ def call(kernel: Any, *given: Any) -> Any:
 
 @instruction
 def pick(condition: Any, first: Any, second: Any) -> Any:
-    """`first if condition else second`, kept free of a branch: for conditions that are as good as random."""
+    """`first` if the `condition` holds and otherwise `second`, with no branch: for unpredictable conditions."""
 
     def emit(builder: Builder, *arguments: Any) -> Any:
         chosen = builder.select(*arguments)
@@ -139,13 +154,16 @@ def pick(condition: Any, first: Any, second: Any) -> Any:
 
 @instruction
 def lowest_bit(word: Any) -> Any:
-    """The position of the lowest 1 of a word that is not zero."""
+    """The position of the lowest 1 of a `word` that is not zero."""
     return types.int64, lambda b, x: b.cttz(x, cgutils.true_bit)
 
 
 @instruction
 def scale(random: Any, bound: Any) -> Any:
-    """The two halves of the 128-bit product: a number under `bound`, and what is left of the random word."""
+    """Turn a `random` word into a number under `bound`, and a remainder that can be scaled again.
+
+    They are the two halves of the 128-bit product.
+    """
     kind = types.Tuple([types.int64, types.uint64])
 
     def emit(builder: Builder, *factors: Any) -> Any:
@@ -159,7 +177,7 @@ def scale(random: Any, bound: Any) -> Any:
 
 @instruction
 def prefetch(pointer: Any) -> Any:
-    """Ask for a cache line ahead of its use. Any address will do, even one past the end of an array."""
+    """Fetch the cache line at a `pointer` ahead of its use. Any address will do, even one past an array's end."""
 
     def emit(builder: Builder, p: Any) -> None:
         llvm(builder, "llvm.prefetch.p0", ir.VoidType(), builder.bitcast(p, cgutils.voidptr_t), I32(0), I32(3), I32(1))

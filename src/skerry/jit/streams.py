@@ -26,11 +26,12 @@ CERTAIN = 1 << 62
 
 
 def threshold(probability: float) -> int:
+    """A `probability` as an integer out of CERTAIN."""
     return round(probability * CERTAIN)
 
 
 def cumulative_thresholds(weights: ArrayLike) -> NDArray[np.int64]:
-    """A table for `position`, from which a draw under CERTAIN picks each place in proportion to its weight."""
+    """A table for `position`, from which a draw under CERTAIN picks each index in proportion to `weights`."""
     running = np.cumsum(weights, dtype=np.float64)
     return np.asarray(running / running[-1] * CERTAIN, np.int64)
 
@@ -44,41 +45,54 @@ def _mixed(z: Any) -> Any:
 
 @inline
 def word(key: Word, index: int) -> Word:
-    """Word `index` of a stream. It also serves as the key of the sub-stream with that number."""
+    """Word `index` of the stream with this `key`. It also serves as the key of the sub-stream with that number."""
     return _mixed(key + np.uint64(index + 1) * _GAMMA)
 
 
 @inline
 def counters(key: Word, index: int) -> Any:
-    """The state from which `next_words` gives a stream's words, four at a time from `index` on."""
+    """The state from which `next_words` gives the stream with this `key`, four words at a time from `index` on."""
     return (lane_numbers() + 1) * _GAMMA + (key + np.uint64(index) * _GAMMA)
 
 
 @inline
 def next_words(state: Any) -> tuple[Any, Any]:
+    """The four random words at this `state`, and the state that follows."""
     return _mixed(state), state + _GAMMA * np.uint64(LANES)
 
 
 @inline
 def below(random: Any, bound: Any) -> Any:
-    """A number under `bound` from the low half of a word, or of each lane. It is uniform to bound / 2^32."""
+    """A number under `bound` from the low half of a `random` word, or of each lane. It is uniform to bound / 2^32."""
     return ((random & LOW_HALF) * (bound & LOW_HALF)) >> _32
 
 
 @inline
 def happens(random: Word, probability: int) -> bool:
+    """Whether a `random` word decides for an event of this `probability`, as `threshold` gives it."""
     return bool(np.int64(random >> np.uint64(2)) < probability)
 
 
 @inline
 def two_below(random: Any, first: Any, second: Any) -> Any:
-    """A number under each bound, in the halves of each lane, so that stored words can be read as indices."""
+    """From each lane of `random`, a number under `first` in the low half and one under `second` in the high half.
+
+    Once stored, the words can be read as 32-bit indices.
+    """
     return below(random, first) | (below(random >> 32, second) << 32)
 
 
 @inline
 def fill_below(key: Word, start: int, bound: int, draws: Indices, count: int) -> None:
-    """Draw `count` numbers under `bound`, two from each word of the stream from `start` on."""
+    """Draw uniform indices, two from each word of a stream.
+
+    Args:
+        key: The stream's key.
+        start: The first word to use.
+        bound: Every index is under this.
+        draws: Where to put them.
+        count: How many to draw.
+    """
     state = counters(key, start)
     words = as_words(draws)
     for i in range(0, (count + 1) >> 1, LANES):
@@ -107,7 +121,10 @@ def shuffle(key: Word, start: int, draws: Indices, order: Indices, count: int) -
 
 @inline
 def position(ascending: Any, length: int, value: Any) -> int:
-    """The first place in a table whose entry is above `value`, or the last place. It bisects without branching."""
+    """The first index in an `ascending` table of this `length` whose entry is above `value`, or else the last.
+
+    It bisects without branching.
+    """
     place = 0
     while length > 1:
         half = length >> 1

@@ -60,7 +60,7 @@ class Struct:
     def __init__(self, **values: Any) -> None:
         layout: type = type(self)
         memory = np.zeros(len(_fields(layout)), np.uint64)
-        # Python's own views of the numbers are several times quicker to index than NumPy's.
+        # Memoryviews are several times quicker to index than NumPy's.
         views = {kind: memory.view(kind.name).data for kind in (types.int64, types.uint64, types.float64)}
         cells = {name: (views.get(kind), index, kind) for name, (index, kind) in _fields(layout).items()}
         vars(self).update(_cells=cells, _memory=memory, _address=memory.ctypes.data)

@@ -1,4 +1,4 @@
-"""Selection. Each kernel draws `wanted` parents from the first `pool` individuals into `ctx.parents`."""
+"""Selection operators. They all take the parameters of `Selection`, and write the parents to `ctx.parents`."""
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from skerry.jit.streams import below, counters, fill_below, next_words, shuffle
 from skerry.jit.structs import Indices, Kernel, Reals, Struct, Word
 
 Selection = Kernel[[Context, Word, Reals, int, int]]
-"""It takes a stream's key, the scores, the `pool` and the `wanted`."""
+"""After the context it takes a stream's key, the scores, how many individuals there are, and how many to draw."""
 
 
 class SelectionParams(Struct):
@@ -37,7 +37,7 @@ def _compete(score: Reals, entrants: Indices, size: int, winners: Indices, count
             winners[i] = pick(score[second] > score[first], second, first)
 
 
-def tournament(params: SelectionParams, ctx: Context, key: Word, score: Reals, pool: int, wanted: int) -> None:
+def _tournament(params: SelectionParams, ctx: Context, key: Word, score: Reals, pool: int, wanted: int) -> None:
     """Without replacement: shuffle, compare neighbours, drop the leftovers, and repeat until there are enough."""
     size = params.tournament_size
     each = pool >> 1 if size == 2 else pool // size
@@ -49,7 +49,7 @@ def tournament(params: SelectionParams, ctx: Context, key: Word, score: Reals, p
         start += (pool + 1) >> 1
 
 
-def tournament_with_replacement(
+def _tournament_with_replacement(
     params: SelectionParams, ctx: Context, key: Word, score: Reals, pool: int, wanted: int
 ) -> None:
     """Each tournament draws its contestants independently."""
@@ -64,7 +64,7 @@ def tournament_with_replacement(
         done += count
 
 
-def rank(params: SelectionParams, ctx: Context, key: Word, score: Reals, pool: int, wanted: int) -> None:
+def _rank(params: SelectionParams, ctx: Context, key: Word, score: Reals, pool: int, wanted: int) -> None:
     """Linear ranking with no sort: draw one of the n(n+1)/2 unordered pairs, repeats included, and take the better.
 
     The individual of rank r wins r of those pairs.
@@ -84,7 +84,7 @@ def _sector(angle: float, sectors_per_unit: float, sectors: int) -> int:
     return int(sector if sector < sectors else sectors)
 
 
-def proportional(params: SelectionParams, ctx: Context, key: Word, score: Reals, pool: int, wanted: int) -> None:
+def _proportional(params: SelectionParams, ctx: Context, key: Word, score: Reals, pool: int, wanted: int) -> None:
     """The roulette wheel. If all fitness is zero it is uniform.
 
     The wheel is cut into equal sectors, and a guide tells how many individuals end before each (Chen and Asau 1974).
@@ -125,10 +125,10 @@ def proportional(params: SelectionParams, ctx: Context, key: Word, score: Reals,
 
 
 _SELECTIONS = {
-    "tournament": tournament,
-    "tournament-with-replacement": tournament_with_replacement,
-    "proportional": proportional,
-    "rank": rank,
+    "tournament": _tournament,
+    "tournament-with-replacement": _tournament_with_replacement,
+    "proportional": _proportional,
+    "rank": _rank,
 }
 
 

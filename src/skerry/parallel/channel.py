@@ -51,7 +51,7 @@ def _unpack(words: NDArray[np.uint64]) -> Any:
 
 
 class Channel:
-    """Between the ranks of a `world` that has several. Making one is collective."""
+    """The messages between the ranks of a `world` that has several. Making one is collective."""
 
     def __init__(self, world: World) -> None:
         from mpi4py import MPI
@@ -64,12 +64,12 @@ class Channel:
         self._incoming: list[tuple[int, MPI.Request, Any]] = []
 
     def send(self, rank: int, message: object) -> None:
-        """Begin to send a `rank` a copy of a `message`."""
+        """Begin to send a copy of a `message` to a `rank`."""
         words = _pack(message)
         self._outgoing.append((self._communicator.Issend([words, self._mpi.UINT64_T], rank), words.nbytes))
 
     def send_last(self, rank: int, message: object, seconds: float) -> None:
-        """Send a `rank`, which may have died, a `message`, and give it so many `seconds` to act on that."""
+        """Send a final `message` to a `rank` that may have died, and wait so many `seconds` for it to act."""
         deadline = time.monotonic() + seconds
         with suppress(self._mpi.Exception):
             self.send(rank, message)

@@ -69,7 +69,7 @@ class RankGroup:
         return item
 
     def free(self) -> None:
-        """MPI has room for only so many communicators, and a script may make thousands of runs."""
+        """Release the communicator. MPI allows only so many, and a script may make thousands of runs."""
 
 
 class _GraphGroup(RankGroup):

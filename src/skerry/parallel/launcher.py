@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from skerry.errors import InputError
 
-# Each launcher's rank and size, and whether that size counts every node. The first whose rank is set speaks.
+# Each launcher's rank and size, and whether that size counts every node. The first that is set is used.
 # SLURM_NTASKS is left out: Slurm sets it for plain commands in a batch script too.
 _LAUNCHERS = (
     ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", True),

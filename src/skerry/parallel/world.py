@@ -40,7 +40,7 @@ def _usable_cores() -> set[int]:
 
 
 class World:
-    """All the ranks. Its methods are collective, except for `waiting` and `abort`."""
+    """The ranks of a `communicator`, or this process alone. Methods are collective, except `waiting` and `abort`."""
 
     def __init__(self, communicator: MPI.Intracomm | None = None) -> None:
         self.communicator = communicator
@@ -64,7 +64,7 @@ class World:
         return " ".join(MPI.Get_library_version().strip("\0").splitlines()[0].split())
 
     def waiting(self, ready: Callable[[], Any]) -> Iterator[None]:
-        """Poll until `ready` gives true, and in between yield and give way to other processes.
+        """Poll until `ready` gives true. Between polls, yield to the caller and give up the core.
 
         MPI's own waits spin, which starves ranks that share a core.
         """
@@ -80,11 +80,11 @@ class World:
                 time.sleep(min(max(waited / 20, _SHORTEST_NAP), _LONGEST_NAP))
 
     def allgather(self, item: T) -> list[T]:
-        """Every rank's item, in order."""
+        """Every rank's `item`, in order."""
         return self.communicator.allgather(item) if self.communicator else [item]
 
     def any(self, *flags: bool) -> list[bool]:
-        """For each flag, whether any rank has it set."""
+        """For each of the `flags`, whether any rank has it set."""
         counts = np.array(flags, np.int64)
         if self.communicator:
             for _ in self.waiting(self.communicator.Iallreduce(counts.copy(), counts).Test):
@@ -92,7 +92,10 @@ class World:
         return [count > 0 for count in counts.tolist()]
 
     def everywhere(self, function: Callable[[], T]) -> T:
-        """Call the function on every rank. If any raises a SkerryError or is interrupted, all raise as the lowest."""
+        """Call a `function` on every rank, and give its result.
+
+        If any rank raises a SkerryError or is interrupted, every rank raises the error of the lowest such rank.
+        """
         if self.communicator is None:
             return function()
         failure: BaseException | None = None
@@ -110,12 +113,18 @@ class World:
         return result
 
     def on_root(self, function: Callable[[], T]) -> T:
-        """Call the function on the root alone, and give every rank its result or its SkerryError."""
+        """Call a `function` on the root alone, and give every rank its result or its SkerryError."""
         result: Any = self.everywhere(function if self.is_root else lambda: None)
         return self.communicator.bcast(result) if self.communicator else result  # type: ignore[no-any-return]
 
     def on_root_until(self, stop: Callable[[], bool], function: Callable[[Callable[[], bool]], T]) -> T:
-        """As `on_root`, for long work. The function is given another, which tells whether `stop` holds on any rank."""
+        """As `on_root`, for long work that any rank may ask to stop.
+
+        Args:
+            stop: Tells whether this rank has been asked to stop.
+            function: The work. It is given a function to call now and then, which tells whether any rank has been
+                asked.
+        """
         next_vote = 0.0
 
         def should_stop() -> bool:
@@ -136,7 +145,7 @@ class World:
         return self.on_root(work)
 
     def scatter(self, items: Sequence[T] | None) -> T:
-        """Give each rank its item of the root's sequence, however large."""
+        """Give each rank its own entry of the root's `items`, however large. Other ranks pass None."""
         if self.communicator is None:
             assert items is not None
             return items[0]
@@ -145,7 +154,7 @@ class World:
         return pkl5.Intracomm(self.communicator).scatter(items)  # type: ignore[no-any-return]
 
     def abort(self, error: BaseException | str) -> NoReturn:
-        """End the whole job with one message. A rank that merely raised would leave the others waiting for ever."""
+        """Print an `error` and end the whole job. A rank that merely raised would leave the others waiting for ever."""
         from mpi4py import MPI
 
         print(f"skerry: {explain(error, self.rank)}", file=sys.stderr, flush=True)
@@ -156,6 +165,7 @@ class World:
 
 
 def explain(error: BaseException | str, rank: int) -> str:
+    """The message with which an `error` on this `rank` ends the job."""
     if isinstance(error, SkerryError | str):
         return str(error)
     if isinstance(error, sys.modules["mpi4py.MPI"].Exception):

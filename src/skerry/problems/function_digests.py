@@ -34,7 +34,7 @@ _GENERATORS = (random.Random, np.random.Generator, np.random.RandomState, np.ran
 
 
 class DigestKind(StrEnum):
-    """The first letter of a digest."""
+    """What sort of part a digest is of. It is the digest's first character."""
 
     CODE = "c"
     MODULE = "m"
@@ -47,7 +47,10 @@ class DigestKind(StrEnum):
 
 
 def differing(ours: Mapping[str, str], theirs: Mapping[str, str]) -> list[str]:
-    """The parts that both have, with different digests. A part that one lacks changes the part that holds it."""
+    """The names of the parts whose digests differ between `ours` and `theirs`.
+
+    A part that only one of them has is left out, since the part that holds it then differs too.
+    """
     return [name for name in ours if theirs.get(name, ours[name]) != ours[name]]
 
 

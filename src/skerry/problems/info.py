@@ -37,11 +37,12 @@ def digest(*arrays: ArrayLike | Rows) -> str:
 
 
 def tabulated(bits: int, fitness: Callable[[NDArray[np.uint8]], ArrayLike]) -> tuple[float, ...] | None:
-    """`ProblemInfo.values`, if the problem is small enough."""
+    """The `fitness` of every genome of so many `bits`, for `ProblemInfo.values`, or None if there are too many."""
     return tuple(np.asarray(fitness(all_genomes(bits)), float).tolist()) if bits <= TABULATED_BITS else None
 
 
 def bits_of_blocks(blocks: int, order: int) -> int:
+    """The length of a genome of so many `blocks` of this `order`. One that is too long is refused."""
     if blocks * order > MOST_BITS:
         complaint = f"blocks of {order:,} make {blocks * order:,} bits, and the limit is {MOST_BITS:,}. Use fewer."
         raise SettingError("problem.blocks", blocks, complaint)

@@ -23,7 +23,7 @@ _COMMA_IN_NUMBER = re.compile(r"^(?=.*\d,\d).*\d\"?[ \t;]+\"?[-+.\d]", re.MULTIL
 # What spreadsheets and word processors put between numbers, and for a minus.
 _PLAIN = str.maketrans(dict.fromkeys(',;"\t\v\f\x1a\N{NO-BREAK SPACE}', " ") | {"\N{MINUS SIGN}": "-"})
 _TEXT_COPIES = 6
-"""A chunk as read, without comments, and tidied, and a format's own edits of it."""
+"""The copies of a chunk that exist at once: as read, without comments, tidied, and as a format edits it."""
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ EXACT = 2.0**53
 """Integers up to this are exact as reals, and so are their sums."""
 
 _BYTES_PER_NUMBER = 64
-"""Its value and its line, and the arrays that a format makes in checking it."""
+"""The memory for a number's value and line, and the arrays that a format makes in checking it."""
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class Numbers:
         return self.values
 
     def integers(self, what: str, least: int, most: int) -> NDArray[np.int64]:
-        """The values, which must be whole and from `least` to `most`. An error calls one `what`."""
+        """The values, which must be integers from `least` to `most`. An error calls one `what`."""
         fits = (self.values >= least) & (self.values <= most) & (self.values == np.floor(self.values))
         self.require(fits, f"{what}: an integer from {least:,} to {most:,}")
         return np.asarray(self.values, np.int64)
@@ -117,7 +117,7 @@ class NumberReader:
         return taken
 
     def integer(self, what: str, least: int, most: int) -> int:
-        """The next number, which must be whole and from `least` to `most`. An error calls it `what`."""
+        """The next number, which must be an integer from `least` to `most`. An error calls it `what`."""
         if not (number := self.take(1)):
             raise self.error_at_end(f"{what} is missing.")
         return int(number.integers(what, least, most)[0])
@@ -158,7 +158,7 @@ class NumberReader:
 
 
 def decimal_scale(numbers: NDArray[np.float64]) -> float:
-    """The least power of ten that makes the `numbers` whole, or else the greatest that keeps sums of them exact."""
+    """The least power of ten that makes the `numbers` integers, or else the greatest that keeps sums of them exact."""
     total = np.abs(numbers).sum()
     parts = [numbers[block] for block in blocks(len(numbers))]
     scale = 1.0

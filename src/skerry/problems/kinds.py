@@ -54,7 +54,7 @@ def _kind_name(settings: Mapping[str, Any]) -> str:
 
 
 def build_problem(settings: Mapping[str, Any], folder: Path) -> Problem:
-    """The problem that the `problem.*` settings describe. Its paths are relative to `folder`."""
+    """The problem that the `problem.*` `settings` describe. Its paths are relative to `folder`."""
     name = _kind_name(settings)
     kind = KINDS[name]
     taken = (*kind.needs, *kind.defaults, *kind.optional, "goal", "target")

@@ -27,6 +27,8 @@ class Knapsack(BuiltIn):
     """The value of the chosen items. An overfull genome is repaired: it drops its least valuable per unit of weight.
 
     The repair changes the genome itself, so every individual is feasible. No model knows of it, hence no `values`.
+
+    `settings` are the `problem.*` ones, and their file is relative to `folder`.
     """
 
     def __init__(self, settings: Mapping[str, Any], folder: Path) -> None:
@@ -45,7 +47,10 @@ class Knapsack(BuiltIn):
 
     @cached_property
     def _shared_fields(self) -> Mapping[str, Any]:
-        """Decimals become integers, so that 0.1 and 0.2 fit in 0.3. Digits too fine for that round safely."""
+        """Scale decimals to integers, so that 0.1 and 0.2 fit in 0.3.
+
+        Where digits are too fine for that, weights round up and the capacity down.
+        """
         from skerry.problems.knapsack_kernel import shared_fields
 
         sizes = np.append(self._weights, min(self._capacity, 2 * self._weights.sum()))

@@ -118,13 +118,22 @@ def _repair(items: Items, genome: Words, stride: int, totals: Words) -> None:
 
 
 def knapsack(items: Items, genomes: Words, stride: int, count: int, fitness: Reals) -> None:
+    """A `FitnessKernel` that repairs overfull genomes in place, and gives the value of the items that remain.
+
+    Args:
+        items: The instance's tables, and scratch space.
+        genomes: A table of genomes.
+        stride: The length of its rows.
+        count: How many of its columns to evaluate.
+        fitness: Where to put their fitness.
+    """
     totals = items.totals
     overfull = items.overfull
     for first in range(0, count, _AT_ONCE):
         in_block = min(_AT_ONCE, count - first)
         listed = 0
         _add_up(items, genomes + first, stride, in_block)
-        for i in range(in_block):  # Listed first, since a branch on each would be as good as random.
+        for i in range(in_block):  # List the overfull ones first, to avoid an unpredictable branch.
             overfull[listed] = i
             listed += totals[LANES * i] > items.capacity
         for j in range(listed):

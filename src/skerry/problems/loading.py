@@ -47,7 +47,7 @@ class Experiment:
         return functions
 
     def with_seed(self, seed: int) -> "Experiment":
-        """The same experiment, with this seed at each point for which none was given."""
+        """The same experiment, with this `seed` at each point for which none was given."""
         points = tuple(
             point if "seed" in case else replace(point, seed=seed, settings={**point.settings, "seed": seed})
             for point, case in zip(self.points, self.raw.cases(), strict=True)
@@ -111,7 +111,7 @@ def studied(
     return replace(experiment, points=tuple(points))
 
 
-def draw_seed() -> int:
+def _draw_seed() -> int:
     return secrets.randbits(48)
 
 
@@ -122,15 +122,17 @@ def _check_instances_fit(footprint: Footprint, count: int) -> None:
 
 
 def load(source: ExperimentSource, overrides: Overrides = None, *, study: bool = True) -> Experiment:
-    """Read and check an experiment: a TOML file, or a mapping with the same keys, nested or dotted.
+    """Read and check an experiment, and build its problems.
 
-    `overrides` is a mapping too, or a list of "key=value" as `--set` takes them. A user's function is called only if a
-    model covers a point and needs its table or its p, and never without `study`.
+    Args:
+        source: A TOML file, a mapping with the same keys (nested or dotted), or an experiment that is loaded already.
+        overrides: Settings to change, as a mapping or as a list of "key=value".
+        study: Whether a user's function may be called, where a model covers a point and needs its table or its p.
     """
     if isinstance(source, Experiment) and not overrides:
         return source
     raw = (source.raw if isinstance(source, Experiment) else read_settings(source)).overridden(overrides)
-    seed = draw_seed()
+    seed = _draw_seed()
     built: dict[tuple[tuple[str, int], ...], Problem] = {}
     footprint = Footprint()
     points = []
@@ -165,7 +167,7 @@ def _revised_function(info: ProblemInfo, settings: Settings, changed: Settings) 
 
 
 def revise(point: Point, overrides: Overrides) -> Point:
-    """A recorded point with some settings changed. A built-in problem is built again if one of them concerns it."""
+    """A recorded `point` with `overrides` applied. A built-in problem is built again if one of them concerns it."""
     # The number of migrants is what was run, however a rate would work out under the new settings.
     recorded = {key: value for key, value in point.settings.items() if key != "migration.rate"}
     raw = RawSettings("", Path.cwd(), recorded, (), {}).overridden(overrides)

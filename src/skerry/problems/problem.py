@@ -23,9 +23,9 @@ class Footprint:
     """The memory that a problem takes on each rank, in bytes."""
 
     loaded: int = 0
-    """What it holds already."""
+    """What it holds once it is loaded."""
     loading: int = 0
-    """The most that it took besides, while it was loaded."""
+    """The most that it took on top of that, while it was being loaded."""
     tables: int = 0
     """What it also holds once its kernel has been asked for."""
     temporary: int = 0

@@ -1,7 +1,8 @@
 """Whether a user's function is the one that a results file was run with, or the one that another rank holds.
 
-Equal digests settle it with no call. They also differ where a function merely keeps a log or a counter, so a few calls
-then decide. Calls cannot judge a noisy function, which must be the same in every part that calling it leaves alone.
+Equal digests settle it without a call. But digests also differ if a function merely keeps a log or a counter, so a few
+calls then decide. Calls cannot decide for a noisy function. Its digests must match, apart from the parts that calling
+it changes.
 """
 
 import hashlib
@@ -22,6 +23,7 @@ _REPEATS = 12
 
 
 def digests_match(ours: Digests, theirs: Digests) -> bool:
+    """Whether the digests `ours` and `theirs` are complete and equal, which proves the functions to be the same."""
     return (
         bool(theirs)
         and not differing(ours, theirs)
@@ -30,18 +32,19 @@ def digests_match(ours: Digests, theirs: Digests) -> bool:
 
 
 def arbitrary_genomes(count: int, bits: int) -> NDArray[np.uint8]:
-    """The same random genomes in every process."""
+    """`count` random genomes of so many `bits`, which are the same in every process."""
     stream = hashlib.shake_128(b"probes").digest(count * bits)
     return np.frombuffer(stream, np.uint8).reshape(count, bits) & np.uint8(1)
 
 
 def listed(parts: list[str]) -> str:
+    """The names of the first few `parts`, for a message."""
     return " and ".join(parts[:3]) + " and more" * (len(parts) > 3)
 
 
 @dataclass(frozen=True)
 class Probe:
-    """What a function gives on some genomes, and what that does to it."""
+    """A function's values on some genomes, and the parts of it that calling it changes."""
 
     function: PythonFunction
     genomes: NDArray[np.uint8]
@@ -52,22 +55,26 @@ class Probe:
 
     @classmethod
     def take(cls, function: PythonFunction, digests: Digests, genomes: NDArray[np.uint8]) -> "Probe":
+        """Call a `function` on some `genomes`. `digests` are those that it had before the calls."""
         values = function.fitness(genomes)
         return cls(function, genomes, digests, values, frozenset(differing(digests, function.digests())))
 
     def parameters(self, theirs: Digests) -> list[str]:
-        """The parts that differ, apart from logs, counters and the names of files."""
+        """The parts whose digests differ from `theirs`, apart from logs, counters and the names of files."""
         parts = differing(self.digests, theirs)
         return [name for name in parts if name not in self.state and self.digests[name][0] != DigestKind.PATH]
 
     def mismatches(self, expected: NDArray[np.float64]) -> NDArray[np.intp]:
-        """The genomes whose values are not those expected. A vectorized function's last digits depend on its shape."""
+        """The indices of the genomes whose values are not those `expected`.
+
+        A vectorized function gets more tolerance, since its last digits may depend on the shape of its argument.
+        """
         slack = np.minimum((1e-5 if self.function.vectorized else 1e-12) * np.abs(expected), 0.1)
         with np.errstate(invalid="ignore"):
             return np.flatnonzero((self.values != expected) & ~(np.abs(self.values - expected) <= slack))
 
     def is_noisy(self, suspects: NDArray[np.intp]) -> bool:
-        """Whether calling it again gives another value for any of these genomes."""
+        """Whether calling the function again gives another value for any of the genomes with the indices `suspects`."""
         if self.function.deterministic:
             return False
         if self.function.vectorized:

@@ -56,10 +56,15 @@ class _Sampler:
 
 
 def measure_blocks(blocks: Blocks, score: Score, deterministic: bool) -> Blocks:
-    """Try every value of each block, with the others correct. `score` is higher for better genomes.
+    """Measure the signal and the variance by trying every value of each block, with the others correct.
 
     Without noise that is exact. With noise each value is tried several times, and the noise is counted in the variance,
     since it blurs a decision just as the other blocks do.
+
+    Args:
+        blocks: The block structure, which is given back with the measurements filled in.
+        score: Gives a score for each row of genomes, higher for better ones.
+        deterministic: Whether the score is known to have no noise, which saves testing for it.
     """
     if blocks.order > MOST_ORDER:
         raise SettingError("problem.order", blocks.order, f"p is estimated up to order {MOST_ORDER}. Give theory.p.")

@@ -65,7 +65,13 @@ _DESCRIBERS: dict[str, Callable[[Point, Genome, float | None], Description]] = {
 
 
 def describe(point: Point, genome: ArrayLike, fitness: float | None = None) -> Description:
-    """A genome, as text or an array, in JSON values. Scores such as the cut come only if its `fitness` is given."""
+    """Describe a solution in its problem's own terms, as JSON values.
+
+    Args:
+        point: It has the problem.
+        genome: As text or as an array.
+        fitness: The genome's fitness. Without it, scores such as the cut are left out.
+    """
     bits = from_text([genome], len(genome))[0] if isinstance(genome, str) else np.asarray(genome, np.uint8)
     kind = point.problem.kind
     blocks = point.problem.blocks

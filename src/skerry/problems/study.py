@@ -19,7 +19,7 @@ _SLICE_SECONDS = 0.05
 
 
 class Study:
-    """The study of one function. Its calls follow from their values alone, so it can go on from a list of those.
+    """The study of one function. Each call depends only on the values before it, so those are enough to resume it.
 
     Args:
         function: What is studied.
@@ -56,7 +56,7 @@ class Study:
         return self._fitness(all_genomes(self._function.info.bits))
 
     def info_for(self, point: Point) -> ProblemInfo:
-        """The point's info, with what a model needs. The function is called only if one would then cover the point."""
+        """The problem info of a `point`, with what a model needs. It calls the function only if a model applies."""
         info = point.problem
         calls = self._calls
         if "calls_before_run" in info.details:

@@ -16,9 +16,16 @@ if TYPE_CHECKING:
 
 
 class SumOfTerms(BuiltIn):
-    """The sum of `terms` over a genome of so many `bits`, with these `problem.*` `settings`.
+    """A problem whose fitness is a sum of terms.
 
-    `loading_bytes` is the memory that making the terms took besides their own. The others go into its `info`.
+    Args:
+        settings: The `problem.*` ones.
+        bits: The genome's length.
+        terms: What is summed.
+        negative: Whether a fitness can be below zero.
+        loading_bytes: The memory that making the terms took, besides their own.
+        source_hash: The hash of the instance file, if there is one.
+        details: What is needed to describe a solution, as JSON values.
     """
 
     def __init__(

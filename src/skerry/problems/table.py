@@ -16,7 +16,10 @@ if TYPE_CHECKING:
 
 
 class LookupTable(BuiltIn):
-    """`values[g]` is the fitness of the genome whose bit j is worth 2^j in g."""
+    """`values[g]` is the fitness of the genome whose bit j is worth 2^j in g.
+
+    `settings` are the `problem.*` ones. It has no file, so `folder` is not used.
+    """
 
     def __init__(self, settings: Mapping[str, Any], folder: Path) -> None:
         # Adding zero turns -0.0 into 0.0, so that equal tables have equal fingerprints.

@@ -45,7 +45,7 @@ class Terms:
         return np.stack([np.zeros(len(kept)), kept], axis=1) if self.weighted else kept
 
     def fitness(self, genome: NDArray[np.uint8]) -> float:
-        """One genome's fitness by the definition, with nothing to compile."""
+        """The fitness of one `genome` by the definition, with nothing to compile."""
         combine = np.bitwise_xor if self.parity else np.bitwise_and
         truths = combine.reduceat(genome[self.literals >> 1] ^ (self.literals & 1), self.starts)
         indices = truths.reshape(-1, self.width) @ (1 << np.arange(self.width))

@@ -156,6 +156,15 @@ def _look_up(truths: Words, tables: Reals, width: int, fields: int, count: int, 
 
 
 def sum_of_terms(program: Program, genomes: Words, stride: int, count: int, fitness: Reals) -> None:
+    """A `FitnessKernel` that sums the terms, for 64 genomes at a time.
+
+    Args:
+        program: The terms, and scratch space.
+        genomes: A table of genomes.
+        stride: The length of its rows.
+        count: How many of its columns to evaluate.
+        fitness: Where to put their fitness.
+    """
     truths = program.truths
     width = program.width
     for first in range(0, count, 64):

@@ -17,7 +17,10 @@ if TYPE_CHECKING:
 
 
 class Trap(BuiltIn):
-    """A block of order k with u ones scores k if u = k, and otherwise k - 1 - u."""
+    """A block of order k with u ones scores k if u = k, and otherwise k - 1 - u.
+
+    `settings` are the `problem.*` ones. It has no file, so `folder` is not used.
+    """
 
     def __init__(self, settings: Mapping[str, Any], folder: Path) -> None:
         blocks = settings.get("problem.blocks") or settings["problem.bits"]

@@ -15,7 +15,15 @@ class TrapParams(Struct):
 
 
 def trap(params: TrapParams, genomes: Words, stride: int, count: int, fitness: Reals) -> None:
-    """A `FitnessKernel`. Each block scores order - 1 - ones, and order + 1 more if it is all ones."""
+    """A `FitnessKernel`. Each block scores order - 1 - ones, and order + 1 more if it is all ones.
+
+    Args:
+        params: The blocks.
+        genomes: A table of genomes.
+        stride: The length of its rows.
+        count: How many of its columns to evaluate.
+        fitness: Where to put their fitness.
+    """
     words = (params.blocks * params.order + 63) >> 6
     # Cutting both factors to 32 bits lets any CPU multiply the lanes in one instruction.
     bonus = np.uint64(params.order + 1) & LOW_HALF

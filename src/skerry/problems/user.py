@@ -114,7 +114,7 @@ def _takes_rng(function: Callable[..., Any], settings: Mapping[str, Any]) -> boo
 
 
 class PythonFunction(UserFunction):
-    """Building one never calls the function."""
+    """The function that the `problem.*` `settings` give, or name relative to `folder`. Building one never calls it."""
 
     def __init__(self, settings: Mapping[str, Any], folder: Path) -> None:
         super().__init__(deterministic=settings["problem.deterministic"], vectorized=settings["problem.vectorized"])
@@ -147,7 +147,7 @@ class PythonFunction(UserFunction):
         self.info = ProblemInfo("python", bits, settings["problem.goal"], f"python {bits}", found.source_hash, blocks)
 
     def digests(self) -> dict[str, str]:
-        """Of all that the function can reach, as it is now. See `function_digests`."""
+        """Digests of all that the function can reach, as it is now. See `function_digests`."""
         from skerry.problems.function_digests import function_digests
 
         with self._modules or nullcontext():

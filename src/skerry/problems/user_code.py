@@ -29,7 +29,10 @@ class FoundFunction:
 
 
 def own_traceback(error: BaseException, function: Any = None) -> str:
-    """The traceback from the user's first frame on. Compiled code may leave none, and then its start is given."""
+    """The traceback of an `error`, from the user's first frame on.
+
+    Compiled code may leave no frame, and then the line at which the `function` starts is given.
+    """
     frames = error.__traceback__
     while frames and frames.tb_frame.f_code.co_filename.startswith(_OURS):
         frames = frames.tb_next
@@ -95,7 +98,7 @@ def _source_hash(code: Any) -> str | None:
 
 
 def find_function(given: Any, folder: Path) -> FoundFunction:
-    """The function that `problem.function` names or is. A name is relative to `folder`."""
+    """The function that is `given` as `problem.function`, itself or by name. A name is relative to `folder`."""
     found = _named(given, folder) if isinstance(given, str) else FoundFunction(given, _source_hash(given), None)
     if not callable(found.function):
         raise SettingError("problem.function", given, f"expected a function, not a {type(found.function).__name__}.")

@@ -160,7 +160,7 @@ def _wrapper(function: Any, kind: Any) -> Callable[..., None]:
 
 
 def declared_dtype(function: Any, usual: np.dtype[Any]) -> np.dtype[Any]:
-    """The type of the entries that a function's declared signatures ask for, if they do not allow the usual one."""
+    """The dtype in which a numba `function` gets its argument: the `usual` one, unless it declares another."""
     firsts = [each.args[0] for each in declared_signatures(function) if each.args]
     declared = [
         np.dtype(first.dtype.name)

@@ -21,7 +21,7 @@ _LIBRARY_FOLDERS = (
 
 @cache
 def is_library(file: str) -> bool:
-    """Whether a file or folder belongs to Python, to an installed package or to skerry."""
+    """Whether a `file` or folder belongs to Python, to an installed package or to skerry."""
     return file.startswith("<frozen") or any(Path(file).is_relative_to(folder) for folder in _LIBRARY_FOLDERS)
 
 
@@ -29,6 +29,7 @@ class FreshLoader(SourceFileLoader):
     """Reads the source itself. Python's cached bytecode misses an edit that keeps the size within one second."""
 
     def get_code(self, fullname: str) -> CodeType:
+        """Compile the module `fullname` from its source."""
         return self.source_to_code(self.get_data(self.path), self.path)
 
 
@@ -64,7 +65,13 @@ class UserModules:
         return None if PathFinder.find_spec(name, list(filter(is_library, sys.path))) else spec
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: object = None) -> ModuleSpec | None:
-        """As a finder on `sys.meta_path`."""
+        """Find one of the user's modules, as a finder on `sys.meta_path` does.
+
+        Args:
+            name: The module's full name.
+            path: Its package's `__path__`, or None for a top-level module.
+            target: Not used.
+        """
         if path is not None and not self._owns(name):
             return None
         spec = self._spec(name) if path is None else PathFinder.find_spec(name, path)

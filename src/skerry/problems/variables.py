@@ -24,18 +24,23 @@ _FIELDS = {
 
 # These three take arrays here, and are compiled for single numbers in the kernel.
 def from_gray(code: Any) -> Any:
+    """The binary number that a Gray `code` stands for."""
     for shift in (1, 2, 4, 8, 16, 32):
         code = code ^ (code >> shift)
     return code
 
 
 def integer_at(code: Any, bits: Any, low: Any, high: Any) -> Any:
-    """The codes that the range has no use for are spread evenly, so that each integer has one code or two."""
+    """The integer from `low` to `high` that a binary `code` of so many `bits` stands for.
+
+    Surplus codes are spread evenly, so that each integer has one code or two.
+    """
     spare = (1 << bits) - 1 - np.int64(high - low)
     return np.int64(low) + code - (((code + 1) * spare) >> bits)
 
 
 def real_at(code: Any, bits: Any, low: Any, high: Any) -> Any:
+    """The real from `low` to `high` that a binary `code` of so many `bits` stands for."""
     share = code / ((1 << bits) - 1)
     return np.minimum(np.maximum(low * (1 - share) + high * share, low), high)
 
@@ -94,7 +99,10 @@ def _entries(given: Any) -> list[dict[str, Any]]:
 
 
 class Variables:
-    """The variables of `problem.variables`. Its arrays have an entry for each number, so `count` entries for some."""
+    """The variables that are `given` as `problem.variables`.
+
+    Its arrays have an entry for each number, so a variable with a `count` has that many.
+    """
 
     def __init__(self, given: Any) -> None:
         self.entries = entries = _entries(given)
@@ -118,7 +126,7 @@ class Variables:
         """Which numbers are handed over as integers: an array that also holds reals cannot do that."""
 
     def decode(self, genomes: NDArray[np.uint8]) -> NDArray[Any]:
-        """A row of numbers for each genome, or a record if the variables have names."""
+        """A row of numbers for each of the `genomes`, or a record if the variables have names."""
         codes = from_gray(np.add.reduceat(genomes << self._places, self.starts, axis=1))
         layout = self.widths, self.lows, self.highs
         numbers = real_at(codes, *layout)
@@ -129,18 +137,18 @@ class Variables:
         return decoded[:, 0] if self.names else decoded
 
     def named(self, records: NDArray[Any]) -> list[dict[str, Any]]:
-        """Records as dictionaries of Python's own numbers, and of arrays for variables with a `count`."""
+        """Turn `records` into dictionaries of Python's own numbers, with arrays for variables that have a `count`."""
         return [dict(zip(self.names, record, strict=True)) for record in records.tolist()]
 
     def values(self, genome: NDArray[np.uint8]) -> dict[str, Any] | list[float]:
-        """One genome's variables as JSON values."""
+        """The variables of one `genome`, as JSON values."""
         (decoded,) = self.decode(genome[None])
         if self.names:
             return {name: decoded[name].tolist() for name in self.names}
         return [int(x) if is_integer else x for x, is_integer in zip(decoded.tolist(), self.integer, strict=True)]
 
     def encode(self, values: Mapping[str, Any] | Sequence[float]) -> NDArray[np.uint8]:
-        """The genome that comes nearest to these values."""
+        """The genome that comes nearest to these `values`."""
         if isinstance(values, Mapping) and (unknown := [str(key) for key in values if key not in self.names]):
             known = f"they are {', '.join(self.names)}" if self.names else "they have no names, so give a list"
             raise SettingError("demes.initial", values, f"there is no variable {unknown[0]}: {known}.")

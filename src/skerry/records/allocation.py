@@ -1,4 +1,4 @@
-"""How many epochs a file makes room for, at first and as its points outgrow them, and what that takes on disk."""
+"""How many epochs a file allocates, at first and as its points outgrow them, and what that takes on disk."""
 
 import shutil
 from collections.abc import Sequence
@@ -19,7 +19,7 @@ _METADATA_BYTES = 20_000
 
 @dataclass(frozen=True)
 class Usage:
-    """How much of its room a point has used."""
+    """How much of its allocation a point has used."""
 
     epochs: int
     """The most that any replicate has run."""
@@ -33,8 +33,8 @@ class Usage:
 
 
 def first_allocation(point: Point, replicates: range) -> Allocation:
-    """Allocation for these `replicates` of a `point`: all its epochs if a model covers it, and otherwise a start."""
-    # Growing means copying, so a run that will need all its room gets it at once, unless that is huge.
+    """The first allocation for these `replicates` of a `point`: all its epochs if a model covers it, or else a few."""
+    # Growing means copying, so a run that will need all its epochs gets them at once, unless that is huge.
     certain = not point.may_end_early and recorded_bytes(point, len(replicates), point.epochs) <= _CERTAIN_BYTES
     return Allocation(
         point, replicates, point.epochs if certain or is_modelled(point) else min(point.epochs, _FIRST_EPOCHS)
@@ -42,7 +42,7 @@ def first_allocation(point: Point, replicates: range) -> Allocation:
 
 
 def trimmed(allocation: Allocation, usage: Usage) -> Allocation:
-    """A `allocation` without the epochs beyond its `usage`. A point that a model covers keeps them all."""
+    """An `allocation` without the epochs beyond its `usage`. A point that a model covers keeps them all."""
     return allocation if is_modelled(allocation.point) else replace(allocation, epochs=usage.epochs)
 
 
@@ -55,19 +55,24 @@ def _kept(allocation: Allocation, usage: Usage) -> Allocation:
 def grown(
     allocations: Sequence[Allocation], usages: Sequence[Usage], index: int, epochs: int, previous: int | None
 ) -> list[Allocation]:
-    """The `allocations` of the new file, when point `index` needs room for so many `epochs`.
+    """The allocations of the new file, when one point has outgrown its own.
 
-    `usages` has an entry for each room, and `previous` is the last other point that had to grow, if any.
-
-    The point's room doubles. Growing copies the whole file, so doing it for each point of a sweep in turn would be
-    quadratic. The points that run next therefore get room in advance, but together no more than the other points are
+    That point's allocation doubles. Growing copies the whole file, so doing it for each point of a sweep in turn would
+    be quadratic. The points that run next therefore grow in advance, but together by no more than the other points are
     known to need. So one long point grows nearly alone, and where many are long, each copy serves twice as many.
+
+    Args:
+        allocations: Each point's allocation so far.
+        usages: How much of it each has used.
+        index: The point that has to grow.
+        epochs: How many it needs.
+        previous: The last other point that had to grow, if any.
     """
     new = list(map(_kept, allocations, usages))
     wanted = max(epochs, 2 * allocations[index].epochs)
     new[index] = replace(allocations[index], epochs=min(wanted, allocations[index].point.epochs))
     if previous is not None:
-        # Neighbours in a sweep tend to run for a like time. The margin is for those that run a little longer.
+        # Neighbours in a sweep tend to run for a similar time. The margin is for those that run a little longer.
         wanted = max(wanted, usages[previous].epochs * 3 // 2)
     allowance = file_bytes(
         [trimmed(allocation, usages[other]) for other, allocation in enumerate(allocations) if other != index]

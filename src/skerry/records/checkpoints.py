@@ -25,6 +25,14 @@ _log = logging.getLogger(__name__)
 
 
 class Checkpoints:
+    """The checkpoints of one run.
+
+    Args:
+        results: The results file, beside which they are kept.
+        run_id: The identifier in that file. Checkpoints of another run are deleted.
+        state_version: The version of the engine's state. Checkpoints of another cannot be used.
+    """
+
     def __init__(self, results: Path, run_id: str, state_version: str) -> None:
         self._folder = beside(results, "checkpoints")
         self._run_id = run_id
@@ -37,7 +45,15 @@ class Checkpoints:
         return self._folder / f"{self._owner}_{batch[0]}_{batch[1].start}_{batch[1].stop}.npz"
 
     def add(self, batch: BatchName, serial: int, first_deme: int, by_deme: Arrays, shared: Arrays) -> None:
-        """Write one rank's part of the batch's checkpoint with this serial number. `by_deme` has demes on axis 1."""
+        """Write one rank's part of a checkpoint.
+
+        Args:
+            batch: The batch that is saved.
+            serial: Tells this checkpoint from others of the same batch.
+            first_deme: The first deme that the rank hosts.
+            by_deme: Arrays that have the rank's demes on axis 1.
+            shared: Arrays that belong to no deme, from one rank only.
+        """
         draft = beside(self._path(batch), str(serial))
         with writing(self._folder):
             if draft not in self._drafts:
@@ -48,9 +64,12 @@ class Checkpoints:
                     np.save(member, array)
 
     def seal(self, batch: BatchName, serial: int, epochs: int) -> Callable[[], None]:
-        """All the parts are in. Gives the function that lets the new checkpoint replace the last.
+        """Close a checkpoint whose parts are all in, and give the function that lets it replace the last.
 
-        A resume takes so many epochs from the results file, so call that only once they are on the disk.
+        Args:
+            batch: The batch that is saved.
+            serial: As for `add`.
+            epochs: How many a resume will take from the results file. Call the function only once they are on the disk.
         """
         draft = beside(self._path(batch), str(serial))
         with writing(self._folder):
@@ -66,11 +85,11 @@ class Checkpoints:
         return install
 
     def is_pending(self, batch: BatchName) -> bool:
-        """Whether a sealed checkpoint has yet to replace the last."""
+        """Whether a sealed checkpoint of this `batch` has yet to replace the last."""
         return batch in self._pending
 
     def read(self, batch: BatchName) -> tuple[Arrays, Arrays]:
-        """The arrays by deme, for all the demes, and the shared ones."""
+        """The saved arrays of a `batch`: those by deme, joined over all ranks, and the shared ones."""
         parts: dict[str, dict[int, NDArray[Any]]] = defaultdict(dict)
         shared = {}
         with np.load(self._path(batch)) as archive:
@@ -83,7 +102,7 @@ class Checkpoints:
         return {name: np.concatenate([each[deme] for deme in sorted(each)], 1) for name, each in parts.items()}, shared
 
     def scan(self) -> dict[BatchName, int]:
-        """The saved batches, each with the epochs that it rests on. All else that skerry has left here goes."""
+        """The usable checkpoints, each with the epochs that it needs in the results file. The others are deleted."""
         batches = {}
         for path in sorted(self._folder.glob("*")):
             if not (name := _NAME.fullmatch(path.name)) and ".study.npz" not in path.name:
@@ -104,7 +123,7 @@ class Checkpoints:
         return batches
 
     def save_study(self, values: Mapping[int, list[float]]) -> None:
-        """Keep what the calls that study users' functions have given, by each function's first point."""
+        """Save the `values` that studying users' functions has given so far, by each function's first point."""
         draft = beside(self._study, "draft")
         with writing(self._folder):
             self._folder.mkdir(exist_ok=True)
@@ -122,6 +141,7 @@ class Checkpoints:
         return {}
 
     def discard(self, batch: BatchName) -> None:
+        """Delete the checkpoint of a `batch`, if it has one."""
         self._path(batch).unlink(missing_ok=True)
 
     def close(self) -> None:

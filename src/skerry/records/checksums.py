@@ -79,14 +79,14 @@ def checksums_of(group: h5py.Group) -> bytes:
 
 
 class ChecksumError(ValueError):
-    """Something is not as it was when the file was completed."""
+    """The member or attribute `name` of a `group` is not as it was when the file was completed."""
 
     def __init__(self, group: h5py.Group, name: str) -> None:
         super().__init__(f"{group.name.rstrip('/')}/{name} does not match its checksum")
 
 
 class Checksums:
-    """A group's stored checksums. Its attributes are checked at once, and its members by `check`."""
+    """The stored checksums of a `group`. Its attributes are checked at once, and its members by `check`."""
 
     def __init__(self, group: h5py.Group) -> None:
         self._group = group

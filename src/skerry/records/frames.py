@@ -53,7 +53,13 @@ def _tidy(results: StoredResults[Record], record: StoredPoint) -> Iterator[dict[
 
 
 def write_tidy_csv(results: StoredResults[Record], stream: TextIO, points: Sequence[int] | None = None) -> None:
-    """Write the table of `to_pandas` without ever holding it all."""
+    """Write the table of `to_pandas` as CSV, without ever holding it all.
+
+    Args:
+        results: The open file.
+        stream: Where to write.
+        points: The numbers of the points to take, by default all.
+    """
     records = selected(results, points)
     headers = _headers(results, records)
     write_csv(stream, [headers])
@@ -64,6 +70,7 @@ def write_tidy_csv(results: StoredResults[Record], stream: TextIO, points: Seque
 
 
 def to_pandas(results: StoredResults[Record], points: Sequence[int] | None = None) -> pd.DataFrame:
+    """The tidy table of `results`, for these `points` or for all. See `Results.to_pandas`."""
     import pandas as pd
 
     records = selected(results, points)
@@ -72,6 +79,7 @@ def to_pandas(results: StoredResults[Record], points: Sequence[int] | None = Non
 
 
 def to_xarray(record: StoredPoint) -> xr.Dataset:
+    """All the datasets of one point's `record`, with named dimensions."""
     try:
         import xarray as xr
     except ImportError as error:

@@ -12,7 +12,7 @@ from skerry.records.stored import reading
 
 
 def check_provenance(results: Results) -> None:
-    """Refuse a file to which this skerry could not add."""
+    """Refuse `results` to which this skerry could not add."""
     for name in ("stream_version", "skerry_version", "part", "run_id", "seconds"):
         if name not in results.provenance:
             raise ResultsFileError(f"{results.path} is damaged: it has no attribute {name}.")
@@ -24,13 +24,16 @@ def check_provenance(results: Results) -> None:
 
 
 def recorded_digests(results: Results) -> dict[int, dict[str, str]]:
-    """Those of each fitness function as the run began, by the first point that has it. A file may have none."""
+    """The digests that `results` has of each fitness function, if any, by the first point that has the function."""
     with reading(results.path):
         return {int(index): each for index, each in json.loads(results.provenance.get(DIGESTS, "{}")).items()}
 
 
 def check_layout(results: Results, points: Sequence[Point]) -> None:
-    """Data are copied and written as bare bytes, so every dataset must be just as these points lay it out."""
+    """Refuse `results` unless each dataset has just the shape and type that these `points` give it.
+
+    Data are copied and written as bare bytes, so nothing else would notice.
+    """
     for point, record in zip(points, results.points, strict=True):
         lengths = extents(point, len(record.replicates), record.epochs)
         for name, column in columns(point).items():
@@ -43,7 +46,16 @@ def check_layout(results: Results, points: Sequence[Point]) -> None:
 def check_same_experiment(
     points: Sequence[Point], results: Results, remedy: str, apart_from: Collection[str] = ()
 ) -> None:
-    """Name the first thing that differs. An instance file may have moved, so long as it is the same file."""
+    """Refuse results of another experiment, naming the first thing that differs.
+
+    An instance file may have moved, so long as it is the same file.
+
+    Args:
+        points: The experiment's points.
+        results: The file to compare them with.
+        remedy: The advice that ends the message.
+        apart_from: Settings that may differ.
+    """
     if len(points) != len(results.points):
         raise InputError(f"[sweep] has {len(points)} point(s), but {results.path} has {len(results.points)}. {remedy}")
     for point, record in zip(points, results.points, strict=True):

@@ -46,7 +46,7 @@ def _opened(paths: Iterable[Path]) -> Iterator[Results]:
 
 
 def _check_same_functions(results: Results, first: Results) -> None:
-    """Merging runs no code, so it compares the parts of a function that cannot be a log: its code and its data."""
+    """Compare the functions' code and data. Other parts may be mere logs, and merging makes no calls to find out."""
     theirs = recorded_digests(first)
     for index, ours in recorded_digests(results).items():
         for name in differing(ours, theirs.get(index, {})):
@@ -114,7 +114,13 @@ def _check_coverage(parts: Sequence[_PartFile], points: Sequence[Point]) -> None
 
 
 def merge(parts: PathLike | Iterable[PathLike], output: PathLike, *, overwrite: bool = False) -> Results:
-    """Join the files that `run` wrote with `part`, given in any order. They are left as they are."""
+    """Join the parts of a job array into the file that one run would have written, and open it.
+
+    Args:
+        parts: The files that `run` wrote with `part`, in any order. They are left as they are.
+        output: The merged file.
+        overwrite: Whether to replace an output that exists.
+    """
     paths = [Path(part) for part in ([parts] if isinstance(parts, str | os.PathLike) else parts)]
     if not paths:
         raise InputError("there are no parts to merge.")

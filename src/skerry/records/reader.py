@@ -45,5 +45,9 @@ ResultsSource = Results | str | os.PathLike[str]
 
 
 def open_results(source: ResultsSource) -> Results:
-    """Open `source`, a path or results that are open already. The file may be incomplete, or still being written."""
+    """Open a results file, which may be incomplete or still being written.
+
+    Args:
+        source: Its path, or results that are open already.
+    """
     return source if isinstance(source, Results) else Results(source)

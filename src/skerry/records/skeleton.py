@@ -1,7 +1,7 @@
-"""Laying out a results file: all its metadata, and room for all its data.
+"""Laying out a results file: all its metadata, and space for all its data.
 
 Datasets are contiguous and allocated at once, so writing data never touches HDF5's own structures, and no kill can
-leave them half changed. Until it is written, the room takes no disk space.
+leave them half changed. What has not been written yet takes no disk space.
 """
 
 import json
@@ -49,11 +49,19 @@ class Allocation:
 
 
 def new_run_id() -> str:
-    """It ties checkpoints to their results file."""
+    """A random identifier, which ties checkpoints to their results file."""
     return secrets.token_hex(8)
 
 
 def new_provenance(points: Sequence[Point], part: str, ranks: int, mpi: str) -> dict[str, Any]:
+    """The root attributes of a new results file.
+
+    Args:
+        points: The experiment's points.
+        part: Which part of a job array it is, as "I/N".
+        ranks: The number of ranks.
+        mpi: The MPI library's name and version.
+    """
     hashes = dict.fromkeys(point.problem.source_hash for point in points if point.problem.source_hash)
     return {
         "seed": points[0].seed,

@@ -24,6 +24,7 @@ _claims: dict[Path, object] = {}
 
 @contextmanager
 def writing(path: Path) -> Iterator[None]:
+    """Report an OSError within as a failure to write `path`."""
     try:
         yield
     except OSError as error:
@@ -34,20 +35,22 @@ def writing(path: Path) -> Iterator[None]:
 
 
 def beside(path: Path, ending: str) -> Path:
+    """The path of a companion file: `path`, a dot and this `ending`."""
     return path.with_name(f"{path.name}.{ending}")
 
 
 def draft_of(path: Path) -> Path:
+    """Where a new version of `path` is built before it takes that name."""
     return beside(path, "skerry-draft")
 
 
 def output_path(output: PathLike) -> Path:
-    """A link is followed, so that the file it names is the one that is locked and replaced."""
+    """The absolute path of an `output`. A link is followed, so that its target is what is locked and replaced."""
     return Path(os.path.realpath(output)) if os.path.islink(output) else Path(output).absolute()  # noqa: PTH114
 
 
 def check_output(path: Path, inputs: Iterable[Path]) -> None:
-    """Refuse a path that cannot be a results file. Whether one may exist there already is for the caller to say."""
+    """Refuse a `path` that cannot be a results file, or is one of the `inputs`. It may exist already."""
     check_outputs([path], True, inputs)
     if not path.parent.is_dir():
         raise InputError(f"cannot write {path}: the folder {path.parent} does not exist. Create it, or choose another.")
@@ -83,7 +86,7 @@ def _lock(path: Path, marker: Path) -> int:
 
 @contextmanager
 def claimed(path: Path) -> Iterator[None]:
-    """Be the only writer of a file. The system drops the lock when its process ends, so a kill leaves none behind."""
+    """Be the only writer of `path`. The system drops the lock when its process ends, so a kill leaves none behind."""
     marker = beside(path.resolve(), "skerry-lock")
     with ExitStack() as stack:
         if _claims.setdefault(marker, stack) is not stack:  # The system's lock does not tell threads apart.
@@ -96,6 +99,7 @@ def claimed(path: Path) -> Iterator[None]:
 
 
 def write_at(descriptor: int, data: memoryview, offset: int) -> None:
+    """Write all of `data` at an `offset` in the file with this `descriptor`."""
     while data:
         written = os.pwrite(descriptor, data, offset)
         data = data[written:]
@@ -103,6 +107,7 @@ def write_at(descriptor: int, data: memoryview, offset: int) -> None:
 
 
 def synchronise(path: Path) -> None:
+    """Flush the file or folder at `path` to the disk."""
     descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)
@@ -111,7 +116,7 @@ def synchronise(path: Path) -> None:
 
 
 def put_in_place(draft: Path, path: Path) -> None:
-    """Replace a file with a whole new one, so that even a power cut leaves one or the other."""
+    """Replace `path` with a finished `draft`, so that even a power cut leaves one or the other."""
     synchronise(draft)
     draft.replace(path)
 
@@ -148,6 +153,7 @@ class HeapCheckingReader(io.BufferedReader):
     """HDF5 loops for ever over a heap of strings in which an entry has no length, as where a block was zeroed."""
 
     def readinto(self, buffer: Any) -> int:
+        """Fill a `buffer` as usual, but raise an OSError if what is read begins a damaged heap."""
         start = self.tell()
         count = super().readinto(buffer)
         if (head := bytes(memoryview(buffer)[:16])).startswith(_HEAP):
@@ -185,6 +191,7 @@ class _DeferredErrorFile(io.FileIO):
 
 @contextmanager
 def hdf5_file(path: Path, *, new: bool) -> Iterator[h5py.File]:
+    """Open the HDF5 file at `path` for writing, empty if `new`. A failed write is raised once it has closed."""
     with _DeferredErrorFile(path, "w+" if new else "r+") as stream:
         try:
             with h5py.File(stream, "w" if new else "r+") as file:

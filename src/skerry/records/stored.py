@@ -65,7 +65,7 @@ class _Handle:
             self.file = h5py.File(stream, "r")
             opened.append(self.file)
             self._check_format()
-            # Files from before checksums have a bool here. So damage cannot hide by taking the checksums away.
+            # `complete` is a bool only in files from before checksums, so a newer file cannot lose them unnoticed.
             expects_checksums = CHECKSUMS in self.file or not isinstance(attribute_of(self.file, "complete"), np.bool_)
             self.pending = expects_checksums and bytes(member_of(self.file, CHECKSUMS)[()]).startswith(PENDING)
         self.has_checksums = expects_checksums and not self.pending
@@ -81,7 +81,10 @@ class _Handle:
 
 
 class StoredPoint:
-    """What was recorded of one point of the sweep. Index it by a dataset's name to get the whole array."""
+    """What was recorded of point `index` in the file that `handle` holds open.
+
+    Index it by a dataset's name to get the whole array.
+    """
 
     def __init__(self, handle: _Handle, index: int) -> None:
         self.index = index
@@ -122,7 +125,7 @@ class StoredPoint:
 
     @cached_property
     def replicates(self) -> range:
-        """The numbers of the replicates that the file has room for: all of them, except in a job array's part."""
+        """The numbers of the replicates that the file has allocated: all of them, except in a job array's part."""
         with reading(self._handle.path):
             first = int(attribute_of(self.group, "first_replicate"))
             return range(first, first + len(self._dataset("finished")))
@@ -158,7 +161,7 @@ class StoredPoint:
         return (slice(start, min(start + step, count)) for start in range(0, count, step))
 
     def begun(self, rows: slice) -> NDArray[np.bool_]:
-        """Which replicates in these `rows` have been heard of. All the datasets of the others are still zeros."""
+        """Which replicates in these `rows` have any data. All the datasets of the others are still zeros."""
         return np.asarray(self.read("stop_reason", rows) != b"")
 
     def pieces(self, *names: str) -> Iterator[dict[str, NDArray[Any]]]:

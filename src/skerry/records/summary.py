@@ -49,7 +49,7 @@ def abridged(value: object, longest: int = 80) -> str:
 
 
 def setup_sentence(point: Point) -> str:
-    """The problem and the islands, in a line."""
+    """The problem and the islands of a `point`, in a line."""
     info = point.problem
     migration = point.migration
     count = len(point.demes)
@@ -71,7 +71,7 @@ class PointSummary(Result):
     index: int
     point: Point
     replicates: int
-    """How many the file has room for."""
+    """How many the file has allocated."""
     finished: int
     in_progress: int
     """Unfinished replicates that have completed an epoch."""
@@ -282,7 +282,12 @@ def _summarise(record: StoredPoint) -> PointSummary:
 
 
 def show(results: StoredResults[Any] | str | os.PathLike[str], points: Sequence[int] | None = None) -> Summary:
-    """Summarise `results`, a path or an open file, or only these `points` of its sweep. The run may still be going."""
+    """Summarise a results file: progress, quality, the best solution and provenance. The run may still be going.
+
+    Args:
+        results: Its path, or results that are open already.
+        points: The numbers of the sweep's points to take, by default all.
+    """
     with nullcontext(results) if isinstance(results, StoredResults) else StoredResults(results, StoredPoint) as file:
         summaries = tuple(map(_summarise, selected(file, points)))
         provenance = {name: value for name, value in file.provenance.items() if name != DIGESTS}

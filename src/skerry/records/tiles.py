@@ -1,4 +1,4 @@
-"""The part of a point's record that means something, cut small enough to read even when one replicate is huge."""
+"""Reading the epochs that a point has run, in tiles that are small even when one replicate is huge."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -24,7 +24,7 @@ def selected(results: StoredResults[Record], points: Sequence[int] | None) -> Se
 
 
 def spread(count: int, most: int) -> list[int]:
-    """At most so many evenly spaced indices, the first and the last among them."""
+    """At `most` so many evenly spaced indices under `count`, the first and the last among them."""
     return [round(place) for place in np.linspace(0, count - 1, min(count, most)).tolist()]
 
 
@@ -40,22 +40,25 @@ class Tile:
 
 
 class Snapshot:
-    """How far each replicate had got at one moment. A running job only adds to what this counts as valid."""
+    """How far each replicate in a `record` had got at one moment. A running job only adds to what this calls valid."""
 
     def __init__(self, record: StoredPoint) -> None:
         self.record = record
         self.finished = record.finished
         self.epochs_run = record["epochs_run"]
-        # A file in progress has room for epochs that no replicate may ever reach.
+        # A file in progress has allocated epochs that no replicate may ever reach.
         keeps_all = self.finished.any() and is_modelled(record.point)
         self.epochs = record.epochs if keeps_all else min(record.epochs, int(self.epochs_run.max(initial=0)))
 
     def valid(self, rows: slice, epochs: slice) -> NDArray[np.bool_]:
-        """By replicate and epoch. After an early end the last state repeats, so a finished replicate has them all."""
+        """Which of these `epochs` the replicates in these `rows` have.
+
+        After an early end the last state repeats, so a finished replicate has them all.
+        """
         return self.finished[rows, None] | (np.arange(*epochs.indices(self.epochs)) < self.epochs_run[rows, None])
 
     def tiles(self, *names: str) -> Iterator[Tile]:
-        """Those of the named per-epoch datasets that the point has, in the order of replicate and then epoch."""
+        """Those of the per-epoch datasets `names` that the point has, in the order of replicate and then epoch."""
         if not self.epochs:
             return
         record = self.record

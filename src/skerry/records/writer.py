@@ -55,7 +55,16 @@ class RawWriter:
     def put_epochs(
         self, index: int, name: str, replicate: int, epoch: int, values: NDArray[Any], ended: NDArray[np.bool_]
     ) -> None:
-        """As `put`, and where a replicate has ended, its last state fills the rest of the epoch axis."""
+        """As `put`, and where a replicate has ended, its last state fills the rest of the epoch axis.
+
+        Args:
+            index: The point.
+            name: The dataset.
+            replicate: The first to write.
+            epoch: The first to write, counted from 0.
+            values: By replicate and epoch.
+            ended: For each of these replicates, whether it has ended.
+        """
         axis = self.allocations[index].epochs
         end = epoch + values.shape[1]
         repeats = COLUMNS[name].is_state and end < axis and ended.any()
@@ -74,7 +83,7 @@ class RawWriter:
         write_at(self.descriptor, memoryview(checksums_of(record.group)), self._offsets[record.index][CHECKSUMS])
 
     def copy(self, record: PointRecord) -> None:
-        """Take over all that another file holds of a point, whatever the length of its epoch axis."""
+        """Copy another file's `record` of a point into this one, whatever the length of its epoch axis."""
         index = record.index
         allocation = self.allocations[record.index]
         first = record.replicates.start
@@ -99,7 +108,14 @@ class Writer:
     """The one writer of a results file. Make it with `create` or `reopen`, while the path is `claimed`."""
 
     def __init__(self, path: Path, header: Header, *, durable: bool = True, interval: float = _COMMIT_SECONDS) -> None:
-        """A file that is not `durable` is a temporary one, and is never flushed to the disk."""
+        """Prepare to write, without touching the file yet.
+
+        Args:
+            path: The results file.
+            header: What its root is to say.
+            durable: False for a temporary file, which is never flushed to the disk.
+            interval: The most seconds between two commits.
+        """
         self.path = path
         self.header = header
         self._durable = durable
@@ -119,13 +135,13 @@ class Writer:
         )
 
     def create(self, allocations: Sequence[Allocation], sources: Iterable[Results] = ()) -> "Writer":
-        """Make the file, with all that the sources hold. Whatever had its name goes only once it is whole."""
+        """Make a file with these `allocations`, and copy the `sources` into it. An old file goes once it is whole."""
         self._rebuild(allocations, sources)
         self._thread.start()
         return self
 
     def reopen(self, allocations: Sequence[Allocation], results: Results) -> "Writer":
-        """Go on with an unfinished file, in place if it has these allocations."""
+        """Go on with unfinished `results`: in place if they have these `allocations`, and otherwise in a copy."""
         offsets = [_offsets(allocation, record) for allocation, record in zip(allocations, results.points, strict=True)]
         fits = all(
             allocation.replicates == record.replicates and places
@@ -181,7 +197,15 @@ class Writer:
             self._resize(grown(self._raw.allocations, self._usages(), index, epochs, previous))
 
     def write(self, index: int, replicates: range, epochs: range, arrays: Arrays, finished: NDArray[np.bool_]) -> None:
-        """Record some epochs, counted from 0, of a run of replicates. Those that have finished are marked soon."""
+        """Record some epochs of a run of replicates.
+
+        Args:
+            index: The point.
+            replicates: The replicates that the arrays have.
+            epochs: The epochs that they have, counted from 0.
+            arrays: The values of each dataset.
+            finished: Which of the replicates are now whole. They are marked at the next commit.
+        """
         if self._failure:
             raise self._failure
         if epochs.stop > self._raw.allocations[index].epochs:
@@ -201,7 +225,7 @@ class Writer:
             self._wake.set()
 
     def on_commit(self, action: Callable[[], None]) -> None:
-        """Call a function, from another thread, once all that has been written is on the disk and marked."""
+        """Call an `action`, from another thread, once all that has been written is on the disk and marked."""
         self._actions.append(action)
         self._wake.set()
 
@@ -295,5 +319,5 @@ def _offsets(allocation: Allocation, record: PointRecord) -> Offsets:
 
 
 def runs_of(flags: NDArray[np.bool_]) -> list[list[int]]:
-    """The start and stop of each run of True."""
+    """The start and stop of each run of True in `flags`."""
     return np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2).tolist()

@@ -40,7 +40,7 @@ def _outline(experiment: Experiment) -> dict[str, list[Any]]:
 
 
 def check_same_values(world: World, values: Mapping[str, Any]) -> None:
-    """Refuse, on every rank, if any rank's JSON values are not the root's."""
+    """Refuse, on every rank of the `world`, if any rank's `values` are not the root's. They are compared as JSON."""
     texts = {name: json.dumps(value, sort_keys=True, default=os.fspath) for name, value in values.items()}
     own = {name: text if len(text) < 100 else hashlib.sha256(text.encode()).hexdigest() for name, text in texts.items()}
     roots = world.on_root(lambda: own)
@@ -77,7 +77,7 @@ def _check_same_function(world: World, function: PythonFunction) -> None:
 
 
 def check_ranks_agree(world: World, experiment: Experiment) -> None:
-    """Refuse, on every rank, if the ranks differ in a setting, an instance or a fitness function."""
+    """Refuse, on every rank of the `world`, if their `experiment` differs in a setting, an instance or a function."""
     if world.size == 1:
         return
     check_same_values(world, {**_outline(experiment), "the number of problems": len(set(experiment.problems))})

@@ -1,4 +1,4 @@
-"""The root's desk: it joins the group members' chunks and writes them."""
+"""On the root: joining the result chunks of a group's members, and writing them."""
 
 import math
 from collections import Counter
@@ -27,6 +27,8 @@ def _place(part: NDArray[Any], whole: NDArray[Any], axis: int, first: int) -> No
 
 
 class ResultCollector:
+    """Writes results and checkpoints to the output that has been `opened`, and reports them to `progress`."""
+
     def __init__(self, opened: OpenOutput, progress: Progress) -> None:
         self._points = opened.points
         self.writer = opened.writer
@@ -36,7 +38,7 @@ class ResultCollector:
         self._partial: dict[tuple[BatchName, int], Arrays] = {}
         self._arrived: Counter[tuple[BatchName, int]] = Counter()
         self._spare: Arrays = {}
-        """The last arrays that were joined and written. Fresh memory costs more than the copy into it."""
+        """The last arrays that were joined and written. They are reused, since allocating costs more than filling."""
         self._saved = set(opened.saved)
         self._under_way: dict[tuple[BatchName, range], int] = {}
 
@@ -62,10 +64,11 @@ class ResultCollector:
         return whole
 
     def awaits(self, chunk: ResultChunk) -> bool:
-        """Whether other members' parts of this chunk are still to come."""
+        """Whether other members' parts of this `chunk` are still to come."""
         return ((chunk.task.point, chunk.task.replicates), chunk.serial) in self._partial
 
     def receive(self, chunk: ResultChunk) -> None:
+        """Take in one member's `chunk`, and write it once the parts of all members are in."""
         task = chunk.task
         batch = (task.point, task.replicates)
         arrays = chunk.arrays

@@ -133,7 +133,7 @@ class Coordinator:
             with suppress(SkerryError):
                 self._collector.writer.commit()
         elif self._channel:
-            # Several ranks may fail alike, and then the lowest should be the one that speaks.
+            # Several ranks may fail alike, and then the lowest should be the one that reports it.
             seconds = _GRACE_SECONDS + 0.5 * math.log2(self._world.rank)
             self._channel.send_last(0, Crash(explain(error, self._world.rank)), seconds)
         self._world.abort(error)

@@ -1,4 +1,4 @@
-"""The root's start of a run: a new results file, or the checks and the stock-taking of a resume."""
+"""The root's start of a run: making a new results file, or opening one to resume."""
 
 import json
 import os
@@ -65,7 +65,7 @@ class OpenOutput:
 
 
 def input_files(source: ExperimentSource, experiment: Experiment) -> list[Path]:
-    """The experiment file, and the instances and fitness functions that it names."""
+    """The file that is the `source`, if it is one, and the instances and functions that its `experiment` names."""
     named = {
         str(point.settings.get("problem.file") or point.settings.get("problem.function", "").rpartition(":")[0])
         for point in experiment.points
@@ -79,7 +79,13 @@ def _first_allocations(points: Sequence[Point], output: Output) -> list[Allocati
 
 
 def inspect_output(experiment: Experiment, output: Output, stack: ExitStack) -> tuple[list[Allocation], Results | None]:
-    """What the file must have room for, and the file itself if the run goes on with it. Nothing is written."""
+    """Check the output without writing. Gives the allocations, and the file itself if the run goes on with it.
+
+    Args:
+        experiment: What is to be run.
+        output: Where and how it is to be written.
+        stack: It closes the file.
+    """
     path = output.path
     if output.part != (1, 1) and any("seed" not in case for case in experiment.raw.cases()):
         raise SettingError("seed", None, "is missing, so each part would draw its own. Set one, as in --set seed=1.")
@@ -106,9 +112,17 @@ def _provenance(experiment: Experiment, output: Output, ranks: int, mpi: str) ->
 def open_output(
     experiment: Experiment, output: Output, ranks: int, mpi: str, should_stop: Callable[[], bool], stack: ExitStack
 ) -> OpenOutput | None:
-    """Claim the file and make it ready. The stack releases the claim.
+    """Lock the results file and make it ready to be written.
 
     Gives None if there is nothing to run: the file is complete, or the study of a function was stopped.
+
+    Args:
+        experiment: What is to be run.
+        output: Where and how it is to be written.
+        ranks: The number of ranks, for the provenance.
+        mpi: The MPI library, for the provenance.
+        should_stop: Asked between the calls that study a function.
+        stack: It releases the lock.
     """
     path = output.path
     check_output(path, output.inputs)

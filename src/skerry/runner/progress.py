@@ -12,7 +12,14 @@ _LONGEST_SILENCE = 60.0
 
 
 class Progress:
-    """With `show`, progress goes to standard error; without, only to the handlers that a program has set up."""
+    """Reports how many replicates have finished.
+
+    Args:
+        done: Those that had finished before this run.
+        total: Those that there are in all.
+        show: Whether to write to standard error. Otherwise only the program's own logging handlers get the lines.
+        stack: It takes the bar or the handler down again.
+    """
 
     def __init__(self, done: int, total: int, show: bool, stack: ExitStack) -> None:
         self.done = done
@@ -49,7 +56,7 @@ class Progress:
         self._due = time.monotonic() + min(max(elapsed / 2, _FIRST_LINE), _LONGEST_SILENCE)
 
     def advance(self, replicates: int, epoch: int | None) -> None:
-        """`epoch` is the one that unfinished replicates have reached, if any were heard of."""
+        """Count so many more `replicates` as finished. `epoch` is how far the unfinished ones have got, if known."""
         self.done += replicates
         detail = "" if epoch is None else f", epoch {epoch:,}"
         if self._bar:

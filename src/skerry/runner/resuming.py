@@ -49,7 +49,13 @@ def _known_genomes(record: PointRecord) -> tuple[NDArray[np.uint8], NDArray[np.f
 
 
 def resumed_points(experiment: Experiment, results: Results, part: str) -> tuple[Point, ...]:
-    """The points, with what the file knows of their problems. Any other experiment than the file's is refused."""
+    """The points to resume, with what the file knows of their problems. Any other experiment is refused.
+
+    Args:
+        experiment: What the user now asks for.
+        results: The file that was begun.
+        part: Which part of a job array is asked for, as "I/N".
+    """
     remedy = "Restore it, or start again with --overwrite or in another file."
     check_provenance(results)
     if (recorded := results.provenance["part"]) != part:
@@ -80,13 +86,20 @@ def resumed_points(experiment: Experiment, results: Results, part: str) -> tuple
 
 
 def _reached(record: PointRecord, rows: slice) -> int:
+    """The most epochs that the file has of an unfinished replicate in these rows."""
     return int(record.read("epochs_run", rows)[~record.finished[rows]].max())
 
 
 def remaining_work(
     results: Results, allocations: list[Allocation], checkpoints: Checkpoints
 ) -> tuple[list[list[range]], Saved]:
-    """The replicates that start from the beginning, and the batches that go on from a checkpoint."""
+    """The replicates of each point that start from the beginning, and the batches that go on from a checkpoint.
+
+    Args:
+        results: The file that was begun.
+        allocations: The replicates that it is to hold.
+        checkpoints: Its checkpoints. Those that cannot be used are deleted.
+    """
     left = [~record.finished for record in results.points]
     saved: Saved = {}
     for batch, epochs in checkpoints.scan().items():

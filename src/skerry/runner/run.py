@@ -30,7 +30,7 @@ from skerry.runner.stopping import Duration, StopRequest, seconds
 from skerry.runner.worker import Worker, scatter_checkpoints
 
 
-def load_everywhere(world: World, source: ExperimentSource, overrides: Overrides, callbacks: Callbacks) -> Experiment:
+def _load_everywhere(world: World, source: ExperimentSource, overrides: Overrides, callbacks: Callbacks) -> Experiment:
     """Load the experiment on every rank, and refuse it if any rank could not run it, or holds another."""
 
     def load_and_check() -> Experiment:
@@ -51,7 +51,20 @@ def load_everywhere(world: World, source: ExperimentSource, overrides: Overrides
 
 
 class Job:
-    """One run, on one of its ranks. The arguments are as for `run`, and the stack cleans up after it."""
+    """One run, on one of its ranks. Making one loads and checks the experiment, and is collective.
+
+    Args:
+        world: All the ranks.
+        source: An experiment file, a mapping with the same keys, or what `load` gave.
+        output: The results file, or None for a temporary one.
+        stack: It cleans up after the run.
+        overrides: Settings to change.
+        overwrite: Whether to replace an output that exists.
+        resume: Whether to go on with an output that exists.
+        callbacks: The user's functions for the master agent's decisions.
+        part: Which part of a job array to run.
+        checkpoint_interval: The most work that a kill can lose.
+    """
 
     def __init__(
         self,
@@ -78,7 +91,7 @@ class Job:
         interval, share = world.everywhere(
             lambda: (seconds(checkpoint_interval, "--checkpoint-interval"), parse_part(part))
         )
-        self._experiment = load_everywhere(world, source, overrides, callbacks)
+        self._experiment = _load_everywhere(world, source, overrides, callbacks)
         if output is None:
             path = Path(stack.enter_context(tempfile.TemporaryDirectory()), "results.h5")
             interval = math.inf
@@ -96,7 +109,10 @@ class Job:
         return self._collector.evaluations_under_way if self._collector else 0
 
     def run(self, request: StopRequest, progress: bool) -> None:
-        """Work until the results are complete or a stop is requested. All ranks return, or all raise."""
+        """Work until the results are complete or there is a `request` to stop, showing `progress` if asked.
+
+        All ranks return, or all raise.
+        """
         world = self._world
         experiment = self._experiment
         output = self.output

@@ -1,4 +1,4 @@
-"""The work that is left, cut into batches and dealt to groups. Every rank works out the same deal for itself."""
+"""The work that is left, cut into batches and assigned to rank groups. Every rank works out the same assignment."""
 
 import itertools
 import re
@@ -19,9 +19,11 @@ from skerry.runner.sizing import BatchSize, batch_size
 Part = tuple[int, int] | str
 """Part I of N, counted from 1: (I, N) or "I/N"."""
 _MANY = 32
+"""From this many ranks, each with this many replicates, the root may be kept for writing."""
 
 
 def parse_part(part: Part | None) -> tuple[int, int]:
+    """The numbers (I, N) of a `part` as the user gave it. None means the whole run."""
     text = "1/1" if part is None else part if isinstance(part, str) else "/".join(map(str, part))
     match = re.fullmatch(r"\s*(\d+)\s*/\s*(\d+)\s*", text)
     if not match or not 1 <= int(match[1]) <= int(match[2]):
@@ -30,12 +32,15 @@ def parse_part(part: Part | None) -> tuple[int, int]:
 
 
 def shares(points: Sequence[Point], part: tuple[int, int]) -> list[range]:
-    """A part's replicates of each point. All parts get a like share of every point, so they take a like time."""
+    """The replicates of each of the `points` that belong to a `part`.
+
+    All parts get a similar share of every point, so they take a similar time.
+    """
     number, parts = part
     ranges = []
     dealt = 0
     for point in points:
-        # The odd replicates of one point go to the parts after those that got the last point's.
+        # Left-over replicates go round the parts, carrying on from where those of the last point ended.
         turn = (number - 1 - dealt) % parts
         each, odd = divmod(point.replicates, parts)
         start = turn * each + min(turn, odd)
@@ -84,6 +89,16 @@ class Schedule:
         ranks: int,
         crowded: bool = False,
     ) -> "Schedule":
+        """Choose the size of each point's rank groups and batches.
+
+        Args:
+            points: What is run.
+            problems: The problem of each point.
+            fresh: For each point, the runs of replicates that start from the beginning.
+            saved: The batches that go on from a checkpoint.
+            ranks: The number of ranks.
+            crowded: Whether ranks share cores, which makes messages expensive.
+        """
         counts = [sum(map(len, runs)) for runs in fresh]
         left = max(1, sum(counts) + len(saved))
         largest_saved = defaultdict[int, int](int)

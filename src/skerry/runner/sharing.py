@@ -32,7 +32,14 @@ def serve(coordinator: Coordinator, host: int, problems: Sequence[Problem]) -> N
 
 
 class SharedEvaluation:
-    """Evaluates the `problem` of a `point`, with the ranks in `helpers`, if any, which the `coordinator` reaches."""
+    """Evaluates a user's function from Python, sharing the genomes out among helper ranks if there are any.
+
+    Args:
+        coordinator: This rank's link with the helpers.
+        helpers: The ranks that help this one.
+        point: The point's index, by which helpers know the problem.
+        problem: What is evaluated.
+    """
 
     def __init__(self, coordinator: Coordinator, helpers: Sequence[int], point: int, problem: Problem) -> None:
         self._coordinator = coordinator

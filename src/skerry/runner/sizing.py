@@ -9,7 +9,7 @@ from skerry.memory_limit import BASE_BYTES, instances_refusal, memory_shortage
 from skerry.problems.problem import Footprint, Problem
 from skerry.records.layout import recorded_bytes
 
-# A rank's demes should stay in its caches, while an epoch stays long beside a message or a call from Python.
+# Small enough for a rank's demes to fit in the CPU's caches, and large enough for an epoch to outweigh a message.
 _STATE_BYTES = 2 << 20
 _LOG_BYTES = 16 << 20
 _LONGEST_WINDOW = 1024
@@ -34,7 +34,15 @@ class BatchSize:
 
 
 def batch_size(point: Point, problem: Problem, group_size: int, most: int, *, few: bool = False) -> BatchSize:
-    """With `few`, batches that would be over in a moment are larger: for when result chunks or reductions are expensive."""
+    """Choose how many replicates a batch has and how many epochs it logs at once, and reckon its memory.
+
+    Args:
+        point: What is run.
+        problem: Its problem.
+        group_size: The ranks that share a replicate's demes.
+        most: The most replicates that a batch may have.
+        few: Whether to enlarge batches that would be over in a moment, because messages are expensive.
+    """
     brief = few and point.epochs * max(deme.generations or 1 for deme in point.designs) <= _BRIEF_GENERATIONS
     state_bytes = _STATE_BYTES * (4 if brief else 1)
     layout = layout_of(point, problem)
@@ -44,7 +52,7 @@ def batch_size(point: Point, problem: Problem, group_size: int, most: int, *, fe
     log_bytes = _LOG_BYTES * min(max(1, group_size // 16), 16)
     replicates = min(state_bytes // (8 * layout.length * hosted), log_bytes // (row * min(point.epochs, 16)), most)
     if problem.is_expensive:
-        # Its replicates may be expensive, so they should finish few at a time.
+        # Small batches finish sooner, so that a long run shows results early.
         replicates = min(replicates, 16, point.replicates // 32)
     replicates = 1 if point.steered else max(1, replicates)
     window = max(1, min(point.epochs, _LONGEST_WINDOW, log_bytes // (row * replicates)))

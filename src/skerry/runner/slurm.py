@@ -49,6 +49,10 @@ def requeue(path: Path, status: int) -> int:
     """Requeue this job if its run stopped on request, or was killed but not too often. Gives the script's exit code.
 
     Only the file can tell that a run is complete: a launcher may report success although its ranks were killed.
+
+    Args:
+        path: The results file.
+        status: The exit code of the run.
     """
     if not (job := os.environ.get("SLURM_JOB_ID")):
         raise InputError("requeue belongs at the end of a Slurm batch script. `skerry slurm` writes such scripts.")

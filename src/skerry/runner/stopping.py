@@ -27,7 +27,10 @@ _CHILDREN_SECONDS = 3.0
 
 
 def seconds(duration: Duration, option: str) -> float:
-    """Seconds, numbers with units (90m, 1h30m), or any of Slurm's times that has a colon or a dash."""
+    """A `duration` in seconds. An error names the `option` that it was given for.
+
+    It may be a number of seconds, numbers with units (90m, 1h30m), or any of Slurm's times that has a colon or a dash.
+    """
     text = str(duration).strip().lower()
     if re.fullmatch(f"{_NUMBER}|inf", text):
         return float(text)
@@ -48,7 +51,9 @@ def _is_in_fitness_function(frame: FrameType | None) -> bool:
 class StopRequest:
     """While it is entered, USR1, TERM and Ctrl-C only ask for a stop. A second Ctrl-C interrupts at once.
 
-    With `pass_on`, a TERM or Ctrl-C takes its usual effect on leaving, so that the calling program ends too.
+    Args:
+        time_limit: The time from now after which it asks for a stop by itself.
+        pass_on: Whether a TERM or Ctrl-C takes its usual effect on leaving, so that the calling program ends too.
     """
 
     def __init__(self, time_limit: Duration | None = None, *, pass_on: bool = True) -> None:
@@ -77,7 +82,7 @@ class StopRequest:
         signal.pthread_kill(thread, signal.SIGUSR1)
 
     def share(self, numbers: Iterable[int]) -> None:
-        """Act on leaving as if these signals, which other ranks have had, had come here too."""
+        """Treat the signals with these `numbers`, which other ranks have had, as if they had come here too."""
         for number in numbers:
             self.received.setdefault(number, time.monotonic())
 

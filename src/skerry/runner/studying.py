@@ -22,7 +22,12 @@ def resumable_study(
 ) -> tuple[Point, ...] | None:
     """The points with what their models need of users' functions, or None if the run was stopped first.
 
-    `lay_out` makes sure that there is a results file, to which the checkpoint of the study belongs.
+    Args:
+        experiment: As it was loaded.
+        checkpoints: Where the values so far are read from and saved.
+        interval: The seconds between two saves.
+        should_stop: Asked between calls.
+        lay_out: Makes sure that there is a results file, to which the study's checkpoint belongs.
     """
     values = checkpoints.read_study()
     next_save = time.monotonic() + interval

@@ -112,9 +112,14 @@ def _time_in_child(trials: Mapping[int, tuple[Point, Problem]], seconds: float, 
 def measure(
     trials: Mapping[int, tuple[Point, Problem]], seconds: float, patience: float
 ) -> Iterator[tuple[int, ReplicateCost]]:
-    """The costs of as many of the points as can be timed in about so many seconds.
+    """Time as many points as possible, and give each one's index with the cost of a replicate.
 
-    The pilot is a process of its own, so that an evaluation that outlasts our patience can be ended.
+    The pilot is a process of its own, so that an evaluation that takes too long can be ended.
+
+    Args:
+        trials: Each point with its problem, by index, in the order in which to time them.
+        seconds: About how long they may take together.
+        patience: The seconds to wait for one point before giving up.
     """
     context = multiprocessing.get_context("fork")
     ours, theirs = context.Pipe(duplex=False)

@@ -40,12 +40,12 @@ def scatter_checkpoints(world: World, schedule: Schedule, checkpoints: Checkpoin
 
 
 class Worker:
-    """Making one is collective.
+    """Runs this rank's tasks. Making one is collective.
 
     Args:
         world: All the ranks.
         schedule: Their tasks.
-        problems: That of each point.
+        problems: The problem of each point.
         callbacks: The user's functions for the master agent's decisions.
         coordinator: This rank's link with the others.
         checkpoint_interval: The seconds between two checkpoints of a batch.
@@ -106,7 +106,7 @@ class Worker:
                 del running[group.size]
                 continue
             if task.point not in loops:
-                loops.clear()  # The last point's memory goes first.
+                loops.clear()  # Free the last point's memory before taking more.
                 loops[task.point] = self._loop_for(task.point, group)
             loops[task.point].run(task, saved.pop(task, None))
 
