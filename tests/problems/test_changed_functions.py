@@ -168,3 +168,28 @@ def test_parts_that_were_run_on_different_data_are_not_merged(tmp_path):
         skerry.run({"seed": 1, "replicates": 2, "problem": problem, **SMALL}, tmp_path / f"{part}.h5", part=(part, 2))
     with pytest.raises(skerry.InputError, match=r"differ in problem\.data"):
         skerry.merge([tmp_path / "1.h5", tmp_path / "2.h5"], tmp_path / "r.h5")
+
+
+class Scaled:
+    def __init__(self, c):
+        self.c = c
+
+    def __call__(self, genome, data):
+        return tilted(genome, self.c) + random.random()
+
+
+def test_data_too_large_to_digest_hide_no_other_change(tmp_path):
+    edges = [(i, i + 1) for i in range(100_000)]
+    run(tmp_path / "a.h5", {"function": Scaled(0.5), "data": edges})
+    run(tmp_path / "a.h5", {"function": Scaled(0.5), "data": edges})
+    with pytest.raises(SettingError, match=r"the function\.c has changed"):
+        run(tmp_path / "a.h5", {"function": Scaled(-0.5), "data": edges})
+
+
+def test_a_change_to_a_long_tuple_of_data_is_refused_although_no_call_shows_it(tmp_path):
+    def first_only(genome, data):
+        return tilted(genome, data[0])
+
+    run(tmp_path / "a.h5", {"function": first_only, "data": (1,) * 40})
+    with pytest.raises(SettingError, match=r"problem\.data has changed"):
+        run(tmp_path / "a.h5", {"function": first_only, "data": (1,) * 39 + (2,)})

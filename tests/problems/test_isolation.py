@@ -163,3 +163,20 @@ def test_a_log_that_a_fitness_file_keeps_open_is_whole_after_the_command(tmp_pat
     (tmp_path / "x.toml").write_text('problem = {function = "fit.py:f", bits = 9}\nstop.evaluations = 100')
     assert launch(None, "skerry", "run", "x.toml", cwd=tmp_path).returncode == 0
     assert (tmp_path / "log").stat().st_size == skerry.show(tmp_path / "x.h5").points[0].evaluations
+
+
+def test_threads_with_functions_from_two_folders_keep_their_modules_apart(tmp_path):
+    for name, value in (("a", 1), ("b", 2)):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "site_model.py").write_text(f"VALUE = {value}\n")
+        (tmp_path / name / "fit.py").write_text(
+            "import time\ntime.sleep(0.2)\nimport site_model\ntime.sleep(0.2)\ndef f(genome): return site_model.VALUE\n"
+        )
+
+    def best(name):
+        return skerry.optimize(f"{tmp_path / name / 'fit.py'}:f", 8, budget=50).best_fitness
+
+    path = list(sys.path)
+    with ThreadPoolExecutor(2) as pool:
+        assert list(pool.map(best, "ab")) == [1, 2]
+    assert sys.path == path

@@ -30,6 +30,7 @@ _MOST_ENTRIES = 32
 """A table or an object with more entries than this is one part."""
 _MOST_PARTS = 500
 _MOST_OBJECTS = 200_000
+"""No digest is taken of a part that holds more Python objects than this."""
 _GENERATORS = (random.Random, np.random.Generator, np.random.RandomState, np.random.BitGenerator)
 
 
@@ -84,6 +85,15 @@ class _Digester:
 
     def value(self, name: str, value: Any, is_data: bool = False) -> None:
         """Add a value, as several parts if it is a small table or an object of the user's."""
+        # Each part has its own count, so that one which is too large to digest does not spoil the others.
+        outer_objects = self._objects
+        self._objects = 0
+        try:
+            self._add(name, value, is_data)
+        finally:
+            self._objects = outer_objects
+
+    def _add(self, name: str, value: Any, is_data: bool) -> None:
         entries: dict[str, Any] = {}
         if isinstance(value, dict) and all(isinstance(key, str) for key in value):
             entries = {f"{name}[{key!r}]": item for key, item in value.items()}
@@ -105,7 +115,9 @@ class _Digester:
             self._put(name, DigestKind.UNKNOWN, b"")
             return
         is_path = isinstance(value, os.PathLike) or (isinstance(value, str) and re.search(r"/|\.[a-z]\w*$", value))
-        is_plain = isinstance(value, int | float | str | list | np.ndarray | np.generic) or hasattr(value, "iloc")
+        is_plain = isinstance(value, int | float | str | list | tuple | np.ndarray | np.generic) or hasattr(
+            value, "iloc"
+        )
         self._put(
             name, DigestKind.PATH if is_path else DigestKind.DATA if is_data and is_plain else DigestKind.VALUE, content
         )

@@ -1,11 +1,13 @@
 """The modules beside a user's fitness file, kept apart from those of any other file and from the program's own."""
 
 import itertools
+import os
 import site
 import sys
 import sysconfig
 import threading
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cache
 from importlib.machinery import BuiltinImporter, ModuleSpec, PathFinder, SourceFileLoader
 from pathlib import Path
@@ -40,6 +42,36 @@ def _location(module: ModuleType | None) -> Path | None:
     return Path(places[0]).resolve().parent if places else None
 
 
+class _FolderTurns:
+    """Threads share `sys.modules` and `sys.path`, so those that use different folders must take turns."""
+
+    def __init__(self) -> None:
+        self.reset()
+
+    def reset(self) -> None:
+        """Forget all threads, as a forked child must."""
+        self._changed = threading.Condition()
+        self._holders: list[tuple[int, Path]] = []
+
+    def take(self, folder: Path) -> None:
+        """Wait until no other folder is in use. A thread that has a turn already may nest another `folder` in it."""
+        thread = threading.get_ident()
+        with self._changed:
+            if all(holder != thread for holder, _ in self._holders):
+                self._changed.wait_for(lambda: all(used == folder for _, used in self._holders))
+            self._holders.append((thread, folder))
+
+    def release(self, folder: Path) -> None:
+        """End this thread's turn with a `folder`."""
+        with self._changed, suppress(ValueError):  # A forked child has forgotten it.
+            self._holders.remove((threading.get_ident(), folder))
+            self._changed.notify_all()
+
+
+_turns = _FolderTurns()
+os.register_at_fork(after_in_child=_turns.reset)
+
+
 class UserModules:
     """While it is entered, the modules in `folder` can be imported, unless a library has the same name.
 
@@ -53,7 +85,7 @@ class UserModules:
         """With the entries that the user's code has added to `sys.path`."""
         PathFinder.invalidate_caches()
         beside = {path.stem for path in folder.glob("*") if path.suffix == ".py" or path.is_dir()} & sys.modules.keys()
-        self._shadowed = {name for name in beside if self._spec(name) and _location(sys.modules[name]) != folder}
+        self._shadowed = {name for name in beside if self._spec(name) and _location(sys.modules.get(name)) != folder}
         """The program's own modules that have a namesake in the folder."""
         self._lock = threading.Lock()
         self._depth = 0
@@ -85,6 +117,20 @@ class UserModules:
         return is_ours and not is_library(str(location)) and name.partition(".")[0] != "skerry"
 
     def __enter__(self) -> None:
+        _turns.take(self._folder)
+        try:
+            self._install()
+        except BaseException:
+            _turns.release(self._folder)
+            raise
+
+    def __exit__(self, *exception: object) -> None:
+        try:
+            self._uninstall()
+        finally:
+            _turns.release(self._folder)
+
+    def _install(self) -> None:
         with self._lock:
             self._depth += 1
             if self._depth > 1:
@@ -99,7 +145,7 @@ class UserModules:
             sys.path.extend(self._path)
             sys.meta_path.insert(0, self)
 
-    def __exit__(self, *exception: object) -> None:
+    def _uninstall(self) -> None:
         with self._lock:
             self._depth -= 1
             if self._depth:
