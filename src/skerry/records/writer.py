@@ -310,7 +310,7 @@ class Writer:
 
 
 def _offsets(allocation: Allocation, record: PointRecord) -> Offsets:
-    """Empty if the point cannot be written in place: it is compressed, or has no room for checksums."""
+    """Empty if the point cannot be written in place: it is compressed, or has no space for checksums."""
     if not can_hold_checksums(record.group):
         return {}
     names = [CHECKSUMS, *(columns(allocation.point) if allocation.replicates else ())]

@@ -76,7 +76,7 @@ def _check_same_function(world: World, function: PythonFunction) -> None:
     world.everywhere(check)
 
 
-def check_ranks_agree(world: World, experiment: Experiment) -> None:
+def check_same_experiment(world: World, experiment: Experiment) -> None:
     """Refuse, on every rank of the `world`, if their `experiment` differs in a setting, an instance or a function."""
     if world.size == 1:
         return

@@ -19,7 +19,7 @@ from skerry.parallel.world import Comm, World, joined
 from skerry.problems.loading import Experiment, ExperimentSource, load
 from skerry.records.reader import Results
 from skerry.records.storage import output_path
-from skerry.runner.agreement import check_ranks_agree, check_same_values
+from skerry.runner.agreement import check_same_experiment, check_same_values
 from skerry.runner.collector import ResultCollector
 from skerry.runner.coordinator import Coordinator
 from skerry.runner.opening import OpenOutput, Output, input_files, open_output
@@ -46,7 +46,7 @@ def _load_everywhere(world: World, source: ExperimentSource, overrides: Override
         return replace(experiment, points=points)
 
     experiment = world.everywhere(load_and_check)
-    check_ranks_agree(world, experiment)
+    check_same_experiment(world, experiment)
     return experiment
 
 
