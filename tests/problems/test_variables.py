@@ -83,7 +83,7 @@ def test_named_variables_come_as_pythons_own_numbers():
         ([[0, 1, 2]], "a variable is"),
         ([[0, "many"]], "`high` to be a finite number"),
         ([{"low": 0, "high": 1, "bit": 3}], "Did you mean bits"),
-        ([{"low": 0, "high": 1.5, "type": "int"}], "whole bounds"),
+        ([{"low": 0, "high": 1.5, "type": "int"}], "bounds must be integers"),
         ([{"low": 0, "high": 1, "name": "a"}, [0, 1]], "a name of its own"),
         ([{"low": 0, "high": 1, "count": 10**7}], "the limit is"),
     ],

@@ -72,7 +72,7 @@ def _completed(entry: dict[str, Any]) -> dict[str, Any]:
     if entry.get("type", "real") in ("real", "float"):
         return {"bits": REAL_BITS, **entry, "type": "real"}
     if not (low.is_integer() and high.is_integer() and high - low < 2**32 and max(-low, high) <= 2**53):
-        raise _refusal(entry, "an integer needs integer bounds, less than 2^32 apart and at most 2^53 in size.")
+        raise _refusal(entry, "its bounds must be integers, less than 2^32 apart and at most 2^53 in size.")
     bits = max(1, int(high - low).bit_length())
     if entry.get("bits", bits) != bits:
         raise _refusal(entry, f"this range takes {bits} bit(s). Remove `bits`, which is for reals.")
