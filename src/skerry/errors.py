@@ -18,11 +18,13 @@ class InputError(SkerryError, ValueError):
 
 
 class SettingError(InputError):
-    """A setting that cannot be used. The message names the key, the value and the remedy."""
+    """A setting that cannot be used. The message has its `key`, its `value`, and a `complaint` with the remedy."""
 
     def __init__(self, key: str, value: object, complaint: str) -> None:
         super().__init__(key, value, complaint)
-        self.key, self.value, self.complaint = key, value, complaint
+        self.key = key
+        self.value = value
+        self.complaint = complaint
 
     def __str__(self) -> str:
         if self.value is None:

@@ -12,7 +12,13 @@ PathLike = str | os.PathLike[str]
 
 
 def check_outputs(paths: Iterable[Path], overwrite: bool, inputs: Iterable[Path] = ()) -> None:
-    """Refuse whatever would stop these files being written, so that it is known before the work is done."""
+    """Refuse whatever would stop some files being written, so that it is known before the work is done.
+
+    Args:
+        paths: The files to be written.
+        overwrite: Whether they may exist already.
+        inputs: Files that must never be replaced.
+    """
     sources = {os.path.realpath(path) for path in inputs}
     for path in paths:
         try:
@@ -20,7 +26,8 @@ def check_outputs(paths: Iterable[Path], overwrite: bool, inputs: Iterable[Path]
             with suppress(FileNotFoundError, NotADirectoryError):
                 path.stat()
             folder = next(parent for parent in path.absolute().parents if parent.exists()) if path.name else path
-            is_folder, exists = path.is_dir(), path.exists()
+            is_folder = path.is_dir()
+            exists = path.exists()
         except OSError as error:
             raise InputError(f"cannot write {path}: {error.strerror}") from error
         if is_folder:
@@ -36,7 +43,10 @@ def check_outputs(paths: Iterable[Path], overwrite: bool, inputs: Iterable[Path]
 
 
 def write_outputs(contents: Mapping[Path, bytes], overwrite: bool) -> None:
-    """Write the files, and any folders that they need. If one is refused, none is written."""
+    """Write the `contents` of each path, making any folders. If one is refused, none is written.
+
+    A file that exists is refused unless `overwrite` is set.
+    """
     check_outputs(contents, overwrite)
     for path, content in contents.items():
         target = path.resolve()

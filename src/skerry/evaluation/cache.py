@@ -13,7 +13,7 @@ from skerry.jit.machine import as_reals, as_words, signed, viewed_as
 from skerry.jit.streams import word
 from skerry.jit.structs import Reals, Struct, Words, field_names
 
-_ROOMY_WORDS = 1 << 13
+_LEAST_TABLE_WORDS = 1 << 13
 """A table has at least about so many words. Its size decides which calls are spared, so it is part of the results."""
 
 
@@ -26,20 +26,20 @@ class Cache(Struct):
     stride: int
 
 
-class _Header(Struct):
+class _CacheHeader(Struct):
     young: int
     """Which of the two tables is the young one."""
     count: int
     """Its entries."""
 
 
-_HEADER_WORDS = len(field_names(_Header))
-_as_header = viewed_as(_Header)
+_HEADER_WORDS = len(field_names(_CacheHeader))
+_as_header = viewed_as(_CacheHeader)
 
 
 def cache_slots(genome_words: int, individuals: int) -> int:
     """The slots in each table: a power of two, for several generations of `individuals` of `genome_words` each."""
-    return 1 << (max(8 * individuals, _ROOMY_WORDS // (genome_words + 2)) - 1).bit_length()
+    return 1 << (max(8 * individuals, _LEAST_TABLE_WORDS // (genome_words + 2)) - 1).bit_length()
 
 
 def cache_words(genome_words: int, individuals: int) -> int:
@@ -48,8 +48,8 @@ def cache_words(genome_words: int, individuals: int) -> int:
 
 
 @inline
-def _header(cache: Cache, deme: DemeState) -> _Header:
-    header: _Header = _as_header(as_words(deme) + cache.offset)
+def _header(cache: Cache, deme: DemeState) -> _CacheHeader:
+    header: _CacheHeader = _as_header(as_words(deme) + cache.offset)
     return header
 
 
@@ -80,13 +80,19 @@ def _find(cache: Cache, deme: DemeState, side: int, genome: Words) -> int:
 
 @inline
 def cached_score(cache: Cache, deme: DemeState, slot: int) -> Reals:
-    """Where the young table in the `cache` of a `deme` keeps the score of a `slot`."""
+    """A pointer to the score in a `slot` of the young table. `cache` says where that lies in the `deme`."""
     return as_reals(_entry(cache, deme, _header(cache, deme).young, slot) + cache.genome_words)
 
 
 @routine
 def slot_for(cache: Cache, deme: DemeState, genome: Words) -> int:
-    """The slot of a `genome` in the young table of a `deme`'s `cache`. A new one has the old table's score, or NaN."""
+    """Find or add a genome in the young table, and give its slot. A new entry has the old table's score, or NaN.
+
+    Args:
+        cache: Where the tables lie.
+        deme: The deme that owns them.
+        genome: A column of a population table.
+    """
     words = cache.genome_words
     header = _header(cache, deme)
     slot = _find(cache, deme, header.young, genome)
@@ -101,8 +107,15 @@ def slot_for(cache: Cache, deme: DemeState, genome: Words) -> int:
 
 
 @routine
-def make_room(cache: Cache, deme: DemeState, entries: int, limit: int) -> None:
-    """Change the tables of a `deme`'s `cache` if so many more `entries` would take the young one past the `limit`."""
+def evict_if_full(cache: Cache, deme: DemeState, entries: int, limit: int) -> None:
+    """Empty the old table and swap the two, if the young one would otherwise grow too full.
+
+    Args:
+        cache: Where the tables lie.
+        deme: The deme that owns them.
+        entries: How many are about to be added.
+        limit: The most that the young table may hold.
+    """
     header = _header(cache, deme)
     if header.count + entries > limit:
         header.young = 1 - header.young
@@ -112,8 +125,14 @@ def make_room(cache: Cache, deme: DemeState, entries: int, limit: int) -> None:
 
 
 def remember(cache: Cache, deme: DemeState, table: Words) -> None:
-    """Make room in a `deme`'s `cache` for a generation, and enter its parents' `table`: elites and immigrants too."""
-    make_room(cache, deme, 2 * deme.pool, cache.slots // 2)
+    """Before a generation, enter all its parents in the cache, including elites and immigrants.
+
+    Args:
+        cache: Where the cache's tables lie.
+        deme: The deme that owns them.
+        table: Its population.
+    """
+    evict_if_full(cache, deme, 2 * deme.pool, cache.slots // 2)
     score = as_reals(table + cache.genome_words * cache.stride)
     for i in range(deme.pool):
         cached_score(cache, deme, slot_for(cache, deme, table + i))[0] = score[i]

@@ -7,7 +7,7 @@ and finds their fitness there when it is called again. A deme can be saved whene
 import numpy as np
 
 from skerry.demes.state import NOISE, SCORED, DemeState, stream
-from skerry.evaluation.cache import Cache, cached_score, make_room, slot_for
+from skerry.evaluation.cache import Cache, cached_score, evict_if_full, slot_for
 from skerry.jit.compiler import inline
 from skerry.jit.lanes import LANES, gather, splat, store
 from skerry.jit.machine import as_reals, call, clock, present
@@ -35,13 +35,13 @@ class Pending(Struct):
     places: Indices
     """Where each came from in the table."""
     keys: Words
-    """Of a stream for each, for a function that takes `rng`."""
+    """The key of a random stream for each genome, for a function that takes `rng`."""
     fitness: Reals
     slots: Indices
     """Where the cache will keep each."""
     is_slot_pending: Bytes
     fault: int
-    """The first whose fitness cannot be used, or -1."""
+    """The index of the first genome whose fitness cannot be used, or -1."""
 
 
 @inline
@@ -62,8 +62,8 @@ def _collect(pending: Pending, deme: DemeState, table: Words, score: Reals, size
     limit = pending.limit
     is_cached = present(pending.cache)
     if is_cached:
-        # `remember` keeps it emptier than this, but a deme may be restarted again and again without breeding.
-        make_room(pending.cache, deme, size, 3 * pending.cache.slots // 4)
+        # Usually `remember` has evicted already, but it is not called for a deme that restarts without breeding.
+        evict_if_full(pending.cache, deme, size, 3 * pending.cache.slots // 4)
     count = 0
     for i in range(size):
         if np.isnan(score[i]) and (not is_cached or _needs_call(pending, deme, table + i, score + i, count)):

@@ -33,7 +33,7 @@ class Blocks:
 
     @property
     def p(self) -> float | None:
-        """The chance of choosing the correct block over its best rival, by Cantú-Paz's equation 1."""
+        """The probability of choosing the correct block over its best rival, by Cantú-Paz's equation 1."""
         if self.signal is None or self.variance is None:
             return None
         noise = math.sqrt(2 * (self.count - 1) * self.variance)
@@ -46,7 +46,7 @@ class ProblemInfo:
 
     kind: str
     bits: int
-    """That a genome takes."""
+    """The length of a genome."""
     goal: Goal
     fingerprint: str
     """Keys the random streams: a digest of the problem itself, whatever its file's name, layout or way of calling."""
@@ -62,13 +62,14 @@ class ProblemInfo:
     encoding: str = "bits"
 
     def to_json(self) -> dict[str, Any]:
-        """As results files have it, which name an encoding only if it is not bits."""
+        """The form that results files store. It leaves out the encoding if that is bits."""
         return {name: value for name, value in asdict(self).items() if (name, value) != ("encoding", "bits")}
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> ProblemInfo:
-        """From what `to_json` has `stored`."""
-        blocks, values = stored["blocks"], stored["values"]
+        """Rebuild one from the `stored` result of `to_json`."""
+        blocks = stored["blocks"]
+        values = stored["values"]
         return cls(**{**stored, "blocks": blocks and Blocks(**blocks), "values": values and tuple(values)})
 
 
@@ -78,9 +79,9 @@ class Initial:
 
     genomes: tuple[str, ...] = ()
     ones: float = 0.5
-    """The chance that a bit of a random individual is 1."""
+    """The probability that a bit of a random individual is 1."""
     distribution: tuple[float, ...] | None = None
-    """In place of `ones`: the chance of each genotype."""
+    """In place of `ones`: the probability of each genotype."""
 
 
 @dataclass(frozen=True)
@@ -91,9 +92,9 @@ class AlgorithmSettings:
     """
 
     name: ClassVar[str]
-    """As `ga.kind` has it."""
+    """Its value of `ga.kind`."""
     title: ClassVar[str]
-    """As a summary has it."""
+    """What a summary calls it."""
     encodings: ClassVar[tuple[str, ...]] = ("bits",)
     makes_evaluations: ClassVar[bool] = True
     defaults: ClassVar[Mapping[str, Any]] = MappingProxyType({})
@@ -135,7 +136,7 @@ class Migration:
     immigration: Immigration
     schedule: MigrationSchedule
     probability: float
-    """The chance that an epoch is a migration, under the random schedule."""
+    """The probability that an epoch is a migration, under the random schedule."""
 
     @property
     def usable_edges(self) -> NDArray[np.int64]:
@@ -168,7 +169,7 @@ class Point:
     steered: tuple[str, ...] = ()
     """The decisions that Python functions take over: migration_probability, edge_probability or stop."""
     optional_columns: frozenset[str] | None = None
-    """If a results file has the point already: those of the optional columns that it has there."""
+    """For a point that was read from a results file: the optional columns that the file has."""
 
     @property
     def kind(self) -> str:
@@ -186,7 +187,7 @@ class Point:
 
     @property
     def p(self) -> float | None:
-        """The chance of choosing the correct block over its best rival: `theory.p`, or Cantú-Paz's equation 1."""
+        """The probability of choosing the correct block over its best rival: `theory.p`, or Cantú-Paz's equation 1."""
         if (given := self.settings.get("theory.p")) is not None:
             return float(given)
         return self.problem.blocks.p if self.problem.blocks else None

@@ -44,13 +44,14 @@ class Key:
 
 
 def plain(value: Any) -> Any:
-    """NumPy values, tuples and ranges as the lists and numbers that a file would give."""
+    """A `value` with NumPy values, tuples and ranges turned into the lists and numbers that a file would give."""
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
     return [plain(item) for item in value] if isinstance(value, list | tuple | range) else value
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:
+    """A sentence that suggests the `known` word nearest to a misspelt `word`, or "" if none is near."""
     nearest = difflib.get_close_matches(word, list(known), n=1)
     return f" Did you mean {nearest[0]}?" if nearest else ""
 
@@ -64,7 +65,7 @@ def _number(value: Any) -> Any:
 
 
 def _share(value: Any) -> Any:
-    """Only a chance may be "25%" or "1/4": as a count of migrants, "100%" would silently be one."""
+    """Only a probability may be "25%" or "1/4": as a count of migrants, "100%" would silently be one."""
     if not isinstance(value, str):
         return _number(value)
     above, slash, below = re.sub(r"%\s*$", "/100", value).partition("/")
@@ -78,12 +79,14 @@ def _word(value: Any) -> Any:
     return re.sub(r"[\s_]+", "-", value.strip().lower()) if isinstance(value, str) else value
 
 
-def whole(least: int, most: int) -> Kind:
+def integer(least: int, most: int) -> Kind:
+    """The kind of a setting that takes an integer from `least` to `most`, inclusive."""
     annotation = Annotated[int, Field(ge=least, le=most), BeforeValidator(_number)]
-    return Kind(annotation, f"a whole number from {least:,} to {most:,}")
+    return Kind(annotation, f"an integer from {least:,} to {most:,}")
 
 
 def choice(*words: str) -> Kind:
+    """The kind of a setting that takes one of these `words`, in any case and with spaces or underscores for hyphens."""
     quoted = ", ".join(f'"{word}"' for word in words)
     annotation = Annotated[Literal[words], BeforeValidator(_word)]  # type: ignore[valid-type]
     return Kind(annotation, f"one of {quoted}" if len(words) > 1 else quoted, words)
@@ -101,11 +104,12 @@ def name_in(table: Collection[str]) -> Kind:
 
 
 def list_of(kind: Kind, expected: str) -> Kind:
+    """The kind of a setting that takes a list of another `kind`. Messages describe it as `expected`."""
     return Kind(list[kind.annotation], expected)  # type: ignore[name-defined]
 
 
 NUMBER = Kind(Annotated[float, Field(allow_inf_nan=False), BeforeValidator(_number)], "a finite number")
-CHANCE = Kind(
+PROBABILITY = Kind(
     Annotated[float, Field(ge=0, le=1), BeforeValidator(_share)], 'a number from 0 to 1, such as 0.25 or "25%"'
 )
 FLAG = Kind(bool, "true or false")

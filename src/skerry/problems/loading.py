@@ -13,9 +13,11 @@ from skerry.experiment.point import Point, ProblemInfo
 from skerry.experiment.resolution import assemble, resolved
 from skerry.experiment.rules import check_point
 from skerry.experiment.source import Overrides, RawSettings, Settings, read_settings, storable
+from skerry.memory_limit import BASE_BYTES, instances_refusal, memory_shortage
 from skerry.problems.kinds import build_problem
-from skerry.problems.problem import Problem, UserFunction
+from skerry.problems.problem import Footprint, Problem
 from skerry.problems.study import Study
+from skerry.problems.user import PythonFunction
 
 
 @dataclass(frozen=True, repr=False)
@@ -35,8 +37,17 @@ class Experiment:
     def swept(self) -> tuple[str, ...]:
         return self.raw.swept
 
+    @property
+    def functions(self) -> dict[PythonFunction, int]:
+        """Each user's fitness function, with the index of the first point that has it."""
+        functions: dict[PythonFunction, int] = {}
+        for index, problem in enumerate(self.problems):
+            if isinstance(problem, PythonFunction):
+                functions.setdefault(problem, index)
+        return functions
+
     def with_seed(self, seed: int) -> "Experiment":
-        """The same experiment, with this seed at each point for which none was given."""
+        """The same experiment, with this `seed` at each point for which none was given."""
         points = tuple(
             point if "seed" in case else replace(point, seed=seed, settings={**point.settings, "seed": seed})
             for point, case in zip(self.points, self.raw.cases(), strict=True)
@@ -85,13 +96,14 @@ def studied(
         pause: Called between calls. It may raise, and a later study can then go on from `values`.
     """
     values = {} if values is None else values
-    studies: dict[Problem, Study] = {}
+    studies: dict[Problem, Study] = {
+        function: Study(function, values.setdefault(first, []), pause)
+        for function, first in experiment.functions.items()
+    }
     points = list(experiment.points)
     for index, (case, problem) in enumerate(zip(experiment.raw.cases(), experiment.problems, strict=True)):
-        if not isinstance(problem, UserFunction):
-            continue
         if problem not in studies:
-            studies[problem] = Study(problem, values.setdefault(index, []), pause)
+            continue
         with _naming_the_point(experiment.raw, index, case):
             if (info := studies[problem].info_for(points[index])) is not points[index].problem:
                 points[index] = replace(points[index], problem=info)
@@ -99,27 +111,41 @@ def studied(
     return replace(experiment, points=tuple(points))
 
 
-def draw_seed() -> int:
+def _draw_seed() -> int:
     return secrets.randbits(48)
 
 
-def load(source: ExperimentSource, overrides: Overrides = None, *, study: bool = True) -> Experiment:
-    """Read and check an experiment: a TOML file, or a mapping with the same keys, nested or dotted.
+def _check_instances_fit(footprint: Footprint, count: int) -> None:
+    """Refuse to load another instance if a run could not hold the first `count`, since loading it might be killed."""
+    if shortage := memory_shortage(BASE_BYTES + footprint.peak, BASE_BYTES + footprint.loaded):
+        raise instances_refusal(shortage, f"The first {count:,} of the sweep's instances", footprint.peak)
 
-    `overrides` is a mapping too, or a list of "key=value" as `--set` takes them. A user's function is called only if a
-    model covers a point and needs its table or its p, and never without `study`.
+
+def load(source: ExperimentSource, overrides: Overrides = None, *, study: bool = True) -> Experiment:
+    """Read and check an experiment, and build its problems.
+
+    Args:
+        source: A TOML file, a mapping with the same keys (nested or dotted), or an experiment that is loaded already.
+        overrides: Settings to change, as a mapping or as a list of "key=value".
+        study: Whether a user's function may be called, where a model covers a point and needs its table or its p.
     """
     if isinstance(source, Experiment) and not overrides:
         return source
     raw = (source.raw if isinstance(source, Experiment) else read_settings(source)).overridden(overrides)
-    seed, built = draw_seed(), dict[tuple[tuple[str, int], ...], Problem]()
-    points, problems = [], []
+    seed = _draw_seed()
+    built: dict[tuple[tuple[str, int], ...], Problem] = {}
+    footprint = Footprint()
+    points = []
+    problems = []
     for index, case in enumerate(raw.cases()):
         wanted = _problem_settings(case)
-        # Points share the raw's values, so identity finds the same problem even where its data cannot be compared.
+        # Points share the objects in `raw`, so their ids find the same problem even if its data cannot be compared.
         identity = tuple((key, id(value)) for key, value in wanted.items())
         with _naming_the_point(raw, index, case):
             if identity not in built:
+                if built:
+                    footprint = footprint.beside(next(reversed(built.values())).footprint())
+                    _check_instances_fit(footprint, len(built))
                 built[identity] = build_problem(wanted, raw.folder)
             problem = built[identity]
             points.append(_point({"seed": seed} | case, problem.info, problem.settings))
@@ -141,7 +167,7 @@ def _revised_function(info: ProblemInfo, settings: Settings, changed: Settings) 
 
 
 def revise(point: Point, overrides: Overrides) -> Point:
-    """A recorded point with some settings changed. A built-in problem is built again if one of them concerns it."""
+    """A recorded `point` with `overrides` applied. A built-in problem is built again if one of them concerns it."""
     # The number of migrants is what was run, however a rate would work out under the new settings.
     recorded = {key: value for key, value in point.settings.items() if key != "migration.rate"}
     raw = RawSettings("", Path.cwd(), recorded, (), {}).overridden(overrides)

@@ -23,9 +23,9 @@ class Footprint:
     """The memory that a problem takes on each rank, in bytes."""
 
     loaded: int = 0
-    """What it holds already."""
+    """What it holds once it is loaded."""
     loading: int = 0
-    """The most that it took besides, while it was loaded."""
+    """The most that it took on top of that, while it was being loaded."""
     tables: int = 0
     """What it also holds once its kernel has been asked for."""
     temporary: int = 0
@@ -34,6 +34,15 @@ class Footprint:
     @property
     def peak(self) -> int:
         return self.loaded + max(self.loading, self.tables + self.temporary)
+
+    def beside(self, other: "Footprint") -> "Footprint":
+        """The footprint of this problem and an `other`. A rank holds both, but loads and runs one at a time."""
+        return Footprint(
+            loaded=self.loaded + other.loaded,
+            loading=max(self.loading, other.loading),
+            tables=self.tables + other.tables,
+            temporary=max(self.temporary, other.temporary),
+        )
 
 
 class Problem(ABC):

@@ -13,7 +13,9 @@ from skerry.experiment.point import Blocks
 MOST_ORDER = 12
 MOST_BLOCKS = 64
 """Of more blocks than this, an evenly spaced sample is measured."""
-_PROBES, _REPEATS, _GAP_SAMPLES = 8, 16, 2048
+_PROBES = 8
+_REPEATS = 16
+_GAP_SAMPLES = 2048
 _INSTEAD = "Or give theory.p, and nothing is measured."
 
 Score = Callable[[NDArray[np.uint8]], NDArray[np.float64]]
@@ -23,7 +25,8 @@ class _Sampler:
     """Scores of the optimum with some of its blocks changed."""
 
     def __init__(self, blocks: Blocks, score: Score) -> None:
-        self.blocks, self._score = blocks, score
+        self.blocks = blocks
+        self._score = score
         bits = blocks.count * blocks.order
         self.optimum = from_text([blocks.optimum or "1" * bits], bits).reshape(blocks.count, blocks.order)
         self._flips = all_genomes(blocks.order)
@@ -44,7 +47,8 @@ class _Sampler:
 
     def best_rival(self, block: int, means: NDArray[np.float64], samples: int) -> int:
         """Under noise: drop the worse half of the candidates again and again, trying the rest some more."""
-        candidates, totals = np.arange(1, len(means)), means * _REPEATS
+        candidates = np.arange(1, len(means))
+        totals = means * _REPEATS
         while len(candidates := candidates[np.argsort(-totals[candidates])[: (len(candidates) + 1) // 2]]) > 1:
             tries = max(1, 2 * samples // len(candidates))
             totals[candidates] += self.of_block(block, candidates.tolist(), tries).sum(axis=1)
@@ -52,10 +56,15 @@ class _Sampler:
 
 
 def measure_blocks(blocks: Blocks, score: Score, deterministic: bool) -> Blocks:
-    """Try every value of each block, with the others correct. `score` is higher for better genomes.
+    """Measure the signal and the variance by trying every value of each block, with the others correct.
 
     Without noise that is exact. With noise each value is tried several times, and the noise is counted in the variance,
     since it blurs a decision just as the other blocks do.
+
+    Args:
+        blocks: The block structure, which is given back with the measurements filled in.
+        score: Gives a score for each row of genomes, higher for better ones.
+        deterministic: Whether the score is known to have no noise, which saves testing for it.
     """
     if blocks.order > MOST_ORDER:
         raise SettingError("problem.order", blocks.order, f"p is estimated up to order {MOST_ORDER}. Give theory.p.")

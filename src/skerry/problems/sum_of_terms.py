@@ -16,9 +16,16 @@ if TYPE_CHECKING:
 
 
 class SumOfTerms(BuiltIn):
-    """The sum of `terms` over a genome of so many `bits`, with these `problem.*` `settings`.
+    """A problem whose fitness is a sum of terms.
 
-    `loading_bytes` is the memory that making the terms took besides their own. The others go into its `info`.
+    Args:
+        settings: The `problem.*` ones.
+        bits: The genome's length.
+        terms: What is summed.
+        negative: Whether a fitness can be below zero.
+        loading_bytes: The memory that making the terms took, besides their own.
+        source_hash: The hash of the instance file, if there is one.
+        details: What is needed to describe a solution, as JSON values.
     """
 
     def __init__(
@@ -51,9 +58,9 @@ class SumOfTerms(BuiltIn):
 
     @cached_property
     def _layout(self) -> "TermGroups":
-        from skerry.problems.terms_layout import layout_of
+        from skerry.problems.terms_layout import group_terms
 
-        return layout_of(self.terms)
+        return group_terms(self.terms)
 
     @cached_property
     def _shared_fields(self) -> Mapping[str, Any]:
@@ -63,14 +70,14 @@ class SumOfTerms(BuiltIn):
 
     def footprint(self) -> Footprint:
         from skerry.problems.terms_kernel import scratch_bytes
-        from skerry.problems.terms_layout import FILLING_BYTES_A_TERM, SORTING_BYTES_A_TERM
+        from skerry.problems.terms_layout import FILLING_BYTES_PER_TERM, SORTING_BYTES_PER_TERM
 
         terms = self.terms
         return Footprint(
             loaded=stored_bytes(terms.literals, terms.lengths, terms.tables) + self._layout.own_bytes,
-            loading=max(self._loading_bytes, SORTING_BYTES_A_TERM * len(terms.lengths)),
+            loading=max(self._loading_bytes, SORTING_BYTES_PER_TERM * len(terms.lengths)),
             tables=self._layout.kernel_bytes,
-            temporary=max(FILLING_BYTES_A_TERM * len(terms.lengths), scratch_bytes(self.info.bits)),
+            temporary=max(FILLING_BYTES_PER_TERM * len(terms.lengths), scratch_bytes(self.info.bits)),
         )
 
     def kernel(self) -> "FitnessKernel":

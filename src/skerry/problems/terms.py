@@ -11,7 +11,7 @@ class Terms:
     """A term is true if all of its literals are or, with `parity`, if just one of its two is.
 
     The terms are taken `width` at a time, as the bits of an index into the next of `tables`. The fitness is `offset`
-    plus the entries, over `scale`. The entries are whole numbers, so the sum has no rounding.
+    plus the entries, over `scale`. The entries are integers, so the sum has no rounding.
     """
 
     literals: NDArray[np.int32]
@@ -45,7 +45,7 @@ class Terms:
         return np.stack([np.zeros(len(kept)), kept], axis=1) if self.weighted else kept
 
     def fitness(self, genome: NDArray[np.uint8]) -> float:
-        """One genome's fitness by the definition, with nothing to compile."""
+        """The fitness of one `genome` by the definition, with nothing to compile."""
         combine = np.bitwise_xor if self.parity else np.bitwise_and
         truths = combine.reduceat(genome[self.literals >> 1] ^ (self.literals & 1), self.starts)
         indices = truths.reshape(-1, self.width) @ (1 << np.arange(self.width))

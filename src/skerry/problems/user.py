@@ -114,7 +114,7 @@ def _takes_rng(function: Callable[..., Any], settings: Mapping[str, Any]) -> boo
 
 
 class PythonFunction(UserFunction):
-    """Building one never calls the function."""
+    """The function that the `problem.*` `settings` give, or name relative to `folder`. Building one never calls it."""
 
     def __init__(self, settings: Mapping[str, Any], folder: Path) -> None:
         super().__init__(deterministic=settings["problem.deterministic"], vectorized=settings["problem.vectorized"])
@@ -147,7 +147,7 @@ class PythonFunction(UserFunction):
         self.info = ProblemInfo("python", bits, settings["problem.goal"], f"python {bits}", found.source_hash, blocks)
 
     def digests(self) -> dict[str, str]:
-        """Of all that the function can reach, as it is now. See `function_digests`."""
+        """Digests of all that the function can reach, as it is now. See `function_digests`."""
         from skerry.problems.function_digests import function_digests
 
         with self._modules or nullcontext():
@@ -196,7 +196,9 @@ class PythonFunction(UserFunction):
         self, call: Callable[[Any], Any], genomes: NDArray[np.uint8], fitness: NDArray[np.float64], deadline: float
     ) -> None:
         step = 1 + _CONVERTED_BITS // self.info.bits
-        too_good, now, answers = self._too_good, time.monotonic, fitness.data
+        too_good = self._too_good
+        now = time.monotonic
+        answers = fitness.data
         for first in range(0, len(genomes), step):
             for i, argument in enumerate(self._arguments(genomes[first : first + step]), first):
                 try:

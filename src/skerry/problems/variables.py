@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from skerry.errors import SettingError
 from skerry.experiment.problem_keys import MOST_BITS, PROBLEM_KEYS
-from skerry.experiment.values import NUMBER, Kind, choice, plain, suggestion, whole
+from skerry.experiment.values import NUMBER, Kind, choice, integer, plain, suggestion
 
 REAL_BITS = 20
 """Unless it says otherwise, a real is resolved to a millionth of its range."""
@@ -17,25 +17,30 @@ _FIELDS = {
     "type": choice("real", "float", "int", "integer"),
     "low": NUMBER,
     "high": NUMBER,
-    "bits": whole(1, 52),
-    "count": whole(1, MOST_BITS),
+    "bits": integer(1, 52),
+    "count": integer(1, MOST_BITS),
 }
 
 
 # These three take arrays here, and are compiled for single numbers in the kernel.
 def from_gray(code: Any) -> Any:
+    """The binary number that a Gray `code` stands for."""
     for shift in (1, 2, 4, 8, 16, 32):
         code = code ^ (code >> shift)
     return code
 
 
 def integer_at(code: Any, bits: Any, low: Any, high: Any) -> Any:
-    """The codes that the range has no use for are spread evenly, so that each integer has one code or two."""
+    """The integer from `low` to `high` that a binary `code` of so many `bits` stands for.
+
+    Surplus codes are spread evenly, so that each integer has one code or two.
+    """
     spare = (1 << bits) - 1 - np.int64(high - low)
     return np.int64(low) + code - (((code + 1) * spare) >> bits)
 
 
 def real_at(code: Any, bits: Any, low: Any, high: Any) -> Any:
+    """The real from `low` to `high` that a binary `code` of so many `bits` stands for."""
     share = code / ((1 << bits) - 1)
     return np.minimum(np.maximum(low * (1 - share) + high * share, low), high)
 
@@ -67,7 +72,7 @@ def _completed(entry: dict[str, Any]) -> dict[str, Any]:
     if entry.get("type", "real") in ("real", "float"):
         return {"bits": REAL_BITS, **entry, "type": "real"}
     if not (low.is_integer() and high.is_integer() and high - low < 2**32 and max(-low, high) <= 2**53):
-        raise _refusal(entry, "an integer needs whole bounds, less than 2^32 apart and at most 2^53 in size.")
+        raise _refusal(entry, "its bounds must be integers, less than 2^32 apart and at most 2^53 in size.")
     bits = max(1, int(high - low).bit_length())
     if entry.get("bits", bits) != bits:
         raise _refusal(entry, f"this range takes {bits} bit(s). Remove `bits`, which is for reals.")
@@ -94,7 +99,10 @@ def _entries(given: Any) -> list[dict[str, Any]]:
 
 
 class Variables:
-    """The variables of `problem.variables`. Its arrays have an entry for each number, so `count` entries for some."""
+    """The variables that are `given` as `problem.variables`.
+
+    Its arrays have an entry for each number, so a variable with a `count` has that many.
+    """
 
     def __init__(self, given: Any) -> None:
         self.entries = entries = _entries(given)
@@ -114,33 +122,33 @@ class Variables:
             shapes = [(entry["count"],) if "count" in entry else () for entry in entries]
             kinds = [np.int64 if entry["type"] == "int" else np.float64 for entry in entries]
             self.dtype = np.dtype(list(zip(self.names, kinds, shapes, strict=True)))
-        self.kept_whole = self.integer & (self.dtype != np.float64)
+        self.passed_as_integer = self.integer & (self.dtype != np.float64)
         """Which numbers are handed over as integers: an array that also holds reals cannot do that."""
 
     def decode(self, genomes: NDArray[np.uint8]) -> NDArray[Any]:
-        """A row of numbers for each genome, or a record if the variables have names."""
+        """A row of numbers for each of the `genomes`, or a record if the variables have names."""
         codes = from_gray(np.add.reduceat(genomes << self._places, self.starts, axis=1))
         layout = self.widths, self.lows, self.highs
         numbers = real_at(codes, *layout)
         if self.integer.any():
             integers = integer_at(codes[:, self.integer], *(column[self.integer] for column in layout))
-            (numbers.view(np.int64) if self.kept_whole.any() else numbers)[:, self.integer] = integers
+            (numbers.view(np.int64) if self.passed_as_integer.any() else numbers)[:, self.integer] = integers
         decoded: NDArray[Any] = np.ascontiguousarray(numbers).view(self.dtype)
         return decoded[:, 0] if self.names else decoded
 
     def named(self, records: NDArray[Any]) -> list[dict[str, Any]]:
-        """Records as dictionaries of Python's own numbers, and of arrays for variables with a `count`."""
+        """Turn `records` into dictionaries of Python's own numbers, with arrays for variables that have a `count`."""
         return [dict(zip(self.names, record, strict=True)) for record in records.tolist()]
 
     def values(self, genome: NDArray[np.uint8]) -> dict[str, Any] | list[float]:
-        """One genome's variables as JSON values."""
+        """The variables of one `genome`, as JSON values."""
         (decoded,) = self.decode(genome[None])
         if self.names:
             return {name: decoded[name].tolist() for name in self.names}
         return [int(x) if is_integer else x for x, is_integer in zip(decoded.tolist(), self.integer, strict=True)]
 
     def encode(self, values: Mapping[str, Any] | Sequence[float]) -> NDArray[np.uint8]:
-        """The genome that comes nearest to these values."""
+        """The genome that comes nearest to these `values`."""
         if isinstance(values, Mapping) and (unknown := [str(key) for key in values if key not in self.names]):
             known = f"they are {', '.join(self.names)}" if self.names else "they have no names, so give a list"
             raise SettingError("demes.initial", values, f"there is no variable {unknown[0]}: {known}.")
@@ -152,11 +160,12 @@ class Variables:
         if not np.all((self.lows <= numbers) & (numbers <= self.highs)):
             raise SettingError("demes.initial", values, "a value is outside its variable's bounds.")
         # Decoding never decreases with the code, so each bit in turn is kept if it does not overshoot.
-        codes, layout = np.zeros_like(self.widths), (self.widths, self.lows, self.highs)
+        codes = np.zeros_like(self.widths)
+        layout = (self.widths, self.lows, self.highs)
         halves = np.where(self.integer, 0.5, (self.highs - self.lows) / 2 / (2.0**self.widths - 1))
-        whole_layout = [np.where(self.integer, column, 0) for column in layout]
+        integer_layout = [np.where(self.integer, column, 0) for column in layout]
         for bit in reversed(range(int(self.widths.max()))):
             raised = codes | (1 << bit) * (bit < self.widths)
-            reached = np.where(self.integer, integer_at(raised, *whole_layout), real_at(raised, *layout))
+            reached = np.where(self.integer, integer_at(raised, *integer_layout), real_at(raised, *layout))
             codes = np.where(reached <= numbers + halves, raised, codes)
         return np.asarray(np.repeat(codes ^ (codes >> 1), self.widths) >> self._places & 1, np.uint8)

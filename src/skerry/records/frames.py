@@ -30,7 +30,8 @@ def _headers(results: StoredResults[Record], records: Sequence[StoredPoint]) -> 
 
 def _tidy(results: StoredResults[Record], record: StoredPoint) -> Iterator[dict[str, Any]]:
     """Runs of rows, as columns. What is the same in every row is a single value."""
-    snapshot, demes = Snapshot(record), len(record.point.demes)
+    snapshot = Snapshot(record)
+    demes = len(record.point.demes)
     swept = {key: record.point.settings.get(key) for key in results.swept}
     swept = {key: json.dumps(value) if isinstance(value, list | dict) else value for key, value in swept.items()}
     for tile in snapshot.tiles("correct", *_MEASURES):
@@ -52,7 +53,13 @@ def _tidy(results: StoredResults[Record], record: StoredPoint) -> Iterator[dict[
 
 
 def write_tidy_csv(results: StoredResults[Record], stream: TextIO, points: Sequence[int] | None = None) -> None:
-    """Write the table of `to_pandas` without ever holding it all."""
+    """Write the table of `to_pandas` as CSV, without ever holding it all.
+
+    Args:
+        results: The open file.
+        stream: Where to write.
+        points: The numbers of the points to take, by default all.
+    """
     records = selected(results, points)
     headers = _headers(results, records)
     write_csv(stream, [headers])
@@ -63,6 +70,7 @@ def write_tidy_csv(results: StoredResults[Record], stream: TextIO, points: Seque
 
 
 def to_pandas(results: StoredResults[Record], points: Sequence[int] | None = None) -> pd.DataFrame:
+    """The tidy table of `results`, for these `points` or for all. See `Results.to_pandas`."""
     import pandas as pd
 
     records = selected(results, points)
@@ -71,12 +79,14 @@ def to_pandas(results: StoredResults[Record], points: Sequence[int] | None = Non
 
 
 def to_xarray(record: StoredPoint) -> xr.Dataset:
+    """All the datasets of one point's `record`, with named dimensions."""
     try:
         import xarray as xr
     except ImportError as error:
         raise InputError("to_xarray needs xarray, which is not installed: pip install xarray") from error
 
-    snapshot, everything = Snapshot(record), slice(None)
+    snapshot = Snapshot(record)
+    everything = slice(None)
     valid = xr.DataArray(snapshot.valid(everything, everything), dims=("replicate", "epoch"))
     variables = {}
     for name, column in columns_of(record.point).items():

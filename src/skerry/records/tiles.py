@@ -1,4 +1,4 @@
-"""The part of a point's record that means something, cut small enough to read even when one replicate is huge."""
+"""Reading the epochs that a point has run, in tiles that are small even when one replicate is huge."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -24,7 +24,7 @@ def selected(results: StoredResults[Record], points: Sequence[int] | None) -> Se
 
 
 def spread(count: int, most: int) -> list[int]:
-    """At most so many evenly spaced indices, the first and the last among them."""
+    """At `most` so many evenly spaced indices under `count`, the first and the last among them."""
     return [round(place) for place in np.linspace(0, count - 1, min(count, most)).tolist()]
 
 
@@ -40,31 +40,38 @@ class Tile:
 
 
 class Snapshot:
-    """How far each replicate had got at one moment. A running job only adds to what this counts as valid."""
+    """How far each replicate in a `record` had got at one moment. A running job only adds to what this calls valid."""
 
     def __init__(self, record: StoredPoint) -> None:
-        self.record, self.finished, self.epochs_run = record, record.finished, record["epochs_run"]
-        # A file in progress has room for epochs that no replicate may ever reach.
+        self.record = record
+        self.finished = record.finished
+        self.epochs_run = record["epochs_run"]
+        # A file in progress has allocated epochs that no replicate may ever reach.
         keeps_all = self.finished.any() and is_modelled(record.point)
         self.epochs = record.epochs if keeps_all else min(record.epochs, int(self.epochs_run.max(initial=0)))
 
     def valid(self, rows: slice, epochs: slice) -> NDArray[np.bool_]:
-        """By replicate and epoch. After an early end the last state repeats, so a finished replicate has them all."""
+        """Which of these `epochs` the replicates in these `rows` have.
+
+        After an early end the last state repeats, so a finished replicate has them all.
+        """
         return self.finished[rows, None] | (np.arange(*epochs.indices(self.epochs)) < self.epochs_run[rows, None])
 
     def tiles(self, *names: str) -> Iterator[Tile]:
-        """Those of the named per-epoch datasets that the point has, in the order of replicate and then epoch."""
+        """Those of the per-epoch datasets `names` that the point has, in the order of replicate and then epoch."""
         if not self.epochs:
             return
-        record, count = self.record, len(self.finished)
+        record = self.record
+        count = len(self.finished)
         one_epoch = column_bytes(record.point, 1, 1)
         names = tuple(name for name in names if name in one_epoch)
         epoch_bytes = sum(one_epoch[name] for name in names)
-        room = max(1, TILE_BYTES // epoch_bytes)
-        width, height = min(room, self.epochs), max(1, room // self.epochs)
+        capacity = max(1, TILE_BYTES // epoch_bytes)
+        width, height = min(capacity, self.epochs), max(1, capacity // self.epochs)
         for row in range(0, count, height):
             for epoch in range(0, self.epochs, width):
-                rows, epochs = slice(row, min(row + height, count)), slice(epoch, min(epoch + width, self.epochs))
+                rows = slice(row, min(row + height, count))
+                epochs = slice(epoch, min(epoch + width, self.epochs))
                 if not (valid := self.valid(rows, epochs)).any():
                     break
                 data = {name: record.read(name, (rows, epochs)) for name in names}

@@ -9,7 +9,7 @@ import shutil
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -20,14 +20,13 @@ from numpy.typing import NDArray
 
 from skerry.errors import StorageError
 from skerry.records.allocation import Usage, check_space, grown, trimmed
-from skerry.records.checksums import CHECKSUMS, PENDING, checksums_of, has_room_for_checksums
-from skerry.records.layout import COLUMNS, columns, possible_columns
+from skerry.records.checksums import CHECKSUMS, PENDING, can_hold_checksums, checksums_of
+from skerry.records.layout import COLUMNS, Arrays, columns, possible_columns
 from skerry.records.reader import PointRecord, Results
 from skerry.records.skeleton import Allocation, Header, Offsets, lay_out
 from skerry.records.storage import draft_of, hdf5_file, put_in_place, synchronise, write_at, writing
 from skerry.records.stored import PIECE_BYTES
 
-Arrays = Mapping[str, NDArray[Any]]
 _COMMIT_BYTES = 8 << 20
 _COMMIT_SECONDS = 1.0
 
@@ -56,11 +55,23 @@ class RawWriter:
     def put_epochs(
         self, index: int, name: str, replicate: int, epoch: int, values: NDArray[Any], ended: NDArray[np.bool_]
     ) -> None:
-        """As `put`, and where a replicate has ended, its last state fills the rest of the epoch axis."""
-        axis, end = self.allocations[index].epochs, epoch + values.shape[1]
+        """As `put`, and where a replicate has ended, its last state fills the rest of the epoch axis.
+
+        Args:
+            index: The point.
+            name: The dataset.
+            replicate: The first to write.
+            epoch: The first to write, counted from 0.
+            values: By replicate and epoch.
+            ended: For each of these replicates, whether it has ended.
+        """
+        axis = self.allocations[index].epochs
+        end = epoch + values.shape[1]
         repeats = COLUMNS[name].is_state and end < axis and ended.any()
         if repeats and epoch == 0 and ended.all() and values.nbytes // end * axis <= 4 * PIECE_BYTES:
-            values, repeats = values[:, np.arange(axis).clip(max=end - 1)], False  # One write, not one a replicate.
+            # Filling the axis in memory takes one write, instead of one for each replicate.
+            values = values[:, np.arange(axis).clip(max=end - 1)]
+            repeats = False
         self.put(index, name, replicate, epoch, values)
         for i in np.flatnonzero(ended).tolist() if repeats else ():
             step = max(1, PIECE_BYTES // values[i, -1].nbytes)
@@ -72,8 +83,10 @@ class RawWriter:
         write_at(self.descriptor, memoryview(checksums_of(record.group)), self._offsets[record.index][CHECKSUMS])
 
     def copy(self, record: PointRecord) -> None:
-        """Take over all that another file holds of a point, whatever the length of its epoch axis."""
-        index, allocation, first = record.index, self.allocations[record.index], record.replicates.start
+        """Copy another file's `record` of a point into this one, whatever the length of its epoch axis."""
+        index = record.index
+        allocation = self.allocations[record.index]
+        first = record.replicates.start
         for name, column in columns(allocation.point).items() if record.replicates else ():
             for rows in record.spans(name):
                 if not record.begun(rows).any():
@@ -86,7 +99,8 @@ class RawWriter:
                 step = max(1, PIECE_BYTES * record.epochs * len(record.replicates) // record.group[name].nbytes)
                 for start in range(0, longest, step):
                     stop = min(start + step, longest)
-                    values, ended = record.read(name, (rows, slice(start, stop))), record.finished[rows]
+                    values = record.read(name, (rows, slice(start, stop)))
+                    ended = record.finished[rows]
                     self.put_epochs(index, name, first + rows.start, start, values, ended & (stop == longest))
 
 
@@ -94,13 +108,25 @@ class Writer:
     """The one writer of a results file. Make it with `create` or `reopen`, while the path is `claimed`."""
 
     def __init__(self, path: Path, header: Header, *, durable: bool = True, interval: float = _COMMIT_SECONDS) -> None:
-        """A file that is not `durable` is a temporary one, and is never flushed to the disk."""
-        self.path, self.header, self._durable, self._started = path, header, durable, time.monotonic()
+        """Prepare to write, without touching the file yet.
+
+        Args:
+            path: The results file.
+            header: What its root is to say.
+            durable: False for a temporary file, which is never flushed to the disk.
+            interval: The most seconds between two commits.
+        """
+        self.path = path
+        self.header = header
+        self._durable = durable
+        self._started = time.monotonic()
         self._raw: RawWriter
         self._marks: deque[tuple[int, int, NDArray[np.bool_]]] = deque()
         self._actions: deque[Callable[[], None]] = deque()
-        self._lock, self._closing = threading.RLock(), False
-        self._wake, self._unflushed = threading.Event(), 0
+        self._lock = threading.RLock()
+        self._closing = False
+        self._wake = threading.Event()
+        self._unflushed = 0
         self._failure: StorageError | None = None
         self._grown: deque[int] = deque(maxlen=2)
         """The last two points that outgrew their allocation."""
@@ -109,19 +135,19 @@ class Writer:
         )
 
     def create(self, allocations: Sequence[Allocation], sources: Iterable[Results] = ()) -> "Writer":
-        """Make the file, with all that the sources hold. Whatever had its name goes only once it is whole."""
+        """Make a file with these `allocations`, and copy the `sources` into it. An old file goes once it is whole."""
         self._rebuild(allocations, sources)
         self._thread.start()
         return self
 
     def reopen(self, allocations: Sequence[Allocation], results: Results) -> "Writer":
-        """Go on with an unfinished file, in place if it has these allocations."""
+        """Go on with unfinished `results`: in place if they have these `allocations`, and otherwise in a copy."""
         offsets = [_offsets(allocation, record) for allocation, record in zip(allocations, results.points, strict=True)]
         fits = all(
             allocation.replicates == record.replicates and places
             for allocation, record, places in zip(allocations, results.points, offsets, strict=True)
         )
-        if not (fits and has_room_for_checksums(results.points[0].group.file)):
+        if not (fits and can_hold_checksums(results.points[0].group.file)):
             check_space(self.path, allocations)
             return self.create(allocations, [results])
         with writing(self.path):
@@ -130,7 +156,8 @@ class Writer:
         return self
 
     def _rebuild(self, allocations: Sequence[Allocation], sources: Iterable[Results]) -> None:
-        draft, raw = draft_of(self.path), None
+        draft = draft_of(self.path)
+        raw = None
         try:
             with writing(self.path):
                 raw = RawWriter(draft, allocations, lay_out(draft, self.header, allocations))
@@ -170,7 +197,15 @@ class Writer:
             self._resize(grown(self._raw.allocations, self._usages(), index, epochs, previous))
 
     def write(self, index: int, replicates: range, epochs: range, arrays: Arrays, finished: NDArray[np.bool_]) -> None:
-        """Record some epochs, counted from 0, of a run of replicates. Those that have finished are marked soon."""
+        """Record some epochs of a run of replicates.
+
+        Args:
+            index: The point.
+            replicates: The replicates that the arrays have.
+            epochs: The epochs that they have, counted from 0.
+            arrays: The values of each dataset.
+            finished: Which of the replicates are now whole. They are marked at the next commit.
+        """
         if self._failure:
             raise self._failure
         if epochs.stop > self._raw.allocations[index].epochs:
@@ -190,7 +225,7 @@ class Writer:
             self._wake.set()
 
     def on_commit(self, action: Callable[[], None]) -> None:
-        """Call a function, from another thread, once all that has been written is on the disk and marked."""
+        """Call an `action`, from another thread, once all that has been written is on the disk and marked."""
         self._actions.append(action)
         self._wake.set()
 
@@ -275,8 +310,8 @@ class Writer:
 
 
 def _offsets(allocation: Allocation, record: PointRecord) -> Offsets:
-    """Empty if the point cannot be written in place: it is compressed, or has no room for checksums."""
-    if not has_room_for_checksums(record.group):
+    """Empty if the point cannot be written in place: it is compressed, or has no space for checksums."""
+    if not can_hold_checksums(record.group):
         return {}
     names = [CHECKSUMS, *(columns(allocation.point) if allocation.replicates else ())]
     offsets = {name: record.group[name].id.get_offset() for name in names}
@@ -284,5 +319,5 @@ def _offsets(allocation: Allocation, record: PointRecord) -> Offsets:
 
 
 def runs_of(flags: NDArray[np.bool_]) -> list[list[int]]:
-    """The start and stop of each run of True."""
+    """The start and stop of each run of True in `flags`."""
     return np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2).tolist()

@@ -13,7 +13,7 @@ from skerry.errors import InputError
 from skerry.parallel.world import INDEPENDENTLY, World
 from skerry.problems.function_digests import differing
 from skerry.problems.loading import Experiment
-from skerry.problems.sameness import PROBES, Probe, arbitrary_genomes, listed, surely_same
+from skerry.problems.sameness import PROBES, Probe, arbitrary_genomes, digests_match, listed
 from skerry.problems.user import PythonFunction
 
 # Ranks may keep copies of a file in different places, and a function's data are compared along with the function.
@@ -40,7 +40,7 @@ def _outline(experiment: Experiment) -> dict[str, list[Any]]:
 
 
 def check_same_values(world: World, values: Mapping[str, Any]) -> None:
-    """Refuse, on every rank, if any rank's JSON values are not the root's."""
+    """Refuse, on every rank of the `world`, if any rank's `values` are not the root's. They are compared as JSON."""
     texts = {name: json.dumps(value, sort_keys=True, default=os.fspath) for name, value in values.items()}
     own = {name: text if len(text) < 100 else hashlib.sha256(text.encode()).hexdigest() for name, text in texts.items()}
     roots = world.on_root(lambda: own)
@@ -57,7 +57,7 @@ def check_same_values(world: World, values: Mapping[str, Any]) -> None:
 def _check_same_function(world: World, function: PythonFunction) -> None:
     digests = world.everywhere(function.digests)
     roots = world.on_root(lambda: digests)
-    if not world.any(not surely_same(digests, roots))[0]:
+    if not world.any(not digests_match(digests, roots))[0]:
         return
     probe = world.everywhere(partial(Probe.take, function, digests, arbitrary_genomes(PROBES, function.info.bits)))
     expected = world.on_root(lambda: probe.values)
@@ -77,11 +77,9 @@ def _check_same_function(world: World, function: PythonFunction) -> None:
 
 
 def check_same_experiment(world: World, experiment: Experiment) -> None:
-    """Refuse, on every rank, if the ranks differ in a setting, an instance or a fitness function."""
+    """Refuse, on every rank of the `world`, if their `experiment` differs in a setting, an instance or a function."""
     if world.size == 1:
         return
-    problems = list(dict.fromkeys(experiment.problems))
-    check_same_values(world, {**_outline(experiment), "the number of problems": len(problems)})
-    for problem in problems:
-        if isinstance(problem, PythonFunction):
-            _check_same_function(world, problem)
+    check_same_values(world, {**_outline(experiment), "the number of problems": len(set(experiment.problems))})
+    for function in experiment.functions:
+        _check_same_function(world, function)

@@ -64,7 +64,7 @@ class Coordinator:
             self.wait(lambda: not (together and collector.awaits(chunk)))
         elif self._channel:
             self._channel.send(0, chunk)
-            self.wait(self._channel.all_sent if together else self._channel.has_room)
+            self.wait(self._channel.all_sent if together else self._channel.can_send)
 
     def note_evaluation(self, seconds: float) -> None:
         """Learn that evaluating can keep a rank from its messages for so many `seconds`."""
@@ -133,7 +133,7 @@ class Coordinator:
             with suppress(SkerryError):
                 self._collector.writer.commit()
         elif self._channel:
-            # Several ranks may fail alike, and then the lowest should be the one that speaks.
+            # Several ranks may fail alike, and then the lowest should be the one that reports it.
             seconds = _GRACE_SECONDS + 0.5 * math.log2(self._world.rank)
             self._channel.send_last(0, Crash(explain(error, self._world.rank)), seconds)
         self._world.abort(error)

@@ -7,14 +7,25 @@ from contextlib import ExitStack
 from datetime import timedelta
 
 _log = logging.getLogger(__name__)
-_FIRST_LINE, _LONGEST_SILENCE = 2.0, 60.0
+_FIRST_LINE = 2.0
+_LONGEST_SILENCE = 60.0
 
 
 class Progress:
-    """With `show`, progress goes to standard error; without, only to the handlers that a program has set up."""
+    """Reports how many replicates have finished.
+
+    Args:
+        done: Those that had finished before this run.
+        total: Those that there are in all.
+        show: Whether to write to standard error. Otherwise only the program's own logging handlers get the lines.
+        stack: It takes the bar or the handler down again.
+    """
 
     def __init__(self, done: int, total: int, show: bool, stack: ExitStack) -> None:
-        self.done, self.total, self._at_start, self._bar = done, total, done, None
+        self.done = done
+        self.total = total
+        self._at_start = done
+        self._bar = None
         self._started = time.monotonic()
         self._due = self._started + _FIRST_LINE
         if show and sys.stderr.isatty():
@@ -23,9 +34,11 @@ class Progress:
             parts = [progress.BarColumn(), progress.MofNCompleteColumn(), "replicates{task.description}"]
             times = [progress.TimeElapsedColumn(), progress.TimeRemainingColumn()]
             bar = progress.Progress(*parts, *times, console=console.Console(stderr=True), redirect_stdout=False)  # type: ignore[arg-type]
-            self._bar, self._task = stack.enter_context(bar), bar.add_task("", total=total, completed=done)
+            self._bar = stack.enter_context(bar)
+            self._task = bar.add_task("", total=total, completed=done)
         elif show:
-            handler, package = logging.StreamHandler(), logging.getLogger("skerry")
+            handler = logging.StreamHandler()
+            package = logging.getLogger("skerry")
             package.addHandler(handler)
             stack.callback(package.removeHandler, handler)
             stack.callback(package.setLevel, package.level)
@@ -43,7 +56,7 @@ class Progress:
         self._due = time.monotonic() + min(max(elapsed / 2, _FIRST_LINE), _LONGEST_SILENCE)
 
     def advance(self, replicates: int, epoch: int | None) -> None:
-        """`epoch` is the one that unfinished replicates have reached, if any were heard of."""
+        """Count so many more `replicates` as finished. `epoch` is how far the unfinished ones have got, if known."""
         self.done += replicates
         detail = "" if epoch is None else f", epoch {epoch:,}"
         if self._bar:

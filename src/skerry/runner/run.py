@@ -22,7 +22,7 @@ from skerry.records.storage import output_path
 from skerry.runner.agreement import check_same_experiment, check_same_values
 from skerry.runner.collector import ResultCollector
 from skerry.runner.coordinator import Coordinator
-from skerry.runner.opening import Opened, Output, input_files, open_output
+from skerry.runner.opening import OpenOutput, Output, input_files, open_output
 from skerry.runner.progress import Progress
 from skerry.runner.schedule import Part, Schedule, parse_part
 from skerry.runner.sizing import check_memory
@@ -30,7 +30,7 @@ from skerry.runner.stopping import Duration, StopRequest, seconds
 from skerry.runner.worker import Worker, scatter_checkpoints
 
 
-def load_everywhere(world: World, source: ExperimentSource, overrides: Overrides, callbacks: Callbacks) -> Experiment:
+def _load_everywhere(world: World, source: ExperimentSource, overrides: Overrides, callbacks: Callbacks) -> Experiment:
     """Load the experiment on every rank, and refuse it if any rank could not run it, or holds another."""
 
     def load_and_check() -> Experiment:
@@ -51,7 +51,20 @@ def load_everywhere(world: World, source: ExperimentSource, overrides: Overrides
 
 
 class Job:
-    """One run, on one of its ranks. The arguments are as for `run`, and the stack cleans up after it."""
+    """One run, on one of its ranks. Making one loads and checks the experiment, and is collective.
+
+    Args:
+        world: All the ranks.
+        source: An experiment file, a mapping with the same keys, or what `load` gave.
+        output: The results file, or None for a temporary one.
+        stack: It cleans up after the run.
+        overrides: Settings to change.
+        overwrite: Whether to replace an output that exists.
+        resume: Whether to go on with an output that exists.
+        callbacks: The user's functions for the master agent's decisions.
+        part: Which part of a job array to run.
+        checkpoint_interval: The most work that a kill can lose.
+    """
 
     def __init__(
         self,
@@ -67,18 +80,21 @@ class Job:
         part: Part | None = None,
         checkpoint_interval: Duration = 60,
     ) -> None:
-        self._world, self._callbacks, self._stack = world, callbacks, stack
+        self._world = world
+        self._callbacks = callbacks
+        self._stack = stack
         if world.size > 1:
             options = {"the output": output, "resume": resume, "overwrite": overwrite, "part": part}
-            check_same_values(world, options | {"the steering functions": callbacks.names})
+            check_same_values(world, options | {"the callbacks": callbacks.names})
         if resume and output is None:
             raise InputError("resume needs the output file to go on with.")
         interval, share = world.everywhere(
             lambda: (seconds(checkpoint_interval, "--checkpoint-interval"), parse_part(part))
         )
-        self._experiment = load_everywhere(world, source, overrides, callbacks)
+        self._experiment = _load_everywhere(world, source, overrides, callbacks)
         if output is None:
-            path, interval = Path(stack.enter_context(tempfile.TemporaryDirectory()), "results.h5"), math.inf
+            path = Path(stack.enter_context(tempfile.TemporaryDirectory()), "results.h5")
+            interval = math.inf
         else:
             path = output_path(output)
         inputs = input_files(source, self._experiment)
@@ -93,9 +109,14 @@ class Job:
         return self._collector.evaluations_under_way if self._collector else 0
 
     def run(self, request: StopRequest, progress: bool) -> None:
-        """Work until the results are complete or a stop is requested. All ranks return, or all raise."""
-        world, experiment, output = self._world, self._experiment, self.output
-        opened: Opened | None = None
+        """Work until the results are complete or there is a `request` to stop, showing `progress` if asked.
+
+        All ranks return, or all raise.
+        """
+        world = self._world
+        experiment = self._experiment
+        output = self.output
+        opened: OpenOutput | None = None
 
         def begin(should_stop: Callable[[], bool]) -> Schedule | None:
             nonlocal opened
@@ -114,7 +135,7 @@ class Job:
             request.share(received)
         world.interrupted = signal.SIGINT in request.received
 
-    def _work(self, schedule: Schedule, opened: Opened | None, request: StopRequest, progress: bool) -> None:
+    def _work(self, schedule: Schedule, opened: OpenOutput | None, request: StopRequest, progress: bool) -> None:
         world = self._world
         if opened:
             self._collector = ResultCollector(opened, Progress(opened.finished, opened.total, progress, self._stack))

@@ -1,25 +1,29 @@
-"""The work that is left, cut into batches and dealt to groups. Every rank works out the same deal for itself."""
+"""The work that is left, cut into batches and assigned to rank groups. Every rank works out the same assignment."""
 
 import itertools
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
 from typing import NamedTuple
 
 from skerry.errors import InputError
 from skerry.experiment.point import Point
 from skerry.islands.placement import Placement, group_size
-from skerry.problems.problem import Problem
+from skerry.memory_limit import SMALL_BYTES
+from skerry.problems.problem import Footprint, Problem
 from skerry.records.checkpoints import BatchName
-from skerry.runner.sizing import SMALL_BYTES, BatchSize, batch_size, joint_footprint
+from skerry.runner.sizing import BatchSize, batch_size
 
 Part = tuple[int, int] | str
 """Part I of N, counted from 1: (I, N) or "I/N"."""
 _MANY = 32
+"""From this many ranks, each with this many replicates, the root may be kept for writing."""
 
 
 def parse_part(part: Part | None) -> tuple[int, int]:
+    """The numbers (I, N) of a `part` as the user gave it. None means the whole run."""
     text = "1/1" if part is None else part if isinstance(part, str) else "/".join(map(str, part))
     match = re.fullmatch(r"\s*(\d+)\s*/\s*(\d+)\s*", text)
     if not match or not 1 <= int(match[1]) <= int(match[2]):
@@ -28,19 +32,24 @@ def parse_part(part: Part | None) -> tuple[int, int]:
 
 
 def shares(points: Sequence[Point], part: tuple[int, int]) -> list[range]:
-    """A part's replicates of each point. All parts get a like share of every point, so they take a like time."""
+    """The replicates of each of the `points` that belong to a `part`.
+
+    All parts get a similar share of every point, so they take a similar time.
+    """
     number, parts = part
-    ranges, dealt = [], 0
+    ranges = []
+    dealt = 0
     for point in points:
-        # The odd replicates of one point go to the parts after those that got the last point's.
-        turn, (each, odd) = (number - 1 - dealt) % parts, divmod(point.replicates, parts)
+        # Left-over replicates go round the parts, carrying on from where those of the last point ended.
+        turn = (number - 1 - dealt) % parts
+        each, odd = divmod(point.replicates, parts)
         start = turn * each + min(turn, odd)
         ranges.append(range(start, start + each + (turn < odd)))
         dealt += odd
     return ranges
 
 
-def _writing_limits(point: Point, problem: Problem, replicates: int, ranks: int) -> bool:
+def _is_limited_by_writing(point: Point, problem: Problem, replicates: int, ranks: int) -> bool:
     """Whether many ranks share plenty of small replicates, so that the root's writing may hold them up.
 
     The root then only writes, and each other rank runs whole replicates, which the root need not piece together.
@@ -80,18 +89,34 @@ class Schedule:
         ranks: int,
         crowded: bool = False,
     ) -> "Schedule":
+        """Choose the size of each point's rank groups and batches.
+
+        Args:
+            points: What is run.
+            problems: The problem of each point.
+            fresh: For each point, the runs of replicates that start from the beginning.
+            saved: The batches that go on from a checkpoint.
+            ranks: The number of ranks.
+            crowded: Whether ranks share cores, which makes messages expensive.
+        """
         counts = [sum(map(len, runs)) for runs in fresh]
-        left, largest_saved = max(1, sum(counts) + len(saved)), defaultdict[int, int](int)
+        left = max(1, sum(counts) + len(saved))
+        largest_saved = defaultdict[int, int](int)
         for index, replicates in saved:
             largest_saved[index] = max(largest_saved[index], len(replicates))
-        footprint = joint_footprint(problems)
-        groups, sizes, first_ranks = [], [], []
+        footprint = reduce(Footprint.beside, (problem.footprint() for problem in dict.fromkeys(problems)))
+        groups = []
+        sizes = []
+        first_ranks = []
         for index, (point, problem) in enumerate(zip(points, problems, strict=True)):
-            demes, spared = len(point.demes), _writing_limits(point, problem, counts[index], ranks)
-            groups.append(1 if spared else min(demes, ranks) if point.steered else group_size(demes, ranks, left))
-            first_ranks.append(int(spared))
-            share = -(-counts[index] // (ranks // groups[-1] - spared))
-            size = batch_size(point, problem, groups[-1], share, few=spared or crowded)
+            demes = len(point.demes)
+            root_only_writes = _is_limited_by_writing(point, problem, counts[index], ranks)
+            groups.append(
+                1 if root_only_writes else min(demes, ranks) if point.steered else group_size(demes, ranks, left)
+            )
+            first_ranks.append(int(root_only_writes))
+            share = -(-counts[index] // (ranks // groups[-1] - root_only_writes))
+            size = batch_size(point, problem, groups[-1], share, few=root_only_writes or crowded)
             sizes.append(replace(size, replicates=max(size.replicates, largest_saved[index]), problems=footprint))
         return cls(points, fresh, saved, ranks, groups, sizes, first_ranks)
 
