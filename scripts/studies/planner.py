@@ -1,7 +1,8 @@
 """The planner against a brute-force sweep over deme count, size, topology and epochs, on traps.
 
-python scripts/studies/planner.py [ORDERxBLOCKS ...]
+python scripts/studies/planner.py [--few] [ORDERxBLOCKS ...]
 
+Each trap is planned for 20 pairs of cores and quality, or with --few for 5 of them.
 Costs are worked out here from results files, with none of the planner's code.
 """
 
@@ -18,17 +19,21 @@ import skerry
 TRAPS = ("3x10", "3x40", "4x20", "5x10")
 CORES = (1, 4, 6, 16, 64)
 TARGETS = (0.8, 0.9, 0.95, 0.99)
+FEW_CASES = ((1, 0.9), (4, 0.8), (6, 0.99), (16, 0.95), (64, 0.9))
 COUNTS = (1, 2, 3, 4, 6, 8, 12, 16, 32, 64, 128)
 TOPOLOGIES = ("complete", "hypercube", "torus", "bi-ring", "ring")
 SIZES = sorted({*(2 * round(2 * 1.12**step) for step in range(64)), 8, 16, 32, 64, 128})
-BLOCKS_SAMPLED, EPOCHS = 1_000, 20
+BLOCKS_SAMPLED = 1_000
+EPOCHS = 20
 
 
 def measure(source, overrides: dict) -> dict:
     """By epoch: the quality, and for each number of cores the evaluations that a replicate has waited for."""
     with skerry.run(source, overrides=overrides) as results:
-        evaluations, quality = results.points[0]["evaluations"], skerry.show(results).points[0].quality
-    demes, costs = evaluations.shape[2], {}
+        evaluations = results.points[0]["evaluations"]
+        quality = skerry.show(results).points[0].quality
+    demes = evaluations.shape[2]
+    costs = {}
     for cores in CORES:
         hosts = np.arange(demes) * min(cores, demes) // demes
         loads = evaluations @ (hosts[:, None] == np.arange(cores))
@@ -79,11 +84,13 @@ def confirmed_best(trap: dict, found: dict, cores: int, target: float) -> tuple:
 def compare(trap: dict, found: dict, cases) -> None:
     for cores, target in cases:
         with tempfile.TemporaryDirectory() as folder:
-            path, start = Path(folder, "planned.toml"), time.process_time()
+            path = Path(folder, "planned.toml")
+            start = time.process_time()
             plan = skerry.plan(trap | {"seed": 2}, path, quality=target, cores=cores, evaluation_time=1)
             seconds = time.process_time() - start
             run = measure(path, {"seed": 3, "replicates": 10 * BLOCKS_SAMPLED // trap["problem.blocks"]})
-        cost, (best, *design) = run["costs"][cores][-1], confirmed_best(trap, found, cores, target)
+        cost = run["costs"][cores][-1]
+        best, *design = confirmed_best(trap, found, cores, target)
         luckiest = candidates(found, cores, target)[0][0]
         print(
             f"{trap['problem.order']}x{trap['problem.blocks']:<3} {cores:3} cores, target {target:.2f}: "
@@ -102,5 +109,6 @@ def trap_of(name: str) -> dict:
 
 
 if __name__ == "__main__":
-    for trap in map(trap_of, sys.argv[1:] or TRAPS):
-        compare(trap, sweep(trap), itertools.product(CORES, TARGETS))
+    cases = FEW_CASES if "--few" in sys.argv else list(itertools.product(CORES, TARGETS))
+    for trap in map(trap_of, [name for name in sys.argv[1:] if name != "--few"] or TRAPS):
+        compare(trap, sweep(trap), cases)

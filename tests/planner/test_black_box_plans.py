@@ -6,7 +6,7 @@ from scipy import stats
 
 import skerry
 from skerry.planner.designs import Design
-from skerry.planner.trawling import Tally
+from skerry.planner.target_search import DesignRuns
 
 ONEMAX = {"seed": 1, "problem.kind": "onemax", "problem.bits": 60}
 
@@ -65,7 +65,7 @@ def test_with_no_success_the_design_stays(tmp_path):
 
 def test_the_interval_covers_a_constant_rate_of_success():
     def covers(successes):
-        low, high = Tally(Design(1, 4, "none"), successes=successes).interval(total=50)
+        low, high = DesignRuns(Design(1, 4, "none"), successes=successes).interval(total=50)
         return low <= 10 <= high
 
     coverage = sum(stats.poisson.pmf(successes, 5) for successes in range(40) if covers(successes))

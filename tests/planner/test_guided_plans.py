@@ -8,7 +8,8 @@ import pytest
 import skerry
 from skerry.planner.designs import Design, Template
 from skerry.planner.machine import Machine
-from skerry.planner.surrogate import sample_function
+from skerry.planner.pilots import PilotRun
+from skerry.planner.surrogate import Surrogate
 
 TRAP = {"seed": 1, "problem.kind": "trap", "problem.blocks": 10, "problem.order": 3}
 CORES = 4
@@ -67,7 +68,7 @@ def test_a_size_that_cannot_help_is_not_chased():
     assert "No single population" in str(plan)
 
 
-def test_dear_messages_make_a_single_population_the_quickest():
+def test_expensive_messages_make_a_single_population_the_quickest():
     plan = skerry.plan(TRAP, quality=0.8, cores=CORES, evaluation_time=1e-6, message_time=1, budget=2e7)
     assert plan.recommended.design.count == 1
 
@@ -81,21 +82,22 @@ def test_set_fixes_the_count_and_the_topology():
 
 def test_the_busiest_core_follows_the_placement_and_waits_at_each_epoch():
     template = Template(TRAP, skerry.load(TRAP).points[0].problem, {})
-    point = template.point(Design(3, 10, "ring"), {})
+    point = template.point(Design(3, 10, "ring"))
     evaluations = np.array([[10, 20, 40], [30, 30, 10]])
-    lots = evaluations // 10
+    batches = evaluations // 10
     # Two cores have demes 0 and 1, and deme 2. In each epoch one message crosses, and the meeting takes another.
-    assert Machine(2, 1, 0, False).load(point, evaluations, lots) == (40 + 60, 4)
-    assert Machine(7, 1, 0, False).load(point, evaluations, lots).evaluations == 40 + 30
-    # Seven cores give the demes three, two and two hands, which take 4, 5 and 5 of each generation.
-    assert Machine(7, 1, 0, True).load(point, evaluations, lots).evaluations == 20 + 15
+    assert Machine(2, 1, 0, False).load(point, evaluations, batches) == (40 + 60, 4)
+    assert Machine(7, 1, 0, False).load(point, evaluations, batches).evaluations == 40 + 30
+    # Seven cores give the demes three, two and two workers, which take 4, 5 and 5 of each generation.
+    assert Machine(7, 1, 0, True).load(point, evaluations, batches).evaluations == 20 + 15
 
 
 class Counted:
     """A minimised trap whose optimum is not all ones, and whose blocks differ in weight."""
 
     def __init__(self, blocks):
-        self.calls, self.optimum = 0, np.arange(3 * blocks) % 5 % 2
+        self.calls = 0
+        self.optimum = np.arange(3 * blocks) % 5 % 2
         self.weights = 1 + np.arange(blocks) % 3 / 4
         optimum = "".join(map(str, self.optimum))
         self.experiment = {
@@ -112,10 +114,21 @@ class Counted:
 
 def test_the_surrogate_is_the_function():
     function = Counted(50)
-    sampled = sample_function(skerry.load(function.experiment, study=False).problems[0], None, 0)
-    assert sampled.calls == function.calls
+    surrogate = Surrogate(skerry.load(function.experiment, study=False).problems[0], None, 0)
+    assert surrogate.calls == function.calls
     genomes = np.random.default_rng(0).integers(0, 2, (100, 150), np.uint8)
-    assert sampled.surrogate.fitness(genomes) == pytest.approx(function(genomes))
+    assert surrogate.fitness(genomes) == pytest.approx(function(genomes))
+
+
+@pytest.mark.parametrize("deterministic", [False, True])
+def test_the_engine_runs_the_surrogate_as_it_does_the_function(deterministic):
+    settings = {"problem.deterministic": deterministic, "preset": "converge", "demes.size": 20, "epochs": 2}
+    experiment = skerry.load(Counted(50).experiment, settings, study=False)
+    [function] = experiment.problems
+    runs = [PilotRun(experiment.points[0], each, 3) for each in (function, Surrogate(function, None, 0))]
+    np.testing.assert_equal(*map(list, runs))
+    np.testing.assert_equal(*(run.islands.outcome() for run in runs))
+    assert runs[1].calls == 0
 
 
 def test_the_surrogate_has_the_noise_of_the_function():
@@ -123,11 +136,11 @@ def test_the_surrogate_has_the_noise_of_the_function():
         return genome.sum() + rng.normal(0, 0.5)
 
     experiment = skerry.load({"problem": {"function": noisy, "blocks": 4, "order": 2}}, study=False)
-    surrogate = sample_function(experiment.problems[0], None, 0).surrogate
+    surrogate = Surrogate(experiment.problems[0], None, 0)
     assert surrogate.fitness(np.ones((4000, 8), np.uint8)).std() == pytest.approx(0.5, rel=0.05)
 
 
-def test_a_dear_function_is_only_sampled_and_its_plan_holds():
+def test_an_expensive_function_is_only_sampled_and_its_plan_holds():
     function = Counted(6)
     plan = skerry.plan(function.experiment, quality=0.85, evaluation_time="1m")
     assert plan.function_calls == function.calls < 100

@@ -14,6 +14,7 @@ from skerry.experiment.topology import named_edges
 
 MOST_DEMES = 1024
 _MOST_IN_A_COMPLETE_GRAPH = 128
+"""Unless the user asks for one: its edges grow as the square, and each deme needs a place for every other."""
 
 
 @dataclass(frozen=True)
@@ -58,29 +59,31 @@ class Template:
         assert self.info.blocks is not None
         return self.info.blocks
 
-    def least_size(self, design: Design) -> int:
-        """Allocation for a tournament, and for the residents and each sender to have one place at least."""
-        return max(2, design.degree + 1, int(self.given.get("ga.tournament_size", 2)))
-
     def with_settings(self, changes: Mapping[str, Any]) -> "Template":
+        """A copy with some `changes` to its settings."""
         return replace(self, given=layered(self.given, changes))
 
-    def point(self, design: Design | None, changes: Mapping[str, Any]) -> Point:
-        given = layered(self.given, {**(design.settings if design else {}), **changes})
+    def planned(self, design: Design | None, seed: int) -> Point:
+        """The experiment with this `seed`, and this `design` or else its own."""
+        given = layered(self.given, {**(design.settings if design else {}), "seed": seed})
         point = assemble(resolved(given, self.info), self.info)
         check_point(point)
         return point
 
+    def point(self, design: Design, seed: int = 0) -> Point:
+        """A pilot of a `design` with this `seed`, which records no individuals."""
+        return self.with_settings({"record.populations": False, "record.emigrants": False}).planned(design, seed)
+
     def allows(self, design: Design) -> bool:
-        """Whether it goes with the other settings: a deme needs room for its immigrants and elites, for instance."""
+        """Whether a `design` goes with the other settings: a deme needs room for its immigrants, for instance."""
         try:
-            self.point(design, {"seed": 0})
+            self.point(design)
         except SettingError:
             return False
         return True
 
     def graphs(self, counts: list[int], topologies: list[str]) -> list[tuple[int, str]]:
-        """The distinct graphs of these counts and topologies, or of the pinned ones, and a single population."""
+        """The distinct graphs of these `counts` and `topologies`, or of the pinned ones, and a single population."""
         counts = [self.pinned["demes.count"]] if "demes.count" in self.pinned else counts
         topologies = [self.pinned["migration.topology"]] if "migration.topology" in self.pinned else topologies
         found: dict[tuple[int, bytes], tuple[int, str]] = {}
@@ -98,7 +101,7 @@ class Template:
         return list(found.values())
 
     def may_recommend(self, design: Design) -> bool:
-        """A single population is always tried for comparison, even if the user has ruled it out."""
+        """Whether a `design` has what the user pinned. A single population is tried anyway, for comparison."""
         if design.count == 1:
             return self.pinned.get("demes.count") == 1 or not self.pinned
         return all(design.settings[key] == value for key, value in self.pinned.items())

@@ -13,14 +13,13 @@ from skerry.jit.memory import words_for
 from skerry.runner.sharing import WORTH_A_MESSAGE
 
 MESSAGE_TIME = 10e-6
+"""The default: the order of a small MPI message from Python."""
 _LEAST_TIME_PER_WORD = 50e-9
+"""Above what the engine takes to breed and score a trap, so that a trap's plan depends on its seed alone."""
 
 
 def rounded_time(seconds: float, bits: int) -> float:
-    """A measured evaluation time, made coarse so that the clock's jitter seldom changes a plan.
-
-    The floor is above what the engine takes to breed and score a trap, so a trap's plan depends on its seed alone.
-    """
+    """The measured `seconds` of an evaluation of so many `bits`, made coarse so that jitter seldom alters a plan."""
     return max(float(f"{seconds:.0e}"), _LEAST_TIME_PER_WORD * words_for(bits))
 
 
@@ -31,6 +30,7 @@ class Load(NamedTuple):
     messages: float = 0.0
 
     def plus(self, other: "Load", weight: float = 1.0) -> "Load":
+        """This and an `other`, times its `weight`."""
         return Load(self.evaluations + weight * other.evaluations, self.messages + weight * other.messages)
 
 
@@ -43,18 +43,19 @@ class Machine:
     """Whether ranks that have no deme may evaluate for those that have, as they do for an unvectorized function."""
 
     def seconds(self, load: Load) -> float:
+        """The time that a `load` takes."""
         return load.evaluations * self.evaluation_time + load.messages * self.message_time
 
     def ranks(self, count: int, size: int) -> int:
-        """The cores that so many demes of this size can use."""
+        """The cores that a `count` of demes of this `size` can use."""
         shared = self.can_share and size * self.evaluation_time > WORTH_A_MESSAGE
         return min(self.cores, count * size if shared else count)
 
-    def load(self, point: Point, evaluations: NDArray[np.int64], lots: NDArray[np.int64]) -> Load:
+    def load(self, point: Point, evaluations: NDArray[np.int64], batches: NDArray[np.int64]) -> Load:
         """The sum over epochs of the busiest core's work, since all cores meet at the end of each.
 
-        The arrays have a row for each epoch that was run and a column for each deme. A lot is a generation or a first
-        population: the genomes that are evaluated together.
+        For a run of a `point`, `evaluations` and `batches` have a row for each epoch and a column for each deme. A
+        batch is a generation or a first population: the genomes that are evaluated together.
         """
         count = len(point.demes)
         ranks = self.ranks(count, point.demes[0].size)
@@ -63,9 +64,9 @@ class Machine:
         meeting = math.ceil(math.log2(placement.members))
         messages = len(evaluations) * (meeting + np.bincount(senders, minlength=1).max())
         if ranks > count:
-            hands = ranks // count + (np.arange(count) < ranks % count)
-            loads = lots * np.ceil(evaluations / np.maximum(lots, 1) / hands)
-            messages += (2 * (hands - 1) * lots).max(axis=1).sum()
+            workers = ranks // count + (np.arange(count) < ranks % count)
+            loads = batches * np.ceil(evaluations / np.maximum(batches, 1) / workers)
+            messages += (2 * (workers - 1) * batches).max(axis=1).sum()
         else:
             firsts = [placement.hosted(member).start for member in range(placement.members)]
             loads = np.add.reduceat(evaluations, firsts, axis=1)

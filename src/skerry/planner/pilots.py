@@ -3,81 +3,61 @@
 import math
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from skerry.errors import FitnessError
-from skerry.evaluation.evaluator import Request
 from skerry.experiment.point import Point
 from skerry.islands.archipelago import Archipelago, Event
-from skerry.problems.problem import Problem, UserFunction
-
-UNRECORDED = {"record.populations": False, "record.emigrants": False}
+from skerry.problems.problem import Problem
 
 
 def pilot_seeds(seed: int) -> Iterator[int]:
-    """A fresh seed for every pilot, so that none shares its luck with another or with the planned run."""
+    """A fresh seed for every pilot, from the experiment's `seed`, so that none shares its luck with another run."""
     stream = np.random.PCG64(seed)
     while True:
         yield int(stream.random_raw()) >> 1
 
 
-@dataclass(frozen=True)
-class Epoch:
-    """An epoch of the replicates that ran it, a row for each and a column for each deme."""
+class PilotRun:
+    """Some `replicates` of a `point`, in step with each other, on a `problem`.
 
-    evaluations: NDArray[np.int64]
-    lots: NDArray[np.int64]
-    """Generations, and first populations."""
+    With a `call_budget` a user's function is called at most so often, even if that ends the run within an epoch.
+    """
 
+    def __init__(self, point: Point, problem: Problem, replicates: int = 1, call_budget: float = math.inf) -> None:
+        self.point = point
+        self.replicates = replicates
+        self.islands = Archipelago(point, problem, replicates, in_python=call_budget < math.inf)
+        self.seconds = 0.0
+        self.evaluations = 0
+        """Those of the epochs that have ended."""
+        self.batches = 0
+        self.calls = 0
+        """Those made from Python, including any in an epoch that was cut short."""
+        self._problem = problem
+        self._call_budget = call_budget
 
-class OutOfCallsError(FitnessError):
-    """A pilot has ended part of the way through, since its next evaluations would have been too many."""
-
-
-class Ration:
-    """Stands in for a function's `evaluate`, for so many calls."""
-
-    def __init__(self, function: UserFunction, calls: float) -> None:
-        self.function, self.calls, self.spent = function, calls, 0
-
-    def __call__(self, request: Request) -> None:
-        if self.spent + len(request.genomes) > self.calls:
-            raise OutOfCallsError
-        self.function.evaluate(*request._replace(deadline=math.inf))
-        self.spent += len(request.genomes)
-
-
-class Pilot:
-    """The replicates of a point, in step with each other."""
-
-    def __init__(self, point: Point, problem: Problem, replicates: int = 1, ration: Ration | None = None) -> None:
-        self.point, self.replicates, self._ration = point, replicates, ration
-        self._islands = Archipelago(point, problem, replicates, in_python=ration is not None)
-        self.log = self._islands.log.arrays
+    def __iter__(self) -> Iterator[tuple[NDArray[np.int64], NDArray[np.int64]]]:
+        """Each epoch's evaluations and batches, as `Machine.load` takes them. An epoch runs when it is asked for."""
         # A user's function may wait for another process, whereas a built-in waits only if the machine is busy.
-        self._clock = time.monotonic if problem.is_expensive else time.thread_time
-        self.seconds, self.evaluations, self.lots = 0.0, 0, 0
-
-    def __iter__(self) -> Iterator[Epoch]:
-        """Nothing is evaluated until the next epoch is asked for."""
-        islands, start = self._islands, self._clock()
-        for event in (islands.run if self._ration else islands.run_alone)(range(self.replicates)):
-            if event is Event.EVALUATE and self._ration:
-                self._ration(islands.request)
+        clock = time.monotonic if self._problem.is_expensive else time.thread_time
+        islands = self.islands
+        start = clock()
+        for event in islands.run(range(self.replicates)):
+            if event is Event.EVALUATE:
+                if self.calls + len(islands.request.genomes) > self._call_budget:
+                    return
+                self._problem.evaluate(*islands.request._replace(deadline=math.inf))
+                self.calls += len(islands.request.genomes)
             elif event is Event.FAILURE:
                 raise islands.failure
             elif event is Event.EPOCH:
-                self.seconds += self._clock() - start
+                self.seconds += clock() - start
                 ran = islands.outcome()["epochs_run"] == islands.epoch
-                epoch = Epoch(self.log["evaluations"][ran, 0], self.log["generations"][ran, 0] + (islands.epoch == 1))
-                self.evaluations += int(epoch.evaluations.sum())
-                self.lots += int(epoch.lots.sum())
-                yield epoch
-                start = self._clock()
-
-    def outcome(self) -> dict[str, NDArray[Any]]:
-        return self._islands.outcome()
+                evaluations = islands.log.arrays["evaluations"][ran, 0]
+                batches = islands.log.arrays["generations"][ran, 0] + (islands.epoch == 1)
+                self.evaluations += int(evaluations.sum())
+                self.batches += int(batches.sum())
+                yield evaluations, batches
+                start = clock()

@@ -13,6 +13,7 @@ _UNITS = ((86400, "d"), (3600, "h"), (60, "min"), (1, "s"), (1e-3, "ms"), (1e-6,
 
 
 def duration(seconds: float) -> str:
+    """So many `seconds` to three digits, in a unit that suits them."""
     if not 0 < seconds < math.inf:
         return "never" if seconds else "0 s"
     scale, unit = next((pair for pair in _UNITS if seconds >= pair[0]), _UNITS[-1])
@@ -58,7 +59,8 @@ class ConfirmedOption(Option):
     quality: float
     quality_error: float
     """The standard error."""
-    chain_quality: float
+    chain_quality: float = math.nan
+    """What the theory predicts. It is worked out only for the designs in a plan."""
     messages: float
 
     def findings(self) -> dict[str, Any]:
@@ -100,7 +102,8 @@ class Plan(Result):
     notes: Sequence[str]
 
     def sections(self) -> Iterable[str | Table]:
-        machine, rows = self.machine, [option.row() for option in self.options]
+        machine = self.machine
+        rows = [option.row() for option in self.options]
         title = "Confirmed designs, with the evaluations and time of one replicate"
         if self.basis == "pilots":
             title = "Pilots, with the evaluations and time that they spent for each success"

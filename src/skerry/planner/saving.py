@@ -33,8 +33,10 @@ def _moved_function(reference: str, origin: Path, folder: Path) -> str:
 
 
 def portable_settings(raw: RawSettings, output: Path) -> Settings:
-    """The user's settings, with their paths relative to the output."""
-    settings, origin, folder = dict(raw.base), raw.folder.resolve(), output.absolute().parent.resolve()
+    """The user's `raw` settings, with their paths relative to the `output`."""
+    settings = dict(raw.base)
+    origin = raw.folder.resolve()
+    folder = output.absolute().parent.resolve()
     for key in ("problem.function", "problem.data"):
         try:
             json.dumps(settings.get(key))
@@ -49,5 +51,6 @@ def portable_settings(raw: RawSettings, output: Path) -> Settings:
 
 
 def planned_file(settings: Settings, verdict: str) -> bytes:
+    """The `settings` as TOML, under the `verdict` as a comment."""
     comment = textwrap.fill(f"Planned by skerry. {verdict}", 100, initial_indent="# ", subsequent_indent="# ")
     return f"{comment}\n\n{to_toml(settings)}".encode()

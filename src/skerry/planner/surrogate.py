@@ -4,7 +4,7 @@ import math
 import statistics
 import time
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,16 +12,16 @@ from scipy import special
 
 from skerry.encodings.bits import from_text
 from skerry.errors import FitnessError, InputError
-from skerry.experiment.point import ProblemInfo
 from skerry.jit.compiler import bind
 from skerry.jit.machine import scale
 from skerry.jit.streams import word
 from skerry.jit.structs import Reals, Struct, Word, Words
 from skerry.problems.calling import FitnessKernel
-from skerry.problems.problem import BuiltIn, UserFunction
+from skerry.problems.problem import Problem, UserFunction
 from skerry.problems.sampling import MOST_BLOCKS, MOST_ORDER, measure_blocks
 
 _QUANTILES = 4096
+"""The noise is drawn from so many quantiles of the normal distribution, which reach 3.7 standard deviations."""
 
 
 class BlockTables(Struct):
@@ -36,120 +36,102 @@ class BlockTables(Struct):
 
 
 def sum_of_blocks(data: BlockTables, genomes: Words, stride: int, count: int, fitness: Reals) -> None:
-    order, mask = data.order, np.uint64((1 << data.order) - 1)
+    """Fill in the `fitness` of `count` `genomes`, whose words are `stride` apart, from the tables in `data`."""
+    order = data.order
+    mask = np.uint64((1 << order) - 1)
     for i in range(count):
-        fitness[i] = data.base[scale(word(data.key, data.calls + i), _QUANTILES)[0]]
+        total = data.base[scale(word(data.key, data.calls + i), _QUANTILES)[0]]
+        for block in range(data.blocks):
+            first = block * order
+            low = genomes[(first >> 6) * stride + i] >> np.uint64(first & 63)
+            # If the block lies in one word, the bits that come round again fall outside the mask.
+            high = genomes[((first + order - 1) >> 6) * stride + i] << np.uint64(-first & 63)
+            total += (data.tables + (block << order))[(low | high) & mask]
+        fitness[i] = total
     data.calls += count
-    for block in range(data.blocks):
-        first, last = block * order, block * order + order - 1
-        low, high, table = (
-            genomes + (first >> 6) * stride,
-            genomes + (last >> 6) * stride,
-            data.tables + (block << order),
-        )
-        # If the block lies in one word, the bits that come round again fall outside the mask.
-        down, up = np.uint64(first & 63), np.uint64(-first & 63)
-        for i in range(count):
-            fitness[i] += table[((low[i] >> down) | (high[i] << up)) & mask]
 
 
-class Surrogate(BuiltIn):
-    """Each block's sampled table, which says what it loses, added to the optimum's fitness and to normal noise."""
+class Surrogate(UserFunction):
+    """Stands in for a `function`: the fitness of its optimum, less each block's sampled loss, plus normal noise.
 
-    def __init__(self, info: ProblemInfo, tables: NDArray[np.float64], best: float, noise: float, seed: int) -> None:
-        assert info.blocks is not None
-        self.info, self.settings = info, {}
+    Making one calls the function as `predict` does to estimate p, within a `budget` of calls. The noise follows from
+    `seed`. The engine treats it as it would the function, with the same cache, so it counts evaluations alike.
+    """
+
+    def __init__(self, function: Problem, budget: int | None, seed: int) -> None:
+        super().__init__(deterministic=function.is_cached, vectorized=False)
+        blocks = function.info.blocks
+        assert blocks is not None
+        if blocks.order > MOST_ORDER:
+            raise InputError(f"blocks are sampled up to order {MOST_ORDER}. Plan with --target and --budget instead.")
+        self.settings = {}
+        self.calls = 0
+        self._function = function
+        self._budget = budget
+        self._sign = 1 if function.info.goal == "max" else -1
+        bits = function.info.bits
+        self._place_values = 1 << np.arange(blocks.order)
+        self._optimum = self._block_values(from_text([blocks.optimum or "1" * bits], bits))[0]
+        self._scores: dict[tuple[int, int], list[float]] = defaultdict(list)
+        """Of the optimum with one block changed, by block and by its flipped bits. The optimum's own are at (0, 0)."""
+        self._times: list[float] = []
+        self._check_budget(min(blocks.count, MOST_BLOCKS) << blocks.order)
+        self.info = replace(function.info, blocks=measure_blocks(blocks, self._sample, self.deterministic))
+        self.evaluation_time = statistics.median(self._times)
+
+        at_optimum = self._scores.pop((0, 0))
+        best = statistics.mean(at_optimum)
+        self._noise = 0.0 if self.deterministic or not np.ptp(at_optimum) else float(np.std(at_optimum, ddof=1))
+        losses = np.zeros((blocks.count, 2**blocks.order))
+        for (block, flips), scores in sorted(self._scores.items()):
+            # Noise must not make a wrong block look as good as the correct one. A block that was not sampled has the
+            # losses of the last one before it that was.
+            losses[block:, flips] = max(best - statistics.mean(scores), self._noise / math.sqrt(len(scores)))
         self._data = BlockTables(
-            blocks=info.blocks.count,
-            order=info.blocks.order,
-            tables=tables,
-            base=best + noise * special.ndtri((np.arange(_QUANTILES) + 0.5) / _QUANTILES),
+            blocks=blocks.count,
+            order=blocks.order,
+            tables=-self._sign * np.take_along_axis(losses, np.arange(2**blocks.order) ^ self._optimum[:, None], 1),
+            base=self._sign * best + self._noise * special.ndtri((np.arange(_QUANTILES) + 0.5) / _QUANTILES),
             key=seed,
             calls=0,
         )
 
-    def kernel(self) -> FitnessKernel:
-        return bind(sum_of_blocks, self._data)
+    def _block_values(self, genomes: NDArray[np.uint8]) -> NDArray[np.int64]:
+        return genomes.reshape(len(genomes), -1, len(self._place_values)) @ self._place_values
 
-
-class Cached(Surrogate, UserFunction):
-    """For a deterministic function: the engine skips the genomes that a deme has just seen, and counts accordingly."""
-
-    deterministic = is_cached = True
-    vectorized = False
-
-    def failure(self, genome: NDArray[np.uint8], cause: BaseException | float) -> FitnessError:
-        return FitnessError(f"the surrogate failed: {cause}")
-
-
-@dataclass(frozen=True)
-class Sampled:
-    function: UserFunction
-    surrogate: Surrogate
-    calls: int
-    evaluation_time: float
-    blocks: int
-    """Those whose tables were sampled. Each of the others has the table of the last sampled one before it."""
-    noise: float
-
-
-class _Notebook:
-    """Passes on the calls that estimate p, and keeps the scores of the optimum and of changes to one block of it."""
-
-    def __init__(self, function: UserFunction, budget: int | None) -> None:
-        blocks, bits = function.info.blocks, function.info.bits
-        assert blocks is not None
-        self._function, self._budget = function, budget
-        self.sign = 1 if function.info.goal == "max" else -1
-        self.optimum = from_text([blocks.optimum or "1" * bits], bits).reshape(blocks.count, blocks.order)
-        self.worth = 1 << np.arange(blocks.order)
-        self.scores: dict[tuple[int, int], list[float]] = defaultdict(list)
-        """By block and by its flipped bits. The optimum's are under (0, 0)."""
-        self.calls, self.paces = 0, list[float]()
-
-    def afford(self, calls: int) -> None:
+    def _check_budget(self, calls: int) -> None:
         if self._budget is not None and self.calls + calls > self._budget:
             raise InputError(
                 f"--budget {self._budget}: sampling the function's blocks takes at least {self.calls + calls:,} calls, "
                 "and about 30 times as many as their tables have entries if it is noisy. Raise it, or leave it out."
             )
 
-    def __call__(self, genomes: NDArray[np.uint8]) -> NDArray[np.float64]:
-        self.afford(len(genomes))
+    def _sample(self, genomes: NDArray[np.uint8]) -> NDArray[np.float64]:
+        """Call the function, and keep its time and the scores that belong in the tables."""
+        self._check_budget(len(genomes))
         start = time.monotonic()
-        fitness = np.full(len(genomes), np.nan)
-        keys = np.arange(self.calls, self.calls + len(genomes), dtype=np.uint64)
-        self._function.evaluate(genomes, keys, fitness, math.inf)
-        scores: NDArray[np.float64] = self.sign * fitness
-        self.paces.append((time.monotonic() - start) / len(genomes))
+        scores = self._sign * self._function.fitness(genomes, self.calls)
+        self._times.append((time.monotonic() - start) / len(genomes))
         self.calls += len(genomes)
-        for flips, score in zip(
-            (genomes.reshape(-1, *self.optimum.shape) ^ self.optimum) @ self.worth, scores, strict=True
-        ):
+        for flips, score in zip(self._block_values(genomes) ^ self._optimum, scores, strict=True):
             if np.count_nonzero(flips) <= 1:
-                self.scores[int(flips.argmax()), int(flips.max())].append(score)
+                self._scores[int(flips.argmax()), int(flips.max())].append(score)
         return scores
 
+    def kernel(self) -> FitnessKernel:
+        return bind(sum_of_blocks, self._data)
 
-def sample_function(function: UserFunction, budget: int | None, seed: int) -> Sampled:
-    """Call the function as `predict` does to estimate p, and make a surrogate of what those calls return."""
-    blocks, notebook = function.info.blocks, _Notebook(function, budget)
-    assert blocks is not None
-    if blocks.order > MOST_ORDER:
-        raise InputError(f"blocks are sampled up to order {MOST_ORDER}. Plan with --target and --budget instead.")
-    notebook.afford(min(blocks.count, MOST_BLOCKS) << blocks.order)
-    info = replace(function.info, blocks=measure_blocks(blocks, notebook, function.deterministic))
+    def evaluate(
+        self, genomes: NDArray[np.uint8], keys: NDArray[np.uint64], fitness: NDArray[np.float64], deadline: float
+    ) -> None:
+        terms = self._data.tables[np.arange(len(self._optimum)), self._block_values(genomes)]
+        fitness[:] = terms.sum(axis=1) + np.random.default_rng(keys).choice(self._data.base, len(genomes))
 
-    scores, at_optimum = notebook.scores, notebook.scores.pop((0, 0))
-    noise = 0.0 if function.deterministic or not np.ptp(at_optimum) else float(np.std(at_optimum, ddof=1))
-    best = statistics.mean(at_optimum)
-    losses = np.zeros((blocks.count, 2**blocks.order))
-    for place, values in scores.items():
-        # Noise must not make a wrong block look as good as the correct one.
-        losses[place] = max(best - statistics.mean(values), noise / math.sqrt(len(values)))
-    sampled = np.unique([block for block, _ in scores])
-    losses = losses[sampled[np.searchsorted(sampled, np.arange(blocks.count), "right") - 1]]
-    flips = np.arange(2**blocks.order) ^ (notebook.optimum @ notebook.worth).astype(np.int64)[:, None]
-    tables = -notebook.sign * np.take_along_axis(losses, flips, axis=1)
-    surrogate = (Cached if function.deterministic else Surrogate)(info, tables, notebook.sign * best, noise, seed)
-    return Sampled(function, surrogate, notebook.calls, statistics.median(notebook.paces), len(sampled), noise)
+    def failure(self, genome: NDArray[np.uint8], cause: BaseException | float) -> FitnessError:
+        return FitnessError(f"the surrogate failed: {cause}")
+
+    def __str__(self) -> str:
+        count = len(self._optimum)
+        tables = "each block's table" if count <= MOST_BLOCKS else f"the tables of {MOST_BLOCKS} of its {count} blocks"
+        noise = f", plus normal noise of standard deviation {self._noise:.3g}" if self._noise else ""
+        return f"{tables}, sampled with {self.calls:,} calls{noise}"
