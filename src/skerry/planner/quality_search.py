@@ -20,7 +20,7 @@ _CONFIRMED_BLOCKS = 25_000
 """They give a quality of 0.9 a standard error of 0.002, so that the slack covers `_Z` of them."""
 _MOST_BYTES = 256 << 20
 """For one pilot's demes: little enough for a laptop or a login node."""
-# The rest were chosen with scripts/studies/planner.py, on its default traps.
+# The rest are round numbers, held against brute force by scripts/studies/planner.py.
 _CANDIDATES = 64
 _FINALISTS = 4
 _SEARCH_EFFORT = 6
@@ -141,13 +141,14 @@ class QualitySearch:
             growth = math.log(allowed) / math.log(wrong)
             if outcome.quality == 1:  # Too few blocks to show a wrong one are no reason to grow.
                 growth = min(growth, 1)
-            # Parents mate in pairs, so an odd size does little better than the even one below it.
             needed = design.size * min(growth, _REACH**2)
+            # Parents mate in pairs, so an odd size does little better than the even one below it.
             size = smallest if needed <= smallest else 2 * math.ceil(needed / 2)
             pace = outcome.seconds / self._work(design.size)
+            # Beyond `_REACH` the extrapolation is too hopeful, so the time is raised.
             seconds = pace * self._work(size) * max(1, growth / _REACH) ** 2
             if seconds < best.seconds:
-                best = _Proposal(replace(outcome.design, size=size), 0, seconds)
+                best = _Proposal(replace(outcome.design, size=size), proposal.work, seconds)
             if len(seen) >= epochs and pace * self._work(smallest) >= best.seconds:
                 break
         self.evaluations += run.evaluations
@@ -167,8 +168,8 @@ class QualitySearch:
             if found.quality >= self._pass_mark(found.quality_error):
                 passed.append(found)
             elif found.design.size >= 2 * first.design.size and 1 - found.quality >= (1 - first.quality) ** 1.25:
-                # Twice the size should square the share of wrong blocks. With very few blocks it falls far short of
-                # that, since crossover breaks them faster than selection spreads them.
+                # Twice the size should square the share of wrong blocks. It has not gone a quarter of the way, as
+                # happens with very few blocks, which crossover breaks faster than selection spreads them.
                 break
             if any(proposal.seconds > _WORTHWHILE * each.seconds or self._bred > self.budget for each in passed):
                 break
