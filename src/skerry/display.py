@@ -69,7 +69,7 @@ def column_table(title: str, columns: Mapping[str, Iterable[Any]]) -> Table:
     return Table(title, list(columns), list(zip(*columns.values(), strict=True)))
 
 
-def telling(count: int, most: int = 4) -> list[int]:
+def representative_epochs(count: int, most: int = 4) -> list[int]:
     """The indices of at `most` so many out of `count` epochs to show. They are densest early, where most changes."""
     if count <= most:
         return list(range(count))
@@ -82,7 +82,7 @@ def epoch_table(title: str, columns: Mapping[str, NDArray[Any] | None]) -> Table
     A column that is None is left out.
     """
     arrays = {name: column for name, column in columns.items() if column is not None}
-    shown = telling(len(next(iter(arrays.values()))), MOST_EPOCHS_LISTED)
+    shown = representative_epochs(len(next(iter(arrays.values()))), MOST_EPOCHS_LISTED)
     return column_table(title, {"epoch": np.add(shown, 1)} | {name: array[shown] for name, array in arrays.items()})
 
 

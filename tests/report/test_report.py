@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 import skerry
-from skerry.display import telling
+from skerry.display import representative_epochs
 from skerry.report.topology import topology_chart
 
 AGENTS = tomllib.loads(skerry.init("agents")) | {"replicates": 2000, "epochs": 3}
@@ -142,6 +142,6 @@ def test_graphs_of_any_size(topology, demes, as_matrix):
 
 @pytest.mark.parametrize("count", [1, 4, 5, 6, 10_000])
 def test_the_epochs_shown_are_distinct_and_reach_the_last(count):
-    shown = telling(count)
+    shown = representative_epochs(count)
     assert shown == sorted(set(shown))
     assert (shown[0], shown[-1], len(shown)) == (0, count - 1, min(count, 4))

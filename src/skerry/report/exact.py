@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from skerry.checker.populations.counts import EpochComparison
 from skerry.checker.populations.result import ExactComparison
-from skerry.display import telling
+from skerry.display import representative_epochs
 from skerry.errors import NoModelError
 from skerry.experiment.point import Point
 from skerry.report.chart import (
@@ -55,7 +55,7 @@ def _curves(found: EpochComparison) -> Chart:
 
 
 def _distribution(found: EpochComparison) -> Chart:
-    rows = telling(len(found.tested_epochs))
+    rows = representative_epochs(len(found.tested_epochs))
     figure, cells = panels(len(rows), height=3.2, sharey=True)
     for axes, row in zip(cells, rows, strict=True):
         draw_histogram(axes, found.fitness_bins, found.observed_fitness[row], found.predicted_fitness[row])

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from skerry.checker.ruin.response import Response
 from skerry.checker.ruin.result import RuinComparison
 from skerry.checker.statistics import IntervalEstimate
-from skerry.display import telling
+from skerry.display import representative_epochs
 from skerry.report.chart import (
     GREY,
     PALETTE,
@@ -53,7 +53,7 @@ def _quality(compared: RuinComparison) -> Chart:
 
 
 def _distribution(predicted: NDArray[np.float64], observed: NDArray[np.float64] | None = None) -> Chart:
-    epochs = telling(len(predicted))
+    epochs = representative_epochs(len(predicted))
     outcomes = predicted.shape[1]
     figure, cells = panels(len(epochs), height=3.2, sharey=outcomes <= _MOST_BARS)
     for axes, epoch in zip(cells, epochs, strict=True):

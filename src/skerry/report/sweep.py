@@ -12,7 +12,7 @@ from skerry.checker.comparison import Comparison
 from skerry.checker.populations.result import ExactComparison
 from skerry.checker.ruin.result import RuinComparison
 from skerry.checker.verdict import PointComparison, Verdict
-from skerry.display import telling
+from skerry.display import representative_epochs
 from skerry.report.chart import GREY, PALETTE, Chart, draw_runs, draw_theory, label, legend, literal, panels
 from skerry.report.exact import mean_fitness_bounds
 from skerry.report.ruin import with_interval
@@ -76,7 +76,7 @@ def _along_a_key(curves: Sequence[_Curve], swept: Sequence[str]) -> Chart | None
         return None
     key, free, groups = min(options, key=lambda option: len(option[2]))
     figure, cells = panels(len(groups), 3, sharey=True)
-    epochs = telling(min(len(curve.predicted) for curve in curves))
+    epochs = representative_epochs(min(len(curve.predicted) for curve in curves))
     for axes, group in zip(cells, groups, strict=True):
         group.sort(key=lambda curve: curve.compared.point.settings[key])
         x = [curve.compared.point.settings[key] for curve in group]

@@ -4,9 +4,9 @@ from skerry.theory.populations.chain import PopulationChain
 from skerry.theory.populations.limits import (
     FirstPassage,
     absorbing_states,
-    chance_reached,
     convergence_rate,
     first_passage,
+    probability_reached,
     stationary_distribution,
 )
 from skerry.theory.populations.operators import heuristic, merits, mixing, selection
@@ -24,7 +24,6 @@ __all__ = [
     "PopulationChain",
     "Populations",
     "absorbing_states",
-    "chance_reached",
     "convergence_rate",
     "exact_chain",
     "first_passage",
@@ -34,6 +33,7 @@ __all__ = [
     "merits",
     "mixing",
     "predict_point",
+    "probability_reached",
     "selection",
     "stationary_distribution",
 ]

@@ -209,7 +209,7 @@ def first_passage(chain: PopulationChain, goal: NDArray[np.bool_]) -> FirstPassa
     return FirstPassage(1.0, expected if residual <= _WORST_ERROR / 100 and math.isfinite(expected) else None)
 
 
-def chance_reached(chain: PopulationChain, goal: NDArray[np.bool_], epochs: int) -> Floats:
+def probability_reached(chain: PopulationChain, goal: NDArray[np.bool_], epochs: int) -> Floats:
     """For each epoch, the probability that the chain has been in a set of states by its end.
 
     Args:

@@ -11,7 +11,13 @@ from skerry.experiment.point import Point
 from skerry.theory.base import PointPrediction
 from skerry.theory.populations.chain import PopulationChain
 from skerry.theory.populations.cost import require_fit
-from skerry.theory.populations.limits import FirstPassage, absorbing_states, chance_reached, first_passage, long_run
+from skerry.theory.populations.limits import (
+    FirstPassage,
+    absorbing_states,
+    first_passage,
+    long_run,
+    probability_reached,
+)
 from skerry.theory.populations.spaces import Floats
 
 PRINTED_CAVEAT = "The printed equations describe the algorithm only if edges, emigrants and victims are not random."
@@ -170,7 +176,7 @@ def predict_point(point: Point) -> ExactPrediction:
         mean_fitness=fitness.mean(axis=1),
         deme_mean_fitness=fitness,
         optimum_present=present,
-        optimum_seen=chance_reached(chain, chain.has_optimum, point.epochs),
+        optimum_seen=probability_reached(chain, chain.has_optimum, point.epochs),
         first_optimum=first_optimum,
         regular=regular,
         absorption=absorption,

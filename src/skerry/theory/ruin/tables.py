@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import NDArray
 
-from skerry.display import MOST_EPOCHS_LISTED, Table, telling
+from skerry.display import MOST_EPOCHS_LISTED, Table, representative_epochs
 
 _MOST_COLUMNS = 13
 
@@ -24,7 +24,7 @@ def distribution_table(title: str, distributions: Mapping[str, NDArray[np.float6
     named = len(distributions) > 1
     rows = [
         [epoch + 1, *[name] * named, *np.add.reduceat(shares[epoch], starts).round(4)]
-        for epoch in telling(epochs, MOST_EPOCHS_LISTED)
+        for epoch in representative_epochs(epochs, MOST_EPOCHS_LISTED)
         for name, shares in distributions.items()
     ]
     return Table(title, ["epoch", *[""] * named, *labels], rows)
