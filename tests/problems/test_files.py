@@ -20,6 +20,7 @@ CLEAN = {
     "knapsack": ("knapsack", "3 15\n10.5 12\n4 3.25\n20 7\n"),
     "ising": ("ising", "3\n0 1 1\n1 2 -1.5\n2 0 -1\n"),
     "maxcut": ("maxcut", "4 3\n1 2 1\n2 3 1\n3 4 1\n"),
+    "qubo": ("qubo", "1\n3 3\n1 1 -3\n1 2 2.5\n2 3 1\n"),
 }
 SAVED_AS = {
     "windows": lambda text: "\N{ZERO WIDTH NO-BREAK SPACE}" + text.replace("\n", "\r\n"),

@@ -6,7 +6,7 @@ from skerry.experiment.values import FLAG, GENOME, NUMBER, PATH, Key, Kind, choi
 
 MOST_BITS = 10_000_000
 MOST_NK_ENTRIES = 1 << 24
-PROBLEM_KINDS = ["trap", "onemax", "table", "nk", "maxsat", "knapsack", "ising", "maxcut", "python"]
+PROBLEM_KINDS = ["trap", "onemax", "table", "nk", "maxsat", "knapsack", "ising", "maxcut", "qubo", "python"]
 
 PROBLEM_KEYS = {
     "problem.kind": Key(
@@ -22,7 +22,7 @@ PROBLEM_KEYS = {
     "problem.seed": Key(integer(0, 2**63 - 1), "Which NK landscape. It is 0 unless given, whatever the run's seed."),
     "problem.file": Key(PATH, "The instance file, relative to the experiment file."),
     "problem.instance": Key(
-        integer(1, 10**9), "Which instance, counted from 1, of a knapsack file that holds several."
+        integer(1, 10**9), "Which instance, counted from 1, of a knapsack or QUBO file that holds several."
     ),
     "problem.function": Key(Kind(Any, '"file.py:name" or "module:name"'), "The fitness function."),
     "problem.variables": Key(

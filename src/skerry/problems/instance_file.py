@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from skerry.errors import InputError
+from skerry.errors import InputError, SettingError
 
 MOST_BYTES = 256 << 20
 CHUNK_LENGTH = 1 << 17
@@ -89,6 +89,14 @@ class InstanceFile:
         if "," in chunk.text and (mixed := _COMMA_IN_NUMBER.search(chunk.text)):
             raise self.error(chunk.line_of(mixed.start()), "a comma inside a number is ambiguous. Write 1.5 or 1500.")
         return replace(chunk, text=chunk.text.translate(_PLAIN))
+
+    def check_choice(self, number: int | None, count: int) -> None:
+        """Refuse a `problem.instance` of this `number`, or its absence, if the file holds `count` instances."""
+        if number is None and count > 1:
+            complaint = f"is missing, and {self.path} holds {count:,} instances. Give a number from 1 to {count:,}."
+            raise SettingError("problem.instance", None, complaint)
+        if number is not None and number > count:
+            raise SettingError("problem.instance", number, f"{self.path} holds only {count:,} instance(s).")
 
     def _quoted(self, line: int) -> str:
         for chunk in self._as_written():

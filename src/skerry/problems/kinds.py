@@ -12,6 +12,7 @@ from skerry.problems.knapsack import Knapsack
 from skerry.problems.maxsat import maxsat
 from skerry.problems.nk import nk
 from skerry.problems.problem import Problem
+from skerry.problems.qubo import qubo
 from skerry.problems.table import LookupTable
 from skerry.problems.trap import Trap
 from skerry.problems.user import PythonFunction
@@ -36,6 +37,7 @@ KINDS = {
     "knapsack": ProblemKind(Knapsack, ("file",), optional=("instance",)),
     "ising": ProblemKind(ising, ("file",), {"goal": "min"}),
     "maxcut": ProblemKind(maxcut, ("file",)),
+    "qubo": ProblemKind(qubo, ("file",), {"goal": None}, ("instance",)),  # Its file's layout implies the goal.
     "python": ProblemKind(
         PythonFunction,
         ("function",),

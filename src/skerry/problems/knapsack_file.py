@@ -9,7 +9,6 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from skerry.errors import SettingError
 from skerry.problems.instance_file import InstanceFile, TextChunk, not_blank
 from skerry.problems.instance_numbers import EXACT, NumberReader, Numbers
 
@@ -99,21 +98,13 @@ def _pisinger(file: InstanceFile, parts: list[TextChunk]) -> Instance:
     return _checked(items[:, 1:3], capacity)
 
 
-def _check_choice(file: InstanceFile, number: int | None, count: int) -> None:
-    if number is None and count > 1:
-        complaint = f"is missing, and {file.path} holds {count:,} instances. Give a number from 1 to {count:,}."
-        raise SettingError("problem.instance", None, complaint)
-    if number is not None and number > count:
-        raise SettingError("problem.instance", number, f"{file.path} holds only {count:,} instance(s).")
-
-
 def read_instance(file: InstanceFile, number: int | None) -> Instance:
     """The instance of this `number`, counted from 1, in a `file` of either layout. None means its only one."""
     unread = not_blank(file.chunks())
     opening = list(itertools.islice(unread, 2))  # The name of an instance may end the first chunk.
     chunks = itertools.chain(opening, unread)
     if not any(boundary[1] for chunk in opening for boundary in _BOUNDARY.finditer("\n" + chunk.text)):
-        _check_choice(file, number, 1)
+        file.check_choice(number, 1)
         return _plain(file, chunks)
     file.layout = _PISINGER_LAYOUT
     parts = []
@@ -121,5 +112,5 @@ def read_instance(file: InstanceFile, number: int | None) -> Instance:
     for count, part in _instance_texts(file, chunks):
         if count == (number or 1):
             parts.append(part)
-    _check_choice(file, number, count)
+    file.check_choice(number, count)
     return _pisinger(file, parts)

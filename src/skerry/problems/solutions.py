@@ -46,6 +46,10 @@ def _maxcut(point: Point, genome: Genome, fitness: float | None) -> Description:
     return {"cut": fitness, "one_side": (np.flatnonzero(genome) + 1).tolist()}
 
 
+def _qubo(point: Point, genome: Genome, fitness: float | None) -> Description:
+    return {"value": fitness, "ones": (np.flatnonzero(genome) + 1).tolist()}
+
+
 def _python(point: Point, genome: Genome, fitness: float | None) -> Description:
     described: Description = {"ones_at": np.flatnonzero(genome).tolist()}
     if "problem.variables" in point.settings:
@@ -60,6 +64,7 @@ _DESCRIBERS: dict[str, Callable[[Point, Genome, float | None], Description]] = {
     "knapsack": _knapsack,
     "ising": _ising,
     "maxcut": _maxcut,
+    "qubo": _qubo,
     "python": _python,
 }
 
