@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from skerry.demes.state import Context, DemeState
 from skerry.experiment.point import Deme, Point
 from skerry.jit.structs import Kernel, Struct
+from skerry.problems.problem import Problem
 
 Step = Kernel[[Context, DemeState]]
 
@@ -34,6 +35,13 @@ class Algorithm(ABC):
     def __init__(self, point: Point, deme: Deme) -> None:
         self.point = point
         self.deme = deme
+
+    def shared_bytes(self, problem: Problem) -> int:
+        """The most memory that `prepare` and `steps` take on a rank for this `problem`, besides the demes' own."""
+        return 0
+
+    def prepare(self, ctx: Context, problem: Problem) -> None:  # noqa: B027
+        """Called before `steps`, for an algorithm that looks inside the `problem` of the demes that share `ctx`."""
 
     @abstractmethod
     def steps(self, ctx: Context) -> Steps:

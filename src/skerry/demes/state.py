@@ -3,6 +3,8 @@
 A score is a fitness with its sign chosen so that more is better. NaN marks one that is not known yet.
 """
 
+import numpy as np
+
 from skerry.jit.compiler import inline
 from skerry.jit.lanes import LANES, inside, load, splat, store, top_bits
 from skerry.jit.machine import as_reals, as_words, clock, viewed_as
@@ -157,6 +159,15 @@ def identical(ctx: Context, table: Words, count: int) -> bool:
         if top_bits(differences == 0) != (1 << LANES) - 1:
             return False
     return True
+
+
+@inline
+def genome_hash(ctx: Context, column: Words) -> Word:
+    """A hash of the genome in a `column` of a table. `ctx` has the table's shape."""
+    digest = np.uint64(0)
+    for w in range(ctx.genome_words):
+        digest = word(digest ^ column[w * ctx.stride], 0)
+    return digest
 
 
 @inline

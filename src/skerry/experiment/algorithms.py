@@ -5,11 +5,14 @@ from dataclasses import MISSING, fields
 from typing import Any
 
 from skerry.errors import InputError
+from skerry.experiment.anneal import AnnealSettings
 from skerry.experiment.genetic import GeneticSettings
 from skerry.experiment.point import AlgorithmSettings
 from skerry.experiment.walk import WalkSettings
 
-ALGORITHM_SETTINGS: dict[str, type[AlgorithmSettings]] = {each.name: each for each in (GeneticSettings, WalkSettings)}
+ALGORITHM_SETTINGS: dict[str, type[AlgorithmSettings]] = {
+    each.name: each for each in (GeneticSettings, WalkSettings, AnnealSettings)
+}
 
 LATER_SETTINGS: dict[str, Any] = {}
 """The settings since 0.1.0 that can change a result, each with the value at which it does not.

@@ -56,6 +56,7 @@ KEYS: dict[str, Key] = {
         "`pairs` keeps both children of each pair; `vose` keeps one; `standard` does so from a drawn pool.",
         True,
     ),
+    "ga.sweeps": Key(integer(8, _MANY), "The longest [anneal](anneal.md#settings): 32 a bit, up to 50,000.", True),
     "ga.generations": Key(integer(1, _MANY) | choice("converge"), "Generations in an epoch.", True),
     "ga.max_generations": Key(integer(1, _MANY), "Where a deme that will not converge stops.", True),
     "ga.restart": Key(integer(0, _MANY), "Epochs without gain after which all demes start afresh; 0 for never."),

@@ -103,6 +103,8 @@ class Archipelago:
         ctx = make_context(point, layout)
         positive = any(algorithm_of(point, deme).needs_positive_fitness for deme in point.designs)
         self._evaluator = attach_evaluator(ctx, problem, layout, in_python=in_python, positive=positive)
+        for deme in point.designs:
+            algorithm_of(point, deme).prepare(ctx, problem)
         self._states = DemeStates(layout, replicates, len(self.hosted))
         self.exchange = Exchange(point, self._group, layout.individual_words, replicates)
         self._batch = make_batch(point, self.hosted, ctx, self._states, self.exchange)

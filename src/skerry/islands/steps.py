@@ -4,14 +4,24 @@ import numpy as np
 
 from skerry.demes.ordering import reached_target
 from skerry.demes.ranking import BEST, BY_GENOTYPE
-from skerry.demes.state import DONE, SAMPLING, SCORED, Context, DemeState, copy_strided, identical, population, stream
+from skerry.demes.state import (
+    DONE,
+    SAMPLING,
+    SCORED,
+    Context,
+    DemeState,
+    copy_strided,
+    genome_hash,
+    identical,
+    population,
+    stream,
+)
 from skerry.evaluation.scoring import mark_unscored
 from skerry.islands.batch import RUNNING, Batch, DemeParams, epoch_key, replicate_at, totals_at, visit_deme
 from skerry.islands.decisions import decide_epoch
 from skerry.islands.migration import all_alike, emigrate, immigrate
 from skerry.jit.compiler import inline
 from skerry.jit.machine import call, present
-from skerry.jit.streams import word
 from skerry.jit.structs import Word
 
 NO_MIGRATION = -1
@@ -102,14 +112,6 @@ def advance(batch: Batch, deadline: float) -> bool:
     return True
 
 
-@inline
-def _genome_hash(ctx: Context, deme: DemeState) -> Word:
-    digest = np.uint64(0)
-    for w in range(ctx.genome_words):
-        digest = word(digest ^ population(ctx, deme)[w * ctx.stride], 0)
-    return digest
-
-
 def close_epoch(batch: Batch) -> None:
     """Note whether each deme of a `batch` has converged and where its best is, and total each replicate's demes."""
     ctx = batch.ctx
@@ -132,6 +134,6 @@ def close_epoch(batch: Batch) -> None:
             totals.at_target += reached_target(ctx, deme)
             totals.unconverged += deme.converged == 0
             if deme.converged:
-                totals.consensus_hash += batch.consensus_weights[place] * _genome_hash(ctx, deme)
+                totals.consensus_hash += batch.consensus_weights[place] * genome_hash(ctx, population(ctx, deme))
             best_scores[0] = max(best_scores[0], deme.best_ever)
             best_scores[1] = max(best_scores[1], deme.best_since_restart)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from skerry.algorithms.kinds import algorithm_of
 from skerry.errors import SettingError
 from skerry.experiment.point import Point
 from skerry.islands.setup import layout_of
@@ -64,6 +65,7 @@ def batch_size(point: Point, problem: Problem, group_size: int, most: int, *, fe
     edges = 80 * len(point.migration.edges)
     log = replicates * window * row
     own = BASE_BYTES + 8 * words + 3 * log * hosted // len(point.demes) + edges
+    own += max(algorithm_of(point, deme).shared_bytes(problem) for deme in point.designs)
     return BatchSize(replicates, window, own, log if group_size > 1 else 0)
 
 
