@@ -15,6 +15,7 @@ from skerry.encodings.bits import all_genomes
 from skerry.errors import SettingError
 from skerry.islands import archipelago
 from skerry.islands.archipelago import Archipelago, Event
+from skerry.jit.wide_lanes import WIDTH
 
 ANNEAL = {"ga.kind": "anneal", "seed": 3}
 # Anneals span epochs, a deme spans two vectors, another is a single chain, and restarts come in the middle of anneals.
@@ -153,6 +154,8 @@ def test_plan_pilots_it_within_the_budget(tmp_path):
     plan = skerry.plan(source, target=200, budget=100_000)
     assert plan.recommended.successes > 0
     assert plan.pilot_evaluations <= 100_000
+    assert len(plan.options) > 2
+    assert all(option.design.size % WIDTH == 0 for option in plan.options)
 
 
 @pytest.mark.parametrize(

@@ -18,6 +18,7 @@ _MOST_SWEEPS = 50_000
 class AnnealSettings(AlgorithmSettings):
     name = "anneal"
     title = "Annealing"
+    size_step = 32
     # Every other anneal starts afresh by itself, and a restart would go back to the shortest. On one core each deme
     # repeats the short anneals, so there are few.
     defaults = MappingProxyType({"preset": "search", "demes.count": 2, "ga.restart": 0})

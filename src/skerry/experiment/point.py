@@ -97,6 +97,8 @@ class AlgorithmSettings:
     """What a summary calls it."""
     encodings: ClassVar[tuple[str, ...]] = ("bits",)
     makes_evaluations: ClassVar[bool] = True
+    size_step: ClassVar[int] = 1
+    """A generation takes as long as if the deme's size were rounded up to a multiple of this."""
     defaults: ClassVar[Mapping[str, Any]] = MappingProxyType({})
     """Settings that it prefers to the usual defaults."""
 

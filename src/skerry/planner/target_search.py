@@ -9,6 +9,7 @@ import numpy as np
 from scipy import special
 
 from skerry.errors import InputError
+from skerry.experiment.algorithms import kinds_in, settings_type
 from skerry.planner.designs import MOST_DEMES, Design, Template
 from skerry.planner.halving import successive_halving
 from skerry.planner.machine import Load, Machine, rounded_time
@@ -105,11 +106,13 @@ class TargetSearch:
         cores = min(self.machine.cores, MOST_DEMES // 2)
         topologies = [own.topology if own.count > 1 else "ring", "torus", "complete"]
         distances = {own: -1.0}
+        # Times are reckoned from evaluations, which holds only for sizes that fill the algorithm's vectors.
+        unit = max(settings_type(kind).size_step for kind in kinds_in(self.template.given))
         for count, topology in self.template.graphs([cores, max(2, cores // 4), own.count, 2 * cores], topologies):
             # In doublings of the size: another count is a step and a half away, and another topology a step further.
             distance = 1.5 * (count not in (1, cores)) + 2.5 * (count > 1 and topology != topologies[0])
             for step in range(-3, 6):
-                design = Design(count, max(4, round(own.size * 2.0**step)), topology)
+                design = Design(count, unit * math.ceil(max(4, round(own.size * 2.0**step)) / unit), topology)
                 # A single population stands in for all the demes, so it starts larger.
                 distances[design] = min(distances.get(design, math.inf), distance + abs(step - (count == 1)))
         return list(filter(self.template.allows, sorted(distances, key=distances.__getitem__)))
