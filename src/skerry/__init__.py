@@ -7,8 +7,7 @@ from skerry.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from skerry.checker.comparison import Comparison as Comparison
-    from skerry.checker.comparison import compare as compare
-    from skerry.checker.verdict import Verdict as Verdict
+    from skerry.checker.outcome import Verdict as Verdict
     from skerry.errors import InputError as InputError
     from skerry.errors import SkerryError as SkerryError
     from skerry.examples import init as init
@@ -34,12 +33,13 @@ if TYPE_CHECKING:
     from skerry.theory.prediction import predict as predict
     from skerry.verification.checks import Verification as Verification
     from skerry.verification.checks import verify as verify
+    from skerry.verification.comparing import compare as compare
 
 # Names are imported on first use, so that `skerry --help` does not wait for numba or SciPy.
 _HOMES = {
     "Comparison": "checker.comparison",
-    "compare": "checker.comparison",
-    "Verdict": "checker.verdict",
+    "compare": "verification.comparing",
+    "Verdict": "checker.outcome",
     "Prediction": "theory.prediction",
     "predict": "theory.prediction",
     "Verification": "verification.checks",

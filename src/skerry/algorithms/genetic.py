@@ -17,6 +17,7 @@ from skerry.demes.state import (
     scores,
     stream,
 )
+from skerry.demes.tracing import BRED, CROSSED, EVALUATED, MATED, SELECTED, trace
 from skerry.evaluation.scoring import begin_generation, evaluate, mark_unscored, may_pause
 from skerry.experiment.genetic import genetic_settings
 from skerry.experiment.point import Deme, Point
@@ -48,6 +49,7 @@ class GAParams(Struct):
 def _select(params: GAParams, ctx: Context, deme: DemeState, table: Words, wanted: int) -> None:
     drawn = params.size if params.mates_in_pool else wanted
     call(params.select, ctx, stream(deme, _SELECTION), scores(ctx, table), deme.pool, drawn)
+    trace(ctx, deme, SELECTED, table, drawn)
     if params.mates_in_pool:
         parents = ctx.parents
         draws = ctx.draws
@@ -56,6 +58,7 @@ def _select(params: GAParams, ctx: Context, deme: DemeState, table: Words, wante
             draws[i] = parents[draws[i]]
         for i in range(wanted):
             parents[i] = draws[i]
+    trace(ctx, deme, MATED, table, wanted)
 
 
 @inline
@@ -65,6 +68,7 @@ def _breed(params: GAParams, ctx: Context, deme: DemeState, source: Words, targe
     pairs = (children + 1) >> 1 if params.both_children else children
     _select(params, ctx, deme, source, 2 * pairs)
     call(params.cross, ctx, stream(deme, _WHETHER_TO_CROSS), stream(deme, _WHERE_TO_CROSS), source, target, pairs)
+    trace(ctx, deme, CROSSED, target, children)
     if present(params.mutate):
         call(params.mutate, ctx, stream(deme, _MUTATION), target, children)
     # Of equally good individuals the first is the elite. That is a child, so the elite can drift across a plateau.
@@ -74,6 +78,7 @@ def _breed(params: GAParams, ctx: Context, deme: DemeState, source: Words, targe
         call(ctx.choose, source, deme.pool, params.elites, BEST, BY_PLACE)
     for i in range(params.elites):
         copy_individual(ctx, source + ctx.chosen[i], target + (children + i))
+    trace(ctx, deme, BRED, target, params.size)
     deme.stage = UNSCORED
     deme.generation += 1
     deme.pool = params.size
@@ -98,6 +103,7 @@ def _advance(params: GAParams, ctx: Context, deme: DemeState) -> None:
             new = params.size - params.elites if deme.generation else params.size
             if not evaluate(ctx, deme, table, params.size, new):
                 break
+            trace(ctx, deme, EVALUATED, table, params.size)
         if _is_over(params, ctx, deme, table):
             deme.stage = DONE
             break

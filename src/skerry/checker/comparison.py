@@ -1,19 +1,17 @@
 """Comparing a results file with theory. Each point goes to its model's check, and the points share alpha."""
 
 from collections import Counter
-from collections.abc import Iterable
-from contextlib import nullcontext
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from skerry.checker.overrides import modelled_point
-from skerry.checker.verdict import PointComparison, Verdict, worst
+from skerry.checker.outcome import Verdict, worst
+from skerry.checker.verdict import PointComparison
 from skerry.display import Result, Table, point_title
-from skerry.errors import InputError, NoModelError
+from skerry.errors import NoModelError
 from skerry.experiment.coverage import cut_short
 from skerry.experiment.point import Point
-from skerry.experiment.source import Overrides, parse_overrides
-from skerry.records.reader import PointRecord, Results, ResultsSource, open_results
+from skerry.records.reader import PointRecord
 from skerry.theory.prediction import MOST_DETAILED, covering_model, no_model_note
 
 
@@ -24,23 +22,43 @@ class Comparison(Result):
     points: tuple[PointComparison, ...]
     swept: tuple[str, ...]
     alpha: float
-    """The probability of a false alarm anywhere in the file. The points that a model covers share it equally."""
+    """The probability of a false alarm anywhere in the file."""
     tolerance: float
     complete: bool
     """Whether the run had finished."""
+    overridden: tuple[str, ...] = ()
+    """The settings that the run was held against in place of its own."""
 
     @property
     def verdict(self) -> Verdict:
-        """The worst verdict of any point that a model covers."""
+        """The worst verdict of any point that was checked."""
         return worst(compared.verdict for compared in self.points)
 
-    def sections(self) -> Iterable[str | Table]:
-        if len(self.points) == 1:
-            yield from self.points[0].sections()
-            return
+    def headline(self) -> str:
+        """The verdict, with all that limits it."""
+        sentences = [self.points[0].headline()] if len(self.points) == 1 else list(self._sweep_headline())
+        if self.overridden:
+            sentences.append(
+                f"That is against other settings than the run's: --set changed {', '.join(self.overridden)}."
+            )
+        return " ".join(sentences)
+
+    def _sweep_headline(self) -> Iterable[str]:
         verdicts = Counter(compared.verdict for compared in self.points)
-        counts = ", ".join(f"{verdict}: {count:,}" for verdict, count in verdicts.items())
-        yield f"{self.verdict.capitalize()} ({counts})."
+        unchecked = verdicts.pop(Verdict.NO_MODEL, 0)
+        counts = ", ".join(f"{verdict}: {verdicts[verdict]:,}" for verdict in reversed(Verdict) if verdict in verdicts)
+        yield f"{self.verdict.heading} ({counts})." if counts else f"{self.verdict.heading}."
+        if unchecked:
+            yield f"{unchecked:,} of the {len(self.points):,} points went unchecked."
+        yield f"The audit covers {sum(one.audit is not None for one in self.points):,} of {len(self.points):,} points."
+        if gaps := [one.largest_gap or 0 for one in self.points if one.basis == "approximate"]:
+            yield f"At {len(gaps):,} the model is only approximate, with gaps in quality of up to {max(gaps):.3f}."
+
+    def sections(self) -> Iterable[str | Table]:
+        yield self.headline()
+        if len(self.points) == 1:
+            yield from self.points[0].findings()
+            return
         yield self._summary()
         detailed = list(range(len(self.points)))
         if len(self.points) > MOST_DETAILED:
@@ -53,13 +71,16 @@ class Comparison(Result):
 
     def _summary(self) -> Table:
         rows = [
-            [index, *map(one.point.settings.get, self.swept), one.verdict, one.basis, one.largest_gap, one.p_value]
+            [
+                *(index, *map(one.point.settings.get, self.swept), one.verdict),
+                *(one.audit and one.audit.verdict, one.model_verdict, one.basis, one.largest_gap),
+            ]
             for index, one in enumerate(self.points)
         ]
-        return Table("Points", ["point", *self.swept, "verdict", "basis", "largest gap", "p-value"], rows)
+        return Table("Points", ["point", *self.swept, "verdict", "audit", "model", "basis", "largest gap"], rows)
 
     def to_json(self) -> dict[str, Any]:
-        top = {name: getattr(self, name) for name in ("verdict", "alpha", "tolerance", "complete")}
+        top = {name: getattr(self, name) for name in ("verdict", "alpha", "tolerance", "complete", "overridden")}
         return {**top, "points": [compared.to_json() for compared in self.points]}
 
 
@@ -73,7 +94,7 @@ def _objection(record: PointRecord, point: Point) -> NoModelError | None:
 
 
 def _unchecked(record: PointRecord, point: Point, verdict: Verdict, note: str) -> PointComparison:
-    return PointComparison(point=point, verdict=verdict, replicates=int(record.finished.sum()), notes=(note,))
+    return PointComparison(point=point, model_verdict=verdict, replicates=int(record.finished.sum()), notes=(note,))
 
 
 def _check(record: PointRecord, point: Point, alpha: float, tolerance: float) -> PointComparison:
@@ -99,30 +120,27 @@ def _check(record: PointRecord, point: Point, alpha: float, tolerance: float) ->
     return compared
 
 
-def compare(
-    results: ResultsSource, *, overrides: Overrides = None, alpha: float = 0.001, tolerance: float = 0.15
-) -> Comparison:
-    """Compare results, or the finished part of them, with the theory that covers each point.
+def has_exact_model(record: PointRecord, point: Point) -> bool:
+    """Whether an exact chain covers the `point` that a `record` is held against, so that its check spends alpha."""
+    return _objection(record, point) is None and (covering_model(point) != "ruin" or point.kind == "walk")
+
+
+def compare_with_models(
+    records: Sequence[PointRecord], points: Sequence[Point], alpha: float, tolerance: float
+) -> list[PointComparison]:
+    """Compare each record, or the finished part of it, with the theory that covers it.
 
     Args:
-        results: A results file's path, or open `Results`.
-        overrides: Settings to change in the model, as a mapping or a list of "key=value". The records are not changed.
-        alpha: The probability of a false alarm anywhere in the file.
+        records: Those of a file.
+        points: The settings that each is held against.
+        alpha: The probability of a false alarm in any of them. The points that a model covers share it equally.
         tolerance: The gap in quality that is allowed where the model is only approximate.
     """
-    if not 0 < alpha < 1:
-        raise InputError(f"alpha = {alpha}: give a probability above 0 and below 1, such as 0.001.")
-    if not 0 <= tolerance <= 1:
-        raise InputError(f"tolerance = {tolerance}: give a gap in quality from 0 to 1, such as 0.15.")
-    changes = parse_overrides(overrides)
-    with nullcontext(results) if isinstance(results, Results) else open_results(results) as file:
-        modelled = [(record, modelled_point(record, changes)) for record in file.points]
-        objections = [_objection(record, point) for record, point in modelled]
-        share = alpha / max(1, objections.count(None))
-        points = tuple(
-            _check(record, point, share, tolerance)
-            if objection is None
-            else _unchecked(record, point, Verdict.NO_MODEL, no_model_note(objection))
-            for (record, point), objection in zip(modelled, objections, strict=True)
-        )
-        return Comparison(points, file.swept, alpha, tolerance, file.complete)
+    objections = [_objection(record, point) for record, point in zip(records, points, strict=True)]
+    share = alpha / max(1, objections.count(None))
+    return [
+        _check(record, point, share, tolerance)
+        if objection is None
+        else _unchecked(record, point, Verdict.NO_MODEL, no_model_note(objection))
+        for record, point, objection in zip(records, points, objections, strict=True)
+    ]

@@ -8,6 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import special
 
+LEAST_P_VALUE = 1e-300
+"""It stands for any smaller one, and for something impossible."""
 LEAST_EXPECTED = 20.0
 """Cells are pooled until each expects this many. The usual 5 is too few for p-values as small as 10^-6."""
 
@@ -91,7 +93,7 @@ def homogeneity(first: NDArray[np.integer], second: NDArray[np.integer]) -> Fit:
 def combine(p_values: ArrayLike) -> float:
     """One p-value from several `p_values`, however the tests depend on each other (Bonferroni). With none it is 1."""
     values = np.asarray(p_values, float)
-    return float(min(1.0, values.min() * values.size)) if values.size else 1.0
+    return float(np.clip(values.min() * values.size, LEAST_P_VALUE, 1)) if values.size else 1.0
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,6 +14,15 @@ def command(
     alpha: Annotated[float, typer.Option(help="The probability of a false alarm, over all epochs and points.")] = 0.001,
     tolerance: Annotated[float, typer.Option(help="The gap in quality allowed to an approximate model.")] = 0.15,
     overrides: Overrides = None,
+    replay: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="X.toml", help="The experiment, if the audit needs its function or a file that has moved."
+        ),
+    ] = None,
+    audit_time: Annotated[
+        float, typer.Option(metavar="SECONDS", help="The most time for replaying. More is sharper, and 0 is no audit.")
+    ] = 3.0,
     report: Annotated[Path | None, typer.Option(metavar="R.html", help="Write one self-contained page.")] = None,
     figures: FigureFolder = None,
     format: FigureFormat = Format.PNG,
@@ -24,17 +33,19 @@ def command(
     overwrite: Overwrite = False,
     as_json: AsJson = False,
 ) -> None:
-    """Hold results against theory. --set changes the model that they are held against.
+    """Audit a run, and hold it against theory. --set changes the settings that it is held against.
 
-    Exit codes: 0 agrees, 1 disagrees, 2 no model applies, 3 inconclusive.
+    Exit codes: 0 agrees, 1 disagrees, 2 nothing could be checked, 3 inconclusive.
     """
-    from skerry.checker.comparison import compare
     from skerry.outputs import check_outputs
     from skerry.records.reader import open_results
+    from skerry.verification.comparing import compare
 
-    check_outputs(filter(None, [report]), overwrite, [results])
+    check_outputs(filter(None, [report]), overwrite, [results, *filter(None, [replay])])
     with open_results(results) as file:
-        comparison = compare(file, overrides=overrides, alpha=alpha, tolerance=tolerance)
+        comparison = compare(
+            file, overrides=overrides, alpha=alpha, tolerance=tolerance, replay=replay, audit_time=audit_time
+        )
         if report or figures or tables:
             from skerry.report.document import Report
 

@@ -99,14 +99,20 @@ class DemeStates:
         values: NDArray[Any] = self.words[:, :, field_names(DemeState).index(name)].view(dtype)
         return values
 
+    def table(self, replicate: int, deme: int) -> NDArray[np.uint64]:
+        """The population of a `deme` in a `replicate`, with a column for each individual."""
+        layout = self._layout
+        table = self.words[replicate, deme, layout.table_offset :][: layout.table_words].reshape(-1, layout.stride)
+        return np.asarray(table[:, : self.field("pool")[replicate, deme]])
+
     def best(self, replicates: int) -> tuple[NDArray[np.float64], NDArray[np.uint64]]:
         """Each deme's best score and genome in the first `replicates`, counting a generation that is partly scored."""
         layout = self._layout
         scores = self.field("best_ever", np.float64)[:replicates].copy()
         genomes = self.words[:replicates, :, HEADER_WORDS : HEADER_WORDS + layout.genome_words].copy()
         for place in map(tuple, np.argwhere(self.field("stage")[:replicates] == UNSCORED)):
-            table = self.words[place][layout.table_offset :][: layout.table_words].reshape(-1, layout.stride)
-            known = table[layout.genome_words, : self.field("pool")[place]].view(np.float64)
+            table = self.table(*place)
+            known = table[layout.genome_words].view(np.float64)
             if not np.isnan(top := np.fmax.reduce(known)) and not top <= scores[place]:
                 scores[place] = top
                 genomes[place] = table[: layout.genome_words, np.argmax(known == top)]

@@ -81,6 +81,8 @@ class Context(Struct):
     order: Indices
     scratch: Words
 
+    tracer: Kernel[[DemeState, int, Words, int]]
+    """Only a replay has one. See `tracing`."""
     deadline: float
     credit: int
     """The work that may be done before the clock is next read."""

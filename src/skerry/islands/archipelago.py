@@ -20,7 +20,7 @@ from skerry.evaluation.evaluator import Request, attach_evaluator
 from skerry.experiment.point import Point
 from skerry.islands import steps
 from skerry.islands.batch import FUNCTION, RUNNING, STOP_REASONS, ReplicateState
-from skerry.islands.callbacks import REPORTED, Callbacks, IslandStatistics
+from skerry.islands.callbacks import REPORTED, Callbacks, Decision, IslandStatistics
 from skerry.islands.decisions import check_termination
 from skerry.islands.exchange import Exchange
 from skerry.islands.log import Log
@@ -56,6 +56,10 @@ class Event(Enum):
     """An epoch has ended, and is in the log. If `is_log_due`, its rows are about to be used again."""
     SAVE = auto()
     """The group has agreed to save, and its members' snapshots now make one checkpoint."""
+    OPENED = auto()
+    """If `is_traced`: the demes have their immigrants, or their new populations."""
+    CLOSED = auto()
+    """If `is_traced`: the hosted demes have finished the epoch."""
 
 
 class Votes(NamedTuple):
@@ -103,11 +107,11 @@ class Archipelago:
         ctx = make_context(point, layout)
         positive = any(algorithm_of(point, deme).needs_positive_fitness for deme in point.designs)
         self._evaluator = attach_evaluator(ctx, problem, layout, in_python=in_python, positive=positive)
-        self._states = DemeStates(layout, replicates, len(self.hosted))
+        self.states = DemeStates(layout, replicates, len(self.hosted))
         self.exchange = Exchange(point, self._group, layout.individual_words, replicates)
-        self._batch = make_batch(point, self.hosted, ctx, self._states, self.exchange)
+        self.batch = make_batch(point, self.hosted, ctx, self.states, self.exchange)
         self._set_probabilities(point.migration.probability, point.migration.edge_probability)
-        self.log = Log(point, self._batch, window)
+        self.log = Log(point, self.batch, window)
 
         self._select_emigrants = kernel(steps.select_emigrants)
         self._open_epoch = kernel(steps.open_epoch)
@@ -129,6 +133,9 @@ class Archipelago:
         self.is_running = True
         """Whether any replicate goes on."""
         self.is_log_due = False
+        self.is_traced = False
+        self.decision: Decision | None = None
+        """The last that the callbacks took."""
         self.votes = _NO_VOTES
         self.request: Request
         self.failure: Failure
@@ -140,6 +147,8 @@ class Archipelago:
         members are in the same epoch, and any moments of theirs make one consistent checkpoint.
         """
         self._start(replicates, saved)
+        if self.is_traced and not saved:
+            yield Event.OPENED
         while True:
             is_done = yield from self._work()
             agreed = _NO_VOTES
@@ -149,7 +158,7 @@ class Archipelago:
             if may_reduce and (is_done or self.votes.save or self.votes.stop):
                 is_done, agreed = yield from self._reduce(is_done)
             if is_done:
-                self.is_running = self.epoch == 0 or self._check_termination(self._batch) > 0
+                self.is_running = self.epoch == 0 or self._check_termination(self.batch) > 0
                 if self.is_running and self._callbacks:
                     self.is_running = yield from self._call_back(self._callbacks)
                 if self.epoch:
@@ -178,12 +187,13 @@ class Archipelago:
         self._deadline = -math.inf
 
     def _start(self, replicates: range, saved: Mapping[str, NDArray[Any]] | None) -> None:
-        batch = self._batch
+        batch = self.batch
         self._count = batch.replicates = len(replicates)
         self.epoch = batch.epoch = int(saved["epoch"]) if saved else 0
         batch.first_replicate = replicates.start
         batch.cursor = 0
         self.log.first_epoch = max(1, self.epoch)
+        self.is_running = True
         self.is_log_due = False
         self.votes = _NO_VOTES
         self._evaluator.reset()
@@ -196,26 +206,28 @@ class Archipelago:
                     array[...] = saved[name]
         else:
             batch.replicate_states[...] = 0
-            self._states.clear()
+            self.states.clear()
             self._open_epoch(batch)
 
     def _begin_epoch(self) -> Iterator[Event]:
         self.epoch += 1
         if self.is_log_due:
             self.log.first_epoch = self.epoch
-        individuals = self._select_emigrants(self._batch)
+        individuals = self._select_emigrants(self.batch)
         self.log.record_start(self.epoch)
         if individuals != steps.NO_MIGRATION and self._group.size > 1:
             self.exchange.post_migrants(self._count, individuals)
             yield from self._wait()
             self.exchange.collect_migrants(self._count)
-        self._open_epoch(self._batch)
+        self._open_epoch(self.batch)
+        if self.is_traced:
+            yield Event.OPENED
 
     def _work(self) -> Generator[Event, None, bool]:
         """Advance the demes for one slice. Once all have finished the epoch, log it and give True."""
         self._deadline = time.monotonic() + SLICE_SECONDS
         try:
-            while not self._advance(self._batch, self._deadline):
+            while not self._advance(self.batch, self._deadline):
                 if (request := self._evaluator.request(self._deadline)) is None:
                     self._evaluator.check()
                     return False
@@ -224,12 +236,14 @@ class Archipelago:
         except (Exception, KeyboardInterrupt) as error:
             self.failure = self._evaluator.failure(error)
             if self._evaluator.request(0):
-                self._advance(self._batch, -math.inf)  # It takes in the values that came before the failure.
+                self._advance(self.batch, -math.inf)  # It takes in the values that came before the failure.
             yield Event.FAILURE
             return False
         if self.epoch or self._callbacks:
-            self._close_epoch(self._batch)
+            self._close_epoch(self.batch)
             self.log.record_end(self.epoch)
+        if self.is_traced:
+            yield Event.CLOSED
         return True
 
     def _wait(self) -> Iterator[Event]:
@@ -260,29 +274,27 @@ class Archipelago:
         row = self.log.row(self.epoch)
         decision = None
         if reports := self._group.gather({name: self.log.arrays[name][0, row] for name in REPORTED}):
-            statistics = IslandStatistics.joined(
-                self._batch.first_replicate, self.epoch, point.migration.edges, reports
-            )
+            statistics = IslandStatistics.joined(self.batch.first_replicate, self.epoch, point.migration.edges, reports)
             decision = callbacks.decide(point, statistics)
         self.exchange.post_barrier()
         yield from self._wait()
-        decision = self._group.broadcast(decision)
+        self.decision = decision = self._group.broadcast(decision)
         self._set_probabilities(decision.migration_probability, decision.edge_probability)
         if decision.stop:
-            self._batch.replicate_states[0, _STOP_REASON] = FUNCTION
+            self.batch.replicate_states[0, _STOP_REASON] = FUNCTION
         return not decision.stop
 
     def _set_probabilities(self, probability: float, edge_probability: NDArray[np.float64]) -> None:
-        self._batch.migration_threshold = threshold(probability)
-        if self._batch.live_edges is not None:
-            self._batch.edge_thresholds = np.rint(edge_probability * CERTAIN).astype(np.int64)
+        self.batch.migration_threshold = threshold(probability)
+        if self.batch.live_edges is not None:
+            self.batch.edge_thresholds = np.rint(edge_probability * CERTAIN).astype(np.int64)
 
     def _state(self) -> tuple[Arrays, Arrays]:
         count = self._count
         by_deme = {name: self.log.arrays[name][:count, self.log.row(self.epoch)] for name in self.log.start_columns}
-        shared = {"replicates": self._batch.replicate_states, "live_edges": self._batch.live_edges}
+        shared = {"replicates": self.batch.replicate_states, "live_edges": self.batch.live_edges}
         return (
-            by_deme | {"demes": self._states.words[:count]},
+            by_deme | {"demes": self.states.words[:count]},
             {name: array[:count] for name, array in shared.items() if array is not None},
         )
 
@@ -293,15 +305,15 @@ class Archipelago:
 
     def evaluations_under_way(self) -> int:
         """Those that the hosted demes have spent in the epoch under way."""
-        running = self._batch.replicate_states[: self._count, _STOP_REASON] == RUNNING
-        return int(self._states.field("evaluations")[: self._count][running].sum())
+        running = self.batch.replicate_states[: self._count, _STOP_REASON] == RUNNING
+        return int(self.states.field("evaluations")[: self._count][running].sum())
 
     def outcome(self) -> Arrays:
         """The columns that have no epoch axis, as they stand."""
-        replicates = self._batch.replicate_states[: self._count]
-        scores, genomes = self._states.best(self._count)
+        replicates = self.batch.replicate_states[: self._count]
+        scores, genomes = self.states.best(self._count)
         return {
-            "best_ever_fitness": scores * self._batch.ctx.sign,
+            "best_ever_fitness": scores * self.batch.ctx.sign,
             "best_ever_genome": encoding_of(self._point.problem).entries_of(genomes),
             "epochs_run": replicates[:, _EPOCHS_RUN].view(np.int64),
             "stop_reason": np.array(STOP_REASONS, "S")[replicates[:, _STOP_REASON]],

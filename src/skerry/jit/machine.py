@@ -118,6 +118,12 @@ def from_bit_pattern(pattern: Any) -> Any:
 
 
 @instruction
+def address_of(pointer: Any) -> Any:
+    """Where a `pointer` points, as a word."""
+    return types.uint64, lambda b, p: b.ptrtoint(p, I64)
+
+
+@instruction
 def present(pointer: Any) -> Any:
     """Whether a `pointer` is not null: that is, whether a struct's field was given."""
     return types.boolean, cgutils.is_not_null

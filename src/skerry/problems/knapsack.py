@@ -6,17 +6,20 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from skerry.experiment.point import ProblemInfo
 from skerry.problems.info import digest
 from skerry.problems.instance_file import InstanceFile
 from skerry.problems.instance_numbers import decimal_scale
 from skerry.problems.knapsack_file import LAYOUT, read_instance
-from skerry.problems.problem import BuiltIn, Footprint
+from skerry.problems.problem import BuiltIn, Definition, Footprint
 
 if TYPE_CHECKING:
     from skerry.problems.calling import FitnessKernel
 
+_ROUNDING = 1e-13
+"""Of a sum of reals, relative to the sum of them all."""
 _HELD_BYTES_PER_ITEM = 80
 """Its value and its weight, in arrays and as Python numbers in the ProblemInfo."""
 _TEMPORARY_BYTES_PER_ITEM = 150
@@ -60,6 +63,17 @@ class Knapsack(BuiltIn):
         capacity = scaled[-1] - (scaled[-1] / weight_scale > self._capacity)
         values = np.round(self._values * value_scale)
         return shared_fields(values.astype(np.uint64), weights.astype(np.uint64), int(capacity), value_scale)
+
+    def definition(self) -> Definition:
+        def fitness(genomes: NDArray[np.uint8]) -> NDArray[np.float64]:
+            """The repair leaves no genome overfull, so such a one has no fitness."""
+            fits = genomes @ self._weights <= self._capacity + _ROUNDING * self._weights.sum()
+            return np.where(fits, genomes @ self._values, np.nan)
+
+        # The kernel rounds each value to a multiple of one over the scale.
+        scale = decimal_scale(self._values)
+        rounding = np.abs(np.round(self._values * scale) / scale - self._values).sum()
+        return Definition(fitness, 5_000_000 // self.info.bits, float(rounding + _ROUNDING * self._values.sum()))
 
     def footprint(self) -> Footprint:
         from skerry.problems.knapsack_kernel import table_bytes

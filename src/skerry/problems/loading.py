@@ -61,15 +61,13 @@ class Experiment:
 ExperimentSource = Experiment | str | os.PathLike[str] | Mapping[str, Any]
 
 
-def _problem_settings(settings: Mapping[str, Any]) -> Settings:
-    """The target is a stopping rule: it changes nothing about the problem itself."""
+def problem_settings(settings: Mapping[str, Any]) -> Settings:
+    """Those of the `settings` that make a problem. The target is only a stopping rule."""
     return {key: value for key, value in settings.items() if key.startswith("problem.") and key != "problem.target"}
 
 
-def _point(
-    given: Settings, info: ProblemInfo, problem_settings: Mapping[str, Any], steered: tuple[str, ...] = ()
-) -> Point:
-    point = assemble(resolved(given | storable(problem_settings), info), info, steered)
+def _point(given: Settings, info: ProblemInfo, of_problem: Mapping[str, Any], steered: tuple[str, ...] = ()) -> Point:
+    point = assemble(resolved(given | storable(of_problem), info), info, steered)
     check_point(point)
     return point
 
@@ -138,7 +136,7 @@ def load(source: ExperimentSource, overrides: Overrides = None, *, study: bool =
     points = []
     problems = []
     for index, case in enumerate(raw.cases()):
-        wanted = _problem_settings(case)
+        wanted = problem_settings(case)
         # Points share the objects in `raw`, so their ids find the same problem even if its data cannot be compared.
         identity = tuple((key, id(value)) for key, value in wanted.items())
         with _naming_the_point(raw, index, case):
@@ -173,7 +171,7 @@ def revise(point: Point, overrides: Overrides) -> Point:
     raw = RawSettings("", Path.cwd(), recorded, (), {}).overridden(overrides)
     if raw.sweep:
         raise InputError("the sweep of a results file cannot be changed; set single values instead.")
-    settings = _problem_settings(raw.base)
+    settings = problem_settings(raw.base)
     changed = {key: value for key, value in settings.items() if value != recorded.get(key)}
     if "problem.function" in settings:
         return _point(raw.base, _revised_function(point.problem, settings, changed), {}, point.steered)

@@ -2,12 +2,12 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from skerry.encodings.kinds import encoding_of
 from skerry.errors import FitnessError
@@ -43,6 +43,18 @@ class Footprint:
             tables=self.tables + other.tables,
             temporary=max(self.temporary, other.temporary),
         )
+
+
+@dataclass(frozen=True)
+class Definition:
+    """A problem's fitness, worked out in plain Python."""
+
+    fitness: Callable[[NDArray[Any]], ArrayLike]
+    """Of each row."""
+    affordable: int
+    """About how many genomes it scores in a fifth of a second."""
+    tolerance: float = 0.0
+    """By how much rounding may set the kernel's fitness apart from this one."""
 
 
 class Problem(ABC):
@@ -81,6 +93,10 @@ class Problem(ABC):
         fitness = np.full(len(genomes), np.nan)
         self.evaluate(genomes, np.arange(first_key, first_key + len(genomes), dtype=np.uint64), fitness, math.inf)
         return fitness
+
+    def definition(self) -> Definition | None:
+        """Its fitness apart from any kernel, for the audit. A noisy function has none."""
+        return None
 
     def footprint(self) -> Footprint:
         """The memory of its instance. Finding that does not make the kernel's tables."""

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from skerry.experiment.point import ProblemInfo
 from skerry.problems.arrays import stored_bytes
 from skerry.problems.info import Rows, digest, tabulated
-from skerry.problems.problem import BuiltIn, Footprint
+from skerry.problems.problem import BuiltIn, Definition, Footprint
 from skerry.problems.terms import Terms
 
 if TYPE_CHECKING:
@@ -67,6 +67,10 @@ class SumOfTerms(BuiltIn):
         from skerry.problems.terms_kernel import shared_fields
 
         return shared_fields(self._layout, self.info.bits)
+
+    def definition(self) -> Definition:
+        terms = self.terms
+        return Definition(lambda genomes: list(map(terms.fitness, genomes)), 10_000_000 // (len(terms.literals) + 2000))
 
     def footprint(self) -> Footprint:
         from skerry.problems.terms_kernel import scratch_bytes

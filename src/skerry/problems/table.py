@@ -9,7 +9,7 @@ import numpy as np
 from skerry.errors import SettingError
 from skerry.experiment.point import ProblemInfo
 from skerry.problems.info import digest, tabulated
-from skerry.problems.problem import BuiltIn
+from skerry.problems.problem import BuiltIn, Definition
 
 if TYPE_CHECKING:
     from skerry.problems.calling import FitnessKernel
@@ -37,6 +37,9 @@ class LookupTable(BuiltIn):
             values=tabulated(bits, lambda genomes: self._values),
             negative=bool(self._values.min() < 0),
         )
+
+    def definition(self) -> Definition:
+        return Definition(lambda genomes: self._values[genomes @ (1 << np.arange(self.info.bits))], 100_000)
 
     def kernel(self) -> "FitnessKernel":
         from skerry.jit.compiler import bind

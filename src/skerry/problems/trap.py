@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from skerry.experiment.point import Blocks, ProblemInfo
 from skerry.problems.info import bits_of_blocks, tabulated
-from skerry.problems.problem import BuiltIn
+from skerry.problems.problem import BuiltIn, Definition
 
 if TYPE_CHECKING:
     from skerry.problems.calling import FitnessKernel
@@ -43,6 +43,9 @@ class Trap(BuiltIn):
     def _scores(self, genomes: NDArray[np.uint8]) -> NDArray[np.int64]:
         ones = genomes.reshape(-1, self._blocks, self._order).sum(axis=2, dtype=np.int64)
         return np.asarray(np.where(ones == self._order, ones, self._order - 1 - ones).sum(axis=1))
+
+    def definition(self) -> Definition:
+        return Definition(self._scores, 5_000_000 // self.info.bits)
 
     def kernel(self) -> "FitnessKernel":
         from skerry.encodings.blocks import block_masks

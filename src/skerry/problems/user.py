@@ -22,7 +22,7 @@ from skerry.errors import FitnessError, SettingError
 from skerry.experiment.point import Blocks, ProblemInfo
 from skerry.experiment.source import storable
 from skerry.problems.info import bits_of_blocks
-from skerry.problems.problem import UserFunction
+from skerry.problems.problem import Definition, UserFunction
 from skerry.problems.user_code import find_function, own_traceback
 from skerry.problems.variables import Variables
 
@@ -169,6 +169,10 @@ class PythonFunction(UserFunction):
             bits = self.info.bits
             return CompiledFunction(self._function, bits, self._dtype, self._variables, self._data, self._too_good)
         return None
+
+    def definition(self) -> Definition | None:
+        # A vectorized function's values may depend on the shape of its argument. Any function may be expensive.
+        return None if self.takes_rng or self.vectorized else Definition(self.fitness, affordable=64)
 
     def kernel(self) -> "FitnessKernel | None":
         return self._compiled.kernel() if self._compiled else None

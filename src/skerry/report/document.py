@@ -7,11 +7,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from skerry.checker.comparison import Comparison, compare
+from skerry.checker.comparison import Comparison
+from skerry.checker.outcome import Verdict
 from skerry.checker.overrides import changed_settings
 from skerry.checker.populations.result import ExactComparison
 from skerry.checker.ruin.result import RuinComparison
-from skerry.checker.verdict import PointComparison, Verdict
+from skerry.checker.verdict import PointComparison
 from skerry.display import Table, point_title
 from skerry.errors import InputError
 from skerry.outputs import PathLike, check_outputs, write_outputs
@@ -28,8 +29,9 @@ from skerry.report.topology import topology_chart
 from skerry.theory.populations import ExactPrediction
 from skerry.theory.prediction import Prediction
 from skerry.theory.ruin import RuinPrediction
+from skerry.verification.comparing import compare
 
-_FACTS = ("basis", "replicates", "largest gap", "p-value")
+_FACTS = ("audit", "model", "basis", "replicates", "largest gap")
 _MOST_DETAILED = 4
 _MOST_PREDICTED = 12
 _MOST_LISTED = 2000
@@ -43,8 +45,8 @@ def _listing(title: str, values: Mapping[str, Any]) -> Table:
 
 
 def _facts(one: PointComparison) -> list[Any]:
-    gap, p_value = (None if value is None else f"{value:.3g}" for value in (one.largest_gap, one.p_value))
-    return [one.basis, f"{one.replicates:,}", gap, p_value]
+    gap = None if one.largest_gap is None else f"{one.largest_gap:.3g}"
+    return [one.audit and one.audit.verdict, one.model_verdict, one.basis, f"{one.replicates:,}", gap]
 
 
 def _numbered(charts: Iterable[Chart], index: int, count: int) -> list[Chart]:
@@ -114,28 +116,18 @@ class Report:
     def _findings(self, index: int) -> Iterator[str]:
         compared = self.comparison.points[index]
         ran = self._results.points[index].point
-        facts = zip(_FACTS, _facts(compared), strict=True)
-        yield " · ".join(f"{name}: {value}" for name, value in facts if value is not None)
-        yield from compared.notes
+        yield from compared.answers()
         # The notes of a disagreement already list the changed settings.
-        if compared.verdict is not Verdict.DISAGREES and (changes := changed_settings(ran, compared.point)):
+        if compared.model_verdict is not Verdict.DISAGREES and (changes := changed_settings(ran, compared.point)):
             yield f"Here {changes}."
 
     def _banner(self) -> Section:
         comparison = self.comparison
-        verdict = self.comparison.verdict
         if len(comparison.points) == 1:
             lines = list(self._findings(0))
         else:
-            verdicts = Counter(comparison.points[index].verdict for index in self._worst_first())
-            counts = ", ".join(f"{name}: {count:,}" for name, count in verdicts.items())
-            lines = [f"That is the worst verdict of the {len(comparison.points):,} points ({counts})."]
-            if any(one.basis == "approximate" for one in comparison.points):
-                lines.append("On the approximate basis a verdict is about the model, and no proof about the engine.")
-            if not comparison.complete:
-                lines.append("The file is partial: only finished replicates are used.")
-        title = "No model applies" if verdict is Verdict.NO_MODEL else verdict.capitalize()
-        return Section(title, lines, verdict)
+            lines = [] if comparison.complete else ["The file is partial: only finished replicates are used."]
+        return Section(comparison.headline(), lines, comparison.verdict)
 
     def _sweep(self) -> Section:
         comparison = self.comparison
@@ -157,13 +149,15 @@ class Report:
         compared = self.comparison.points[index]
         ran = self._results.points[index].point
         blocks: list[Block] = [setup_sentence(ran), *self._point_charts[index]]
+        if compared.audit:
+            blocks.append(Folded("The audit", [compared.audit.table()]))
         if details := list(compared.details()):
             blocks.append(Folded("The numbers", details))
         blocks.append(Folded("The settings", [_listing("As they were run", ran.settings)]))
         if len(self.comparison.points) == 1:
             return Section("The runs" + " beside theory" * bool(compared.basis), blocks)
         title = abridged(point_title(index, ran.settings, self.comparison.swept), _LONGEST_VALUE)
-        return Section(title, [*self._findings(index), *blocks], compared.verdict)
+        return Section(title, [compared.headline(), *self._findings(index), *blocks], compared.verdict)
 
     def _provenance(self) -> Section:
         results = self._results

@@ -9,9 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skerry.checker.comparison import Comparison
+from skerry.checker.outcome import Verdict
 from skerry.checker.populations.result import ExactComparison
 from skerry.checker.ruin.result import RuinComparison
-from skerry.checker.verdict import PointComparison, Verdict
+from skerry.checker.verdict import PointComparison
 from skerry.display import representative_epochs
 from skerry.report.chart import GREY, PALETTE, Chart, draw_runs, draw_theory, label, legend, literal, panels
 from skerry.report.exact import mean_fitness_bounds
@@ -97,7 +98,9 @@ def _by_point(curves: Sequence[_Curve], swept: Sequence[str]) -> Chart:
         draw_theory(axes, epochs, curve.predicted, name="theory")
         draw_runs(axes, epochs, curve.observed, name="runs")
         label(axes, "epoch", curve.measure * (axes is cells[0]))
-        axes.set_title(f"Point {curve.index}: {curve.compared.verdict}\n{curve.named(swept)}", loc="left", fontsize=9)
+        axes.set_title(
+            f"Point {curve.index}: {curve.compared.model_verdict}\n{curve.named(swept)}", loc="left", fontsize=9
+        )
     legend(figure)
     return Chart("points", "Each point, epoch by epoch.", figure)
 
@@ -110,7 +113,7 @@ def _gaps(curves: Sequence[_Curve]) -> Chart:
         rows = [
             (curve.index, curve.predicted[epoch], curve.observed[0, epoch])
             for curve in curves
-            if curve.compared.verdict is verdict
+            if curve.compared.model_verdict is verdict
             for epoch in [np.argmax(np.abs(curve.observed[0] - curve.predicted))]
         ]
         if rows:

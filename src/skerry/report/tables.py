@@ -48,7 +48,12 @@ def _exact(one: ExactComparison) -> Iterator[tuple[str, Columns]]:
 
 def _parts(one: PointComparison) -> Iterator[tuple[str, Columns]]:
     summary = {name: getattr(one, name) for name in ("basis", "replicates", "largest_gap", "p_value")}
-    yield "points", {"verdict": one.verdict.value, **summary, "notes": " ".join(one.notes)}
+    audit = {"audit_verdict": one.audit and one.audit.verdict.value, "audit_p_value": one.audit and one.audit.p_value}
+    later = {"model_verdict": one.model_verdict.value, **audit, "likely_cause": one.likely_cause}
+    yield "points", {"verdict": one.verdict.value, **summary, "notes": " ".join(one.notes), **later}
+    if one.audit:
+        checks = [finding.to_json() for finding in one.audit.findings]
+        yield "audit", {name: np.array([check[name] for check in checks], object) for name in checks[0]}
     if isinstance(one, RuinComparison | ExactComparison):
         yield from _ruin(one) if isinstance(one, RuinComparison) else _exact(one)
         if one.tests:

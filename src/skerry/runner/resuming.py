@@ -31,8 +31,8 @@ def _with_recorded_seed(experiment: Experiment, results: Results) -> Experiment:
     return experiment
 
 
-def _known_genomes(record: PointRecord) -> tuple[NDArray[np.uint8], NDArray[np.float64]]:
-    """A few distinct genomes that the run has evaluated, from the worst to the best, and their fitness."""
+def known_genomes(record: PointRecord) -> tuple[NDArray[np.uint8], NDArray[np.float64]]:
+    """A few distinct genomes that a `record` has seen evaluated, from the worst to the best, and their fitness."""
     rows = np.flatnonzero(record.begun(slice(None)))[:PROBES].tolist()
     known = [(record.read("best_ever_genome", row), record.read("best_ever_fitness", row)) for row in rows]
     known += [
@@ -79,7 +79,7 @@ def resumed_points(experiment: Experiment, results: Results, part: str) -> tuple
     )
     check_layout(results, resumed)
     for function, index in experiment.functions.items():
-        if change := change_since(function, digests.get(index, {}), *_known_genomes(results.points[index])):
+        if change := change_since(function, digests.get(index, {}), *known_genomes(results.points[index])):
             complaint = f"since {results.path} was begun, {change}. {remedy}"
             raise SettingError("problem.function", function.settings["problem.function"], complaint)
     return resumed

@@ -1,1 +1,1 @@
-"""Verifying an installation, by runs whose distribution is known exactly, under whatever launcher started them."""
+"""Where the engine meets the checker: `compare`, which replays a run for its audit, and `verify`."""

@@ -13,6 +13,8 @@ class VerificationCase:
     fault: str
     """A wrong model that the same records must refute, which shows that the check could have failed."""
     wrong_model: dict[str, Any]
+    audit_time: float = 0
+    """A case has either an exact chain or an audit, so that neither can cover for the other."""
 
 
 def _walks(ring: int, backwards: dict[str, Any]) -> list[VerificationCase]:
@@ -74,8 +76,28 @@ def _genetic(ring: int, backwards: dict[str, Any]) -> list[VerificationCase]:
     ]
 
 
+def _full_size(ring: int) -> VerificationCase:
+    """The replay runs alone, so its match with the records shows that every rank bred and sent what it should."""
+    experiment = {
+        "preset": "converge",
+        "replicates": max(2, 800 // ring),
+        "epochs": 4,
+        "problem.kind": "trap",
+        "problem.blocks": 20,
+        "problem.order": 4,
+        "demes.count": ring,
+        "demes.size": 32,
+        "migration.topology": "bi-ring",
+        "migration.migrants": 8,
+        "ga.mutation_rate": 0.001,
+        "ga.generations": 25,
+    }
+    slip = {"ga.crossover_rate": 0.97}
+    return VerificationCase("audit of a full-size GA", experiment, "3% fewer crossovers", slip, audit_time=3)
+
+
 def cases(ranks: int) -> list[VerificationCase]:
     """The cases for a job of `ranks` ranks. The rings have a deme for each, so that every rank sends and receives."""
     ring = max(_LEAST_RING, ranks)
     backwards = {"migration.edges": [[(deme + 1) % ring, deme] for deme in range(ring)]}
-    return _walks(ring, backwards) + _genetic(ring, backwards)
+    return [*_walks(ring, backwards), *_genetic(ring, backwards), _full_size(ring)]

@@ -1,22 +1,23 @@
-"""Running the cases, and testing each against its exact chain."""
+"""Running the cases, and testing each against its exact chain or by its audit."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from skerry.checker.comparison import compare
-from skerry.checker.verdict import PointComparison, Verdict, worst
+from skerry.checker.outcome import Verdict, p_value_figure, worst
+from skerry.checker.verdict import PointComparison
 from skerry.display import Result, Table
 from skerry.parallel.world import Comm, joined
 from skerry.records.reader import Results
 from skerry.runner.run import run
 from skerry.verification.cases import VerificationCase, cases
+from skerry.verification.comparing import compare
 
 _ALPHA = 0.001
 _CONCLUSIONS = {
-    Verdict.AGREES: "every run follows its exact chain, and each planted fault was caught",
-    Verdict.DISAGREES: "some runs do not follow their exact chain. Do not trust results from this installation",
+    Verdict.AGREES: "every run follows its exact chain or passes its audit, and each planted fault was caught",
+    Verdict.DISAGREES: "some runs do not follow their algorithm. Do not trust results from this installation",
     Verdict.INCONCLUSIVE: "nothing wrong was seen, but some check was too weak to show it",
 }
 
@@ -27,14 +28,19 @@ class CaseResult:
 
     case: VerificationCase
     comparison: PointComparison
+    own_verdict: Verdict
     fault_caught: bool
 
     @property
     def verdict(self) -> Verdict:
-        return worst([self.comparison.verdict, Verdict.AGREES if self.fault_caught else Verdict.INCONCLUSIVE])
+        return worst([self.own_verdict, Verdict.AGREES if self.fault_caught else Verdict.INCONCLUSIVE])
+
+    @property
+    def p_value(self) -> float | None:
+        return (self.comparison.audit or self.comparison).p_value
 
     def to_json(self) -> dict[str, Any]:
-        own = {"name": self.case.name, "verdict": self.verdict, "fault": self.case.fault}
+        own = {"name": self.case.name, "verdict": self.verdict, "p_value": self.p_value, "fault": self.case.fault}
         return {**self.comparison.to_json(), **own, "fault_caught": self.fault_caught}
 
 
@@ -55,7 +61,12 @@ class Verification(Result):
         rows = [
             [
                 *(result.case.name, len(result.comparison.point.demes), result.comparison.replicates),
-                *(result.comparison.p_value, result.verdict, result.case.fault, "yes" if result.fault_caught else "no"),
+                *(
+                    result.p_value and p_value_figure(result.p_value),
+                    result.verdict,
+                    result.case.fault,
+                    "yes" if result.fault_caught else "no",
+                ),
             ]
             for result in self.points
         ]
@@ -74,13 +85,14 @@ def check_case(case: VerificationCase, results: Results | None, alpha: float) ->
     """Test the `results` of `case` at level `alpha`, against its own model and its wrong one, and close them."""
     assert results is not None, "only the root has results, and only the root checks them"
     with results:
-        (comparison,) = compare(results, alpha=alpha).points
-        control = compare(results, overrides=case.wrong_model, alpha=alpha)
-    return CaseResult(case, comparison, control.verdict == Verdict.DISAGREES)
+        (comparison,) = compare(results, alpha=alpha, audit_time=case.audit_time).points
+        control = compare(results, overrides=case.wrong_model, alpha=alpha, audit_time=case.audit_time)
+    verdict = comparison.verdict if comparison.verdict != Verdict.NO_MODEL else Verdict.INCONCLUSIVE
+    return CaseResult(case, comparison, verdict, control.verdict == Verdict.DISAGREES)
 
 
 def verify(seed: int = 1, *, comm: Comm = None) -> Verification:
-    """Run the walk and some small GAs on all ranks, and test them against their exact chains.
+    """On all ranks, run the walk and small GAs against their exact chains, and a full-size GA against its audit.
 
     Under a launcher every rank must call this, and every rank gets the result. A sound installation fails for at most
     one seed in a thousand.

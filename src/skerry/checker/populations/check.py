@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
+from skerry.checker.outcome import Verdict
 from skerry.checker.overrides import changed_settings
 from skerry.checker.populations.counts import EpochComparison
 from skerry.checker.populations.evidence import LEAST_OBSERVED, Evidence, gather
 from skerry.checker.populations.result import ExactComparison
-from skerry.checker.statistics import Fit, combine
-from skerry.checker.verdict import Verdict
+from skerry.checker.statistics import LEAST_P_VALUE, Fit, combine
 from skerry.errors import NoModelError
 from skerry.experiment.point import Point
 from skerry.records.reader import PointRecord
@@ -80,8 +80,10 @@ def check_point(record: PointRecord, point: Point, alpha: float) -> ExactCompari
     tests = _tests_of_fit(transition_fits, by_epoch)
     is_enough = replicates * point.epochs >= LEAST_OBSERVED and (bool(tests) or evidence.is_informative)
     tests |= {"rival settings": alternatives.p_value, "least likely transition": evidence.least_likely_p_value}
+    tests = {name: max(p, LEAST_P_VALUE) for name, p in tests.items()}
     spent = sum(_SHARES[name] for name in tests)
-    p_value = 0.0 if evidence.impossible else min(1.0, *(p * spent / _SHARES[name] for name, p in tests.items()))
+    p_value = min(1.0, *(p * spent / _SHARES[name] for name, p in tests.items()))
+    p_value = LEAST_P_VALUE if evidence.impossible else p_value
 
     cause = needed = None
     if p_value <= alpha:
@@ -105,7 +107,7 @@ def check_point(record: PointRecord, point: Point, alpha: float) -> ExactCompari
         notes.append(f"After epoch {followed:,} only transitions were tested, to save time.")
     return ExactComparison(
         point=point,
-        verdict=verdict,
+        model_verdict=verdict,
         replicates=replicates,
         basis="exact",
         p_value=p_value,
@@ -117,7 +119,7 @@ def check_point(record: PointRecord, point: Point, alpha: float) -> ExactCompari
         transition_fits=transition_fits,
         rivals=alternatives.names,
         rival_evidence=alternatives.evidence,
-        likely_cause=cause,
+        model_cause=cause,
         replicates_needed=needed,
         impossible=evidence.impossible,
     )

@@ -26,8 +26,6 @@ class ExactComparison(PointComparison):
     """The nearby chains that were tried."""
     rival_evidence: Floats
     """For each, the logarithm of its likelihood ratio against the chain."""
-    likely_cause: str | None
-    """On disagreement: the overridden settings, and the alternative that explains the runs best, if any."""
     replicates_needed: int | None
     """If the verdict is inconclusive, the fewest replicates in all that are worth trying."""
     impossible: str | None
@@ -46,7 +44,7 @@ class ExactComparison(PointComparison):
             yield epoch_table("At the end of each epoch", columns)
 
     def to_json(self) -> dict[str, Any]:
-        plain = ("model", "tests", "likely_cause", "replicates_needed", "impossible")
+        plain = ("model", "tests", "replicates_needed", "impossible")
         return {
             **super().to_json(),
             **{name: getattr(self, name) for name in plain},

@@ -6,13 +6,13 @@ from dataclasses import replace
 import numpy as np
 from scipy import special
 
+from skerry.checker.outcome import Verdict
 from skerry.checker.ruin.causes import genetic_cause, walk_cause
 from skerry.checker.ruin.response import measure_dependence, measure_response
 from skerry.checker.ruin.result import DISTRIBUTION_TEST, RuinComparison
 from skerry.checker.ruin.totals import Outcomes, OutcomeTotals, read_excerpt, read_outcomes
 from skerry.checker.ruin.transitions import Transitions, count_outcomes
 from skerry.checker.statistics import IntervalEstimate, combine, goodness_of_fit, homogeneity
-from skerry.checker.verdict import Verdict
 from skerry.experiment.point import Point
 from skerry.experiment.stream_key import stream_key
 from skerry.records.reader import PointRecord
@@ -63,7 +63,7 @@ def _measure(
     waited = IntervalEstimate.of(1 + totals.waiting.value, totals.waiting.error, replicates, alpha, (1, point.epochs))
     return RuinComparison(
         point=point,
-        verdict=Verdict.INCONCLUSIVE,
+        model_verdict=Verdict.INCONCLUSIVE,
         replicates=replicates,
         largest_gap=float(np.abs(gap.value).max()),
         alpha=alpha,
@@ -120,7 +120,7 @@ def _walk_verdict(
             finding = f"The test of {min(tests, key=tests.__getitem__)} fails, though no one transition stands out."
         cause = walk_cause(ran, measured, found, excerpt)
         notes = (finding, f"Likely cause: {cause}.")
-        return replace(measured, verdict=Verdict.DISAGREES, likely_cause=cause, notes=notes)
+        return replace(measured, model_verdict=Verdict.DISAGREES, model_cause=cause, notes=notes)
     walks = excerpt[0, 0].size
     if measured.replicates < (needed := max(FEWEST_REPLICATES, math.ceil(FEWEST_WALKS / walks))):
         return _too_few(measured, needed)
@@ -128,7 +128,7 @@ def _walk_verdict(
         f"The chain is exact for the walk, and no test rejects it at alpha = {measured.alpha:.3g}. That checks "
         "migration, transport and recording; the walk uses no genetic operators."
     )
-    return replace(measured, verdict=Verdict.AGREES, notes=(note,))
+    return replace(measured, model_verdict=Verdict.AGREES, notes=(note,))
 
 
 def _unconverged(record: PointRecord, epochs: int) -> float:
@@ -159,8 +159,8 @@ def _ga_verdict(record: PointRecord, measured: RuinComparison, tolerance: float)
     epoch = int(np.argmax(np.abs(measured.gap.value)))
     p_value = combine(2 * special.stdtr(max(1, measured.replicates - 1), -np.abs(gap.value) / gap.error))
     notes = [
-        "The model only approximates a real GA, so this verdict says whether the model describes the run. It is no "
-        'proof that the engine is right or wrong: for that, run with ga.kind = "walk", where the chain is exact.'
+        "The model only approximates a real GA, so its gap is no proof that the engine is right or wrong. "
+        "That is what the audit is for."
     ]
     if unconverged := _unconverged(record, measured.point.epochs):
         notes.append(
@@ -173,7 +173,7 @@ def _ga_verdict(record: PointRecord, measured: RuinComparison, tolerance: float)
     if np.any((gap.low > tolerance) | (gap.high < -tolerance)):
         cause = genetic_cause(record.point, measured, unconverged)
         found = [f"The gap is beyond the tolerance of {tolerance:g}: {largest}.", f"Likely cause: {cause}."]
-        return replace(measured, verdict=Verdict.DISAGREES, likely_cause=cause, notes=(*found, *notes))
+        return replace(measured, model_verdict=Verdict.DISAGREES, model_cause=cause, notes=(*found, *notes))
     if measured.replicates == 1:
         note = f"One replicate gives no interval. Run at least {FEWEST_REPLICATES}: they will show how many it takes."
         return replace(measured, replicates_needed=FEWEST_REPLICATES, notes=(note, *notes))
@@ -181,7 +181,7 @@ def _ga_verdict(record: PointRecord, measured: RuinComparison, tolerance: float)
     if measured.replicates >= FEWEST_REPLICATES and np.all((gap.low >= -tolerance) & (gap.high <= tolerance)):
         kind = "real but tolerated" if is_real else "not distinguishable from zero"
         finding = f"The gap is {kind}: {largest}, and every interval lies within the tolerance of {tolerance:g}."
-        return replace(measured, verdict=Verdict.AGREES, notes=(finding, *notes))
+        return replace(measured, model_verdict=Verdict.AGREES, notes=(finding, *notes))
     if is_real:
         notes.insert(0, f"The gap is real ({largest}), but may or may not be within the tolerance of {tolerance:g}.")
     if (needed := _replicates_to_decide(measured, tolerance)) is None:

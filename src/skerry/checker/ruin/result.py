@@ -1,5 +1,6 @@
 """What a comparison with the gambler's ruin found, and how it reads."""
 
+import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from skerry.checker.outcome import Verdict
 from skerry.checker.ruin.response import Dependence, Response
 from skerry.checker.ruin.transitions import FittedP
 from skerry.checker.statistics import IntervalEstimate
@@ -16,6 +18,7 @@ from skerry.theory.ruin.tables import distribution_table
 
 DISTRIBUTION_TEST = "the distribution of correct demes"
 _MOST_RESPONSE_ROWS = 16
+_MOST_EPOCHS_NAMED = 4
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -47,13 +50,41 @@ class RuinComparison(PointComparison):
     fitted_p: FittedP | None = None
     replicates_needed: int | None = None
     """If the verdict is inconclusive, about how many replicates in all would decide it."""
-    likely_cause: str | None = None
-    """If the verdict is that they disagree."""
 
     @property
     def total_variation(self) -> NDArray[np.float64]:
         """Between the observed and predicted distributions of correct demes. Sampling noise adds to it."""
         return np.asarray(np.abs(self.correct_demes - self.predicted_correct_demes).sum(axis=1) / 2)
+
+    @property
+    def gap_bound(self) -> float:
+        """The most that quality can be from the model's in any epoch, with confidence 1 - alpha."""
+        return float(np.maximum(-self.gap.low, self.gap.high).max())
+
+    @property
+    def biased_epochs(self) -> list[int]:
+        """Those whose gap cannot be put down to sampling."""
+        return (np.flatnonzero((self.gap.low > 0) | (self.gap.high < 0)) + 1).tolist()
+
+    def _bound(self) -> str:
+        """Rounded up, so that it stays a bound."""
+        epochs = self.biased_epochs
+        listed = ", ".join(map(str, epochs[:_MOST_EPOCHS_NAMED]))
+        more = f" and {len(epochs) - _MOST_EPOCHS_NAMED:,} more" * (len(epochs) > _MOST_EPOCHS_NAMED)
+        where = "every epoch" if len(epochs) == len(self.gap.value) else f"epoch{'s' * (len(epochs) > 1)} {listed}{more}"
+        bias = f"a real bias in {where}" if epochs else "no bias that shows"
+        return f"within {math.ceil(1000 * self.gap_bound) / 1000:.3f} in quality, with {bias}"
+
+    def model_clause(self) -> str:
+        if self.basis == "approximate" and self.model_verdict is Verdict.AGREES:
+            return f"the model is {self._bound()}"
+        return super().model_clause()
+
+    def model_answer(self) -> str:
+        if self.basis == "exact":
+            return super().model_answer()
+        replicates = f"{self.replicates:,} replicate{'s' * (self.replicates != 1)}"
+        return f"It is {self._bound()} ({replicates}, largest gap {self.largest_gap:.4f})."
 
     def details(self) -> Iterable[str | Table]:
         level = f"{100 * (1 - self.alpha):.10g}% intervals"
@@ -100,7 +131,10 @@ class RuinComparison(PointComparison):
             return value
 
         # What does not apply to this basis or verdict is left out.
-        own = {name: getattr(self, name) for name in [*RuinComparison.__annotations__, "total_variation"]}
+        own = {
+            name: getattr(self, name)
+            for name in [*RuinComparison.__annotations__, "total_variation", "gap_bound", "biased_epochs"]
+        }
         return super().to_json() | {name: plain(value) for name, value in own.items() if value is not None}
 
 

@@ -141,7 +141,7 @@ class Transitions:
                 binomial_p_values(wins, trials, self.probabilities[used][example])
             )
         if self.fitted_p:
-            tests["the value of p"] = self.fitted_p.p_value
+            tests["the value of p"] = combine([self.fitted_p.p_value])
         return tests
 
     @property

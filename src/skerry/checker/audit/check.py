@@ -1,0 +1,86 @@
+"""From a trace to a verdict."""
+
+from skerry.checker.audit.findings import Evidence, Finding
+from skerry.checker.audit.generations import check_generations
+from skerry.checker.audit.migration import MigrationAudit
+from skerry.checker.audit.populations import check_epoch_lengths, check_evaluation, check_first_populations
+from skerry.checker.audit.result import Audit
+from skerry.checker.statistics import combine
+from skerry.experiment.genetic import GeneticSettings
+from skerry.experiment.point import Point
+from skerry.problems.problem import Problem
+from skerry.records.trace import Trace
+
+_MOST_GROUPS = 64
+"""Of generations with different settings or shapes. Each costs some milliseconds, however few steps it has."""
+
+
+def _likely_cause(findings: list[Finding], alpha: float) -> Finding:
+    """The first broken rule, since later steps rest on it; or else the first of the tests that fail most clearly."""
+    if broken := [finding for finding in findings if finding.violations]:
+        return broken[0]
+    tested = [(finding.p_value, finding) for finding in findings if finding.p_value is not None]
+    least = min(p_value for p_value, _ in tested)
+    # An operator's narrower tests come before its broader ones, which the same fault also upsets.
+    return next(finding for p_value, finding in tested if p_value <= max(least, alpha**2 / len(tested) ** 2))
+
+
+def audit(trace: Trace, ran: Point, stated: Point, problem: Problem, alpha: float, share: float) -> Audit:
+    """Hold a trace against the settings.
+
+    Args:
+        trace: Of a replay.
+        ran: The point as it was run.
+        stated: The settings that it should have followed, which are the same unless they were overridden.
+        problem: The stated problem.
+        alpha: The probability of a false alarm.
+        share: Of the work that a whole audit may take.
+    """
+    evidence = Evidence()
+    left_out = []
+    epochs = trace.traced_epochs
+    demes = range(len(epochs[0].opened) if epochs else 0)
+    complaint = (
+        f"the replay does not give the file's {trace.mismatch}, so this engine and these settings did not write it"
+    )
+    evidence.rule("replay", "the records, bit for bit", [trace.mismatch is None] * (trace.epochs > 0), complaint)
+    evidence.rule(
+        "algorithm", "kind", ran.kind == stated.kind, f'the demes run ga.kind = "{ran.kind}", not "{stated.kind}"'
+    )
+    check_first_populations(evidence, stated, epochs)
+    goals = f'the demes have problem.goal = "{ran.problem.goal}", not "{stated.problem.goal}"'
+    evidence.rule("selection", "goal", ran.problem.goal == stated.problem.goal, goals)
+    if definition := problem.definition():
+        check_evaluation(evidence, stated, definition, trace, share)
+    else:
+        left_out.append("the fitness, since the function may give one genome several values")
+
+    generations = 0
+    for steps in trace.generations[:_MOST_GROUPS]:
+        if isinstance(ga := stated.demes[steps.deme].algorithm, GeneticSettings):
+            check_generations(evidence, stated, ga, steps)
+            generations += len(steps.selected)
+    genetic = {deme for deme in demes if isinstance(stated.demes[deme].algorithm, GeneticSettings)}
+    check_epoch_lengths(evidence, stated, epochs, genetic)
+    others = dict.fromkeys(
+        deme.algorithm.name for deme in stated.designs if not isinstance(deme.algorithm, GeneticSettings)
+    )
+    left_out += [
+        f'what ga.kind = "{name}" does within an epoch, for which no distribution is stated here' for name in others
+    ]
+    MigrationAudit(evidence, stated, len(demes)).check(epochs)
+
+    findings = evidence.findings()
+    is_broken = any(finding.violations for finding in findings)
+    p_value = combine([0.0] if is_broken else [each.p_value for each in findings if each.p_value is not None])
+    return Audit(
+        p_value=p_value,
+        alpha=alpha,
+        cause=_likely_cause(findings, alpha) if p_value <= alpha else None,
+        findings=tuple(findings),
+        generations=generations,
+        migrations=sum(len(epoch.opened) for epoch in epochs if epoch.migrated and epoch.emigrants),
+        replicates=trace.replicates,
+        epochs=trace.epochs,
+        left_out=tuple(left_out),
+    )

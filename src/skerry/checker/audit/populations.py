@@ -1,0 +1,104 @@
+"""What holds of a population whatever the algorithm: how it is first drawn, its fitness, and when its epoch ends."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from skerry.checker.audit.bits import check_independent_bits
+from skerry.checker.audit.findings import Evidence
+from skerry.encodings.kinds import encoding_of
+from skerry.experiment.point import Initial, Point
+from skerry.problems.problem import Definition
+from skerry.records.trace import Individuals, Trace, TracedEpoch
+
+_FIRST = "first population"
+
+
+def check_first_populations(evidence: Evidence, point: Point, epochs: Sequence[TracedEpoch]) -> None:
+    """Hold the new populations in some traced `epochs` against the settings of a `point`, and add to the `evidence`."""
+    encoding = encoding_of(point.problem)
+    drawn = defaultdict[tuple[Initial, int], list[np.ndarray]](list)
+    for epoch in epochs:
+        for deme, population in zip(
+            point.demes, epoch.opened if epoch.restarted or not epoch.epoch else (), strict=False
+        ):
+            complaint = f"a deme has {len(population):,} individuals, not {deme.size:,}"
+            evidence.rule(_FIRST, "size", len(population) == deme.size, complaint)
+            given = () if epoch.restarted else deme.initial.genomes
+            if given:
+                is_there = np.array_equal(population.genomes[: len(given)], encoding.pack(encoding.from_text(given)).T)
+                evidence.rule(_FIRST, "starting genomes", is_there, "a deme lacks its starting genomes")
+            drawn[deme.initial, len(population) - len(given)].append(population.genomes[len(given) :])
+    for (initial, _), populations in drawn.items() if point.problem.encoding == "bits" else ():
+        genomes = np.array(populations)
+        if initial.distribution is None:
+            check_independent_bits(evidence, _FIRST, "a bit is 1", genomes, point.problem.bits, initial.ones)
+        else:
+            _check_genotypes(evidence, genomes.ravel().astype(np.intp), np.array(initial.distribution))
+        if initial.distribution is None and initial.ones == 0.5:
+            # Demes that drew from one stream would each look right.
+            unlike = np.bitwise_count(genomes[1:] ^ genomes[:-1]).sum(dtype=np.int64)
+            complaint = "two populations differ in {measured} of their bits, not {stated}"
+            evidence.count(
+                _FIRST, "independence of demes", complaint, unlike, genomes[1:, :, 0].size * point.problem.bits, 0.5
+            )
+
+
+def _check_genotypes(evidence: Evidence, genotypes: np.ndarray, probabilities: np.ndarray) -> None:
+    evidence.rule(_FIRST, "possible genotypes", probabilities[genotypes] > 0, "a genotype of weight 0 is drawn")
+    expected = len(genotypes) * probabilities
+    evidence.total(
+        _FIRST,
+        "genotypes",
+        "the genotype with weight number {bin} is drawn with probability {measured}, not {stated}",
+        trials=len(genotypes),
+        observed=np.bincount(genotypes, minlength=len(probabilities)),
+        expected=expected,
+        variance=expected * (1 - probabilities),
+        scale=len(genotypes),
+    )
+
+
+def check_epoch_lengths(evidence: Evidence, point: Point, epochs: Sequence[TracedEpoch], demes: set[int]) -> None:
+    """Check the generations that these `demes` of a `point` bred in some traced `epochs`, and add to the `evidence`."""
+    for epoch in epochs:
+        for index in sorted(demes) if epoch.epoch else ():
+            deme = point.demes[index]
+            bred = epoch.generations[index]
+            is_one = epoch.migrated and point.migration.schedule == "random"
+            quota = 1 if is_one else deme.generations
+            genomes = epoch.closed[index].genomes
+            may_end = epoch.reached_target[index] or (quota is None and bool((genomes == genomes[0]).all()))
+            most = quota or deme.max_generations
+            complaint = f"a deme breeds {bred:,} generation(s) in an epoch, not {quota or 'until it converges'}"
+            evidence.rule("generations", "number in an epoch", bred == most or (may_end and bred < most), complaint)
+
+
+def check_evaluation(evidence: Evidence, point: Point, definition: Definition, trace: Trace, share: float) -> None:
+    """Work out the fitness of some individuals again.
+
+    Args:
+        evidence: Where the outcome goes.
+        point: The stated settings.
+        definition: Of the stated problem.
+        trace: Where the individuals come from.
+        share: Of the work that a whole audit may spend on this.
+    """
+    groups = [steps.after for steps in trace.generations]
+    groups += [population for epoch in trace.traced_epochs for population in epoch.closed]
+    if not groups:
+        return
+    everyone = Individuals(
+        np.concatenate([each.genomes.reshape(each.scores.size, -1) for each in groups]),
+        np.concatenate([each.scores.ravel() for each in groups]),
+    )
+    count = min(len(everyone), max(1, int(share * definition.affordable)))
+    sample = everyone[np.random.default_rng(0).choice(len(everyone), count, replace=False)]
+    encoding = encoding_of(point.problem)
+    defined = np.asarray(definition.fitness(encoding.decode(encoding.entries_of(sample.genomes))), float)
+    given = sample.scores * (-1 if point.problem.goal == "min" else 1) + 0.0
+    is_right = np.isclose(given, defined, rtol=0, atol=definition.tolerance)
+    wrong = int(is_right.argmin())
+    complaint = f"a genome is given the fitness {given[wrong]:.15g}, not {defined[wrong]:.15g}"
+    evidence.rule("evaluation", "fitness", is_right, complaint)

@@ -1,0 +1,108 @@
+"""Copying a sample of epochs out of an archipelago: its populations before and after, and its migrants."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from skerry.experiment.point import Point
+from skerry.islands.archipelago import Archipelago
+from skerry.islands.batch import ReplicateState
+from skerry.jit.structs import field_names
+from skerry.records.trace import Individuals, TracedEpoch
+
+_MIGRATING, _RESTARTING = map(field_names(ReplicateState).index, ("migrating", "restarting"))
+_LEAST_EPOCHS = 3
+"""The first populations, an epoch with no migration, and one with."""
+
+
+class EpochTracer:
+    """It is told of the events OPENED and CLOSED. Which epochs it takes does not depend on what happens in them.
+
+    Args:
+        point: What is run.
+        archipelago: It runs one replicate at a time, in a group of one.
+        deme_epochs: About how many epochs of single demes to trace.
+        total: The epochs that will be run, each replicate's epoch 0 included.
+    """
+
+    def __init__(self, point: Point, archipelago: Archipelago, deme_epochs: float, total: int) -> None:
+        self._point = point
+        self._archipelago = archipelago
+        edges = point.migration.edges
+        degree = max(1.0, len(edges) / len(point.demes) / 4)  # An edge costs about a quarter of what a deme does.
+        self._demes = min(len(point.demes), math.ceil(deme_epochs / degree / _LEAST_EPOCHS))
+        self._probability = deme_epochs / degree / self._demes / total
+        self._edge_numbers = np.flatnonzero(edges[:, 1] < self._demes)
+        self._edges = list(map(tuple, edges[self._edge_numbers].tolist()))
+        self._involved = sorted({*range(self._demes), *(sender for sender, _ in self._edges)})
+        self._random = np.random.default_rng(0)
+        self._seen = 0
+        self._is_traced = True
+        self._before: dict[int, Individuals] = {}
+        self._opening: dict[str, Any] = {}
+        self.epochs: list[TracedEpoch] = []
+
+    def _population(self, deme: int) -> Individuals:
+        return _individuals(self._archipelago.states.table(0, deme).T)
+
+    def _emigrants(self, deme: int) -> Individuals:
+        batch = self._archipelago.batch
+        packet = batch.buffers.packets[deme * batch.buffers.packet_words[0] :]
+        count = int(packet[0])
+        rows = packet[1 : 1 + count * batch.ctx.individual_words].reshape(count, -1)
+        return _individuals(rows.repeat(batch.migrants if count == 1 else 1, axis=0))
+
+    def note_opened(self) -> None:
+        """The demes have their immigrants or their new populations."""
+        archipelago = self._archipelago
+        if not self._is_traced:
+            return
+        batch = archipelago.batch
+        state = batch.replicate_states[0]
+        migrated = bool(state[_MIGRATING])
+        live = (
+            np.full(len(self._edges), migrated) if batch.live_edges is None else batch.live_edges[0, self._edge_numbers]
+        )
+        decision = archipelago.decision if archipelago.epoch else None
+        steered = self._point.steered
+        self._opening = {
+            "replicate": batch.first_replicate,
+            "epoch": archipelago.epoch,
+            "migrated": migrated,
+            "restarted": bool(state[_RESTARTING]),
+            "live_edges": dict(zip(self._edges, (migrated & (live != 0)).tolist(), strict=True)),
+            "migration_probability": (
+                decision.migration_probability if decision and "migration_probability" in steered else None
+            ),
+            "edge_probability": (
+                dict(zip(self._edges, decision.edge_probability[self._edge_numbers].tolist(), strict=True))
+                if decision and "edge_probability" in steered
+                else None
+            ),
+            "before": self._before if archipelago.epoch else {},
+            "emigrants": {
+                deme: self._emigrants(deme) for deme in self._involved if migrated and batch.buffers.sends[deme]
+            },
+            "opened": list(map(self._population, range(self._demes))),
+        }
+
+    def note_closed(self) -> None:
+        """All the demes have finished the epoch."""
+        states = self._archipelago.states
+        if self._is_traced:
+            best = states.field("best_ever", np.float64)[0, : self._demes]
+            epoch = TracedEpoch(
+                **self._opening,
+                closed=list(map(self._population, range(self._demes))),
+                generations=states.field("generation")[0, : self._demes].tolist(),
+                reached_target=(best >= self._archipelago.batch.ctx.goal).tolist(),
+            )
+            self.epochs.append(epoch)
+        self._seen += 1
+        self._is_traced = self._seen < _LEAST_EPOCHS or self._random.random() < self._probability
+        self._before = {deme: self._population(deme) for deme in self._involved} if self._is_traced else {}
+
+
+def _individuals(rows: np.ndarray) -> Individuals:
+    return Individuals(rows[:, :-1].copy(), rows[:, -1].copy().view(np.float64))

@@ -1,0 +1,83 @@
+"""What a replay shows of a run: sampled steps, as plain arrays. The engine fills it in, and the audit reads it."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+@dataclass(frozen=True)
+class Individuals:
+    """Any array of individuals. An index picks among them."""
+
+    genomes: NDArray[np.uint64]
+    """Their words lie along the last axis."""
+    scores: NDArray[np.float64]
+    """The fitness, with its sign chosen so that more is better."""
+
+    def __getitem__(self, index: Any) -> "Individuals":
+        return Individuals(self.genomes[index], self.scores[index])
+
+    def __len__(self) -> int:
+        return len(self.scores)
+
+
+@dataclass(frozen=True)
+class TracedGenerations:
+    """Generations of the GA whose arrays have one shape. Each array has a row for each generation."""
+
+    deme: int
+    """One of the demes that bred them. The others have the same settings."""
+    before: Individuals
+    selected: NDArray[np.intp]
+    """The places in `before` that selection drew."""
+    parents: NDArray[np.intp]
+    """Those that mated, each with its neighbour."""
+    crossed: NDArray[np.uint64]
+    """The children's genomes after crossover."""
+    bred: NDArray[np.uint64]
+    """The children's after mutation, and then the elites'."""
+    after: Individuals
+    """Those, as evaluation left them."""
+    continues: NDArray[np.bool_]
+    """Whether a generation is the next of the same deme after that in the row before."""
+
+
+@dataclass(frozen=True)
+class TracedEpoch:
+    """One epoch of one replicate. A list has an entry for each deme that was traced, which are the first so many."""
+
+    replicate: int
+    epoch: int
+    """Epoch 0 draws the first populations."""
+    migrated: bool
+    restarted: bool
+    live_edges: dict[tuple[int, int], bool]
+    """For the edges into the traced demes, whether each was used."""
+    migration_probability: float | None
+    edge_probability: dict[tuple[int, int], float] | None
+    """These two are what the user's callbacks asked for, if there are any."""
+    before: dict[int, Individuals]
+    """How the last epoch left the traced demes and their senders."""
+    emigrants: dict[int, Individuals]
+    """Those of each of these demes that sent any."""
+    opened: list[Individuals]
+    """After the migration or the drawing of new populations, which have no scores yet."""
+    closed: list[Individuals]
+    generations: list[int]
+    reached_target: list[bool]
+
+
+@dataclass
+class Trace:
+    """Of one point."""
+
+    replicates: int = 0
+    """Those of which any epoch was replayed and held against the records."""
+    epochs: int = 0
+    """Those epochs, summed over the replicates."""
+    mismatch: str | None = None
+    """Where the replay first differed from the records, if it did."""
+    generations: list[TracedGenerations] = field(default_factory=list)
+    traced_epochs: list[TracedEpoch] = field(default_factory=list)

@@ -1,0 +1,68 @@
+"""`compare`: a results file against its algorithm, by the audit, and against the models."""
+
+import math
+from collections.abc import Callable
+from contextlib import nullcontext
+from dataclasses import replace
+
+from numpy.typing import ArrayLike
+
+from skerry.checker.comparison import Comparison, compare_with_models, has_exact_model
+from skerry.checker.overrides import modelled_point
+from skerry.errors import InputError
+from skerry.experiment.source import Overrides, parse_overrides
+from skerry.islands.callbacks import Callbacks, IslandStatistics
+from skerry.problems.loading import ExperimentSource
+from skerry.records.reader import Results, ResultsSource, open_results
+
+
+def compare(
+    results: ResultsSource,
+    *,
+    overrides: Overrides = None,
+    alpha: float = 0.001,
+    tolerance: float = 0.15,
+    replay: ExperimentSource | None = None,
+    audit_time: float = 3.0,
+    migration_probability: Callable[[IslandStatistics], float] | None = None,
+    edge_probability: Callable[[IslandStatistics], ArrayLike] | None = None,
+    stop: Callable[[IslandStatistics], bool] | None = None,
+) -> Comparison:
+    """Audit results, or the finished part of them, and compare them with the theory that covers each point.
+
+    Args:
+        results: A results file's path, or open `Results`.
+        overrides: Settings to hold the run against in place of its own, as a mapping or a list of "key=value".
+        alpha: The probability of a false alarm anywhere in the file.
+        tolerance: The gap in quality that is allowed where the model is only approximate.
+        replay: The experiment, as `run` takes it, if the audit needs its fitness function or an instance file that has
+            moved. Only its `[problem]` is used. No user's code is run without it.
+        audit_time: The most seconds for replaying, besides compiling. More gives a sharper audit, and 0 gives none.
+        migration_probability: The function that the run was given, if any.
+        edge_probability: Likewise.
+        stop: Likewise.
+    """
+    if not 0 < alpha < 1:
+        raise InputError(f"alpha = {alpha}: give a probability above 0 and below 1, such as 0.001.")
+    if not 0 <= tolerance <= 1:
+        raise InputError(f"tolerance = {tolerance}: give a gap in quality from 0 to 1, such as 0.15.")
+    if not 0 <= audit_time < math.inf:
+        raise InputError(f"audit_time = {audit_time}: give a number of seconds, such as 3, or 0 for no audit.")
+    changes = parse_overrides(overrides)
+    callbacks = Callbacks(migration_probability, edge_probability, stop)
+    with nullcontext(results) if isinstance(results, Results) else open_results(results) as file:
+        stated = [modelled_point(record, changes) for record in file.points]
+        # An approximate model is judged by its tolerance, and raises no false alarms to speak of.
+        share = alpha / 2 if audit_time and any(map(has_exact_model, file.points, stated)) else alpha
+        points = compare_with_models(file.points, stated, share, tolerance)
+        if audit_time:
+            from skerry.verification.auditing import audit_points
+
+            audits = audit_points(file, stated, replay, callbacks, share, audit_time)
+            points = [
+                replace(point, audit_reason=audit)
+                if isinstance(audit, str)
+                else replace(point, audit=audit, audit_reason=None)
+                for point, audit in zip(points, audits, strict=True)
+            ]
+        return Comparison(tuple(points), file.swept, alpha, tolerance, file.complete, tuple(changes))
