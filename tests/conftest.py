@@ -1,5 +1,6 @@
 import os
 
+import pytest
 from hypothesis import settings
 
 # The tests run side by side, and some start many ranks, so BLAS threads would only fight them.
@@ -9,3 +10,18 @@ os.environ.setdefault("SKERRY_CHECKED", "1")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
+
+
+@pytest.fixture
+def cli(capsys, tmp_path, monkeypatch):
+    """Run a command in an empty folder, and return its exit code, output and errors."""
+    from skerry.cli.app import main
+
+    monkeypatch.chdir(tmp_path)
+
+    def call(*arguments):
+        with pytest.raises(SystemExit) as ended:
+            main(list(map(str, arguments)))
+        return ended.value.code or 0, *capsys.readouterr()
+
+    return call

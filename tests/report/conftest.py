@@ -1,7 +1,6 @@
 import pytest
 
 import skerry
-from skerry.cli.app import main
 
 TRAP = {
     "seed": 1,
@@ -10,19 +9,6 @@ TRAP = {
     "problem": {"kind": "trap", "blocks": 6, "order": 3},
     "demes": {"count": 4, "size": 12},
 }
-
-
-@pytest.fixture
-def cli(capsys, tmp_path, monkeypatch):
-    """Run a command in an empty folder, and return its exit code, output and errors."""
-    monkeypatch.chdir(tmp_path)
-
-    def call(*arguments):
-        with pytest.raises(SystemExit) as ended:
-            main(list(map(str, arguments)))
-        return ended.value.code or 0, *capsys.readouterr()
-
-    return call
 
 
 @pytest.fixture

@@ -145,7 +145,7 @@ _CHANGES = {
     "steered": {**_TRAP, **_RANDOM, "epochs": 12},
 }
 EXPERIMENTS = {name: _BREEDING | changes for name, changes in _CHANGES.items()}
-_STEERING = {
+CALLBACKS = {
     "migration_probability": lambda statistics: 0.9 if statistics.epoch % 2 else 0.3,
     "edge_probability": lambda statistics: np.subtract(*statistics.best_fitness[statistics.edges.T]) > 0,
     "stop": lambda statistics: statistics.best_fitness.max() >= 50,
@@ -160,7 +160,7 @@ _DATASETS = (
 
 def digests(name):
     """Run an experiment, and give a digest of each dataset over all its points. Only the root gets them."""
-    results = skerry.run(EXPERIMENTS[name], **(_STEERING if name == "steered" else {}))
+    results = skerry.run(EXPERIMENTS[name], **(CALLBACKS if name == "steered" else {}))
     if results is None:
         return None
     found = {}

@@ -1,5 +1,7 @@
 """Settings that are each valid but cannot go together."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from skerry.errors import SettingError
@@ -36,11 +38,15 @@ def _check_migrants(point: Point) -> None:
             raise SettingError(key, point.settings[key], f"deme {deme} has no {migrants} best to send. {remedy}")
 
 
-def check_point(point: Point) -> None:
-    """Raise a SettingError if the settings of a `point` cannot go together."""
+def check_point(point: Point, *, is_run: bool = True) -> None:
+    """Raise a SettingError if the settings of a `point` cannot go together.
+
+    Unless it `is_run`, a deme may wait for a convergence that never comes: records can be held against that too.
+    """
     for deme in point.designs:
         _check_encoding(point, deme)
-        deme.algorithm.check(point, deme)
+        is_endless = not (is_run or deme.generations or deme.algorithm.can_settle)
+        deme.algorithm.check(point, replace(deme, generations=deme.max_generations) if is_endless else deme)
     initial = point.settings["demes.initial"]
     tables = initial if isinstance(initial, list) else [initial]
     for table, size in zip(tables, point.sizes if isinstance(initial, list) else [point.sizes.min()], strict=True):

@@ -66,9 +66,9 @@ def problem_settings(settings: Mapping[str, Any]) -> Settings:
     return {key: value for key, value in settings.items() if key.startswith("problem.") and key != "problem.target"}
 
 
-def _point(given: Settings, info: ProblemInfo, of_problem: Mapping[str, Any], steered: tuple[str, ...] = ()) -> Point:
-    point = assemble(resolved(given | storable(of_problem), info), info, steered)
-    check_point(point)
+def _point(given: Settings, info: ProblemInfo, of_problem: Mapping[str, Any], ran: Point | None = None) -> Point:
+    point = assemble(resolved(given | storable(of_problem), info), info, ran.steered if ran else ())
+    check_point(point, is_run=ran is None)
     return point
 
 
@@ -174,8 +174,8 @@ def revise(point: Point, overrides: Overrides) -> Point:
     settings = problem_settings(raw.base)
     changed = {key: value for key, value in settings.items() if value != recorded.get(key)}
     if "problem.function" in settings:
-        return _point(raw.base, _revised_function(point.problem, settings, changed), {}, point.steered)
+        return _point(raw.base, _revised_function(point.problem, settings, changed), {}, point)
     if changed:
         problem = build_problem(settings, raw.folder)
-        return _point(raw.base, problem.info, problem.settings, point.steered)
-    return _point(raw.base, point.problem, {}, point.steered)
+        return _point(raw.base, problem.info, problem.settings, point)
+    return _point(raw.base, point.problem, {}, point)

@@ -83,9 +83,9 @@ def check_crossover(evidence: Evidence, ga: GeneticSettings, parents: Words, chi
             f"crossover happens about {share:.2g} of the time, not 0",
         )
         return
-    if name in _MOST_SWITCHES:
-        complaint = f"a child changes parent {counts.max():.0f} times, and {name} crossover allows {_MOST_SWITCHES[name]}"
-        evidence.rule("crossover", "no more switches than cuts", counts[can_show] <= _MOST_SWITCHES[name], complaint)
+    if most := _MOST_SWITCHES.get(name):
+        complaint = f"a child changes parent {counts.max():.0f} times, and {name} crossover allows {most}"
+        evidence.rule("crossover", "no more switches than cuts", counts[can_show] <= most, complaint)
 
     # These two look only at pairs that are known to be crossed, so they do not depend on the rate.
     crossed = (counts > 0) & can_show

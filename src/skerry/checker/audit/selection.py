@@ -163,6 +163,14 @@ def check_selection(
     evidence.rule("selection", "only those who can win", (can_win | (copies == 0)).all(axis=1), complaint)
     for check, values in ((("rank", rank), standings.rank), (("ties", ties), standings.place_among_equals)):
         check_mean(evidence, ("selection", *check), values, copies, probabilities, independent=independent)
+    if selection != "rank" or np.all((standings.scores >= 0) & np.isfinite(standings.scores)):
+        # Two selections may agree on the mean rank. This looks straight at where the likeliest other one differs.
+        rival = "proportional" if selection == "rank" else "rank"
+        other = standings.probabilities(rival, 0)
+        leaning = other / np.maximum(other + probabilities, np.finfo(float).tiny)
+        complaint = f"the parents lean towards {rival} selection by {{measured}}, not {{stated}}"
+        names = ("selection", f"against {rival} selection", complaint)
+        check_mean(evidence, names, leaning, copies, probabilities, independent=independent)
     check_repeats(evidence, "selection", copies, probabilities, wanted**2 - shuffles * per_shuffle**2 - rest**2)
     _check_mates(evidence, np.take_along_axis(standings.rank, selected, axis=1), wanted if independent else per_shuffle)
 

@@ -71,7 +71,9 @@ class RuinComparison(PointComparison):
         epochs = self.biased_epochs
         listed = ", ".join(map(str, epochs[:_MOST_EPOCHS_NAMED]))
         more = f" and {len(epochs) - _MOST_EPOCHS_NAMED:,} more" * (len(epochs) > _MOST_EPOCHS_NAMED)
-        where = "every epoch" if len(epochs) == len(self.gap.value) else f"epoch{'s' * (len(epochs) > 1)} {listed}{more}"
+        where = (
+            "every epoch" if len(epochs) == len(self.gap.value) else f"epoch{'s' * (len(epochs) > 1)} {listed}{more}"
+        )
         bias = f"a real bias in {where}" if epochs else "no bias that shows"
         return f"within {math.ceil(1000 * self.gap_bound) / 1000:.3f} in quality, with {bias}"
 

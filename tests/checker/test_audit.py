@@ -1,0 +1,125 @@
+"""The audit's law: right runs pass, and each planted fault is caught and named."""
+
+import numpy as np
+import pytest
+from hypothesis import Phase, assume, given, settings
+from support import pinned
+from support.audits import PAPER, RIGHT_RUNS, WRONG_SETTINGS, audit_as_the_paper, audit_of
+from support.faulty_kernels import KERNEL_FAULTS, fair, with_tournament
+from support.random_experiments import experiments
+
+import skerry
+from skerry import Verdict
+from skerry.checker.audit.selection import Standings
+from skerry.errors import SettingError
+
+MUTATING, AGENTS, POOLED, UNLIKE = (RIGHT_RUNS[name] for name in list(RIGHT_RUNS)[1:5])
+
+
+@pytest.mark.parametrize("name", RIGHT_RUNS)
+def test_a_right_run_passes(name):
+    audit = audit_of(RIGHT_RUNS[name], 1)
+    assert audit.verdict is Verdict.AGREES, audit.answer()
+    assert audit.generations > 100
+    assert audit.migrations > 10
+
+
+@settings(max_examples=100, phases=[Phase.generate], report_multiple_bugs=False)
+@given(experiments())
+def test_no_random_experiment_breaks_a_rule(source):
+    try:
+        experiment = skerry.load(source)
+    except SettingError:
+        assume(False)
+    with skerry.run(experiment) as results:
+        audit = skerry.compare(results, alpha=1e-5).points[0].audit
+    assert audit.verdict is Verdict.AGREES, audit.answer()
+
+
+@pytest.mark.parametrize("name", pinned.EXPERIMENTS)
+def test_every_operator_policy_and_problem_passes(name):
+    source = pinned.EXPERIMENTS[name]
+    callbacks = pinned.CALLBACKS if name == "steered" else {}
+    with skerry.run(source, **callbacks) as results:
+        for point in skerry.compare(results, replay=source, **callbacks).points:
+            assert point.audit.verdict is Verdict.AGREES, point.audit.answer()
+
+
+@pytest.mark.parametrize("name", WRONG_SETTINGS)
+def test_a_wrong_setting_is_named(name):
+    operator, wrong = WRONG_SETTINGS[name]
+    audit = audit_as_the_paper(wrong, 1)
+    assert (audit.verdict, audit.cause.operator) == (Verdict.DISAGREES, operator), audit.answer()
+
+
+@pytest.mark.parametrize("name", WRONG_SETTINGS)
+def test_a_wrong_law_is_named(name):
+    operator, wrong = WRONG_SETTINGS[name]
+    audit = audit_of(PAPER, 1, stated={key: value for key, value in wrong.items() if key != "ga.generations"})
+    assert (audit.verdict, audit.cause.operator) == (Verdict.DISAGREES, operator), audit.answer()
+
+
+@pytest.mark.parametrize("name", KERNEL_FAULTS)
+def test_a_fault_in_a_kernel_is_named(name):
+    operator, fault = KERNEL_FAULTS[name]
+    with fault:
+        audit = audit_of(PAPER, 1)
+    assert (audit.verdict, audit.cause.operator) == (Verdict.DISAGREES, operator), audit.answer()
+
+
+def test_another_right_kernel_passes():
+    with with_tournament(fair):
+        assert audit_of(PAPER, 1).verdict is Verdict.AGREES
+
+
+@pytest.mark.parametrize(
+    ("experiment", "stated", "operator"),
+    [
+        (PAPER, {"demes.initial": 0.49}, "first population"),
+        (PAPER, {"demes.size": 34}, "first population"),
+        (PAPER, {"ga.tournament_size": 3}, "selection"),
+        (PAPER, {"ga.selection": "rank"}, "selection"),
+        (PAPER, {"ga.crossover": "uniform"}, "crossover"),
+        (PAPER, {"ga.crossover": "none"}, "crossover"),
+        (PAPER, {"ga.succession": "standard"}, "succession"),
+        (PAPER, {"ga.generations": 30}, "generations"),
+        (PAPER, {"ga.kind": "walk"}, "algorithm"),
+        (PAPER, {"migration.edge_probability": 0.98}, "edges"),
+        (MUTATING, {"ga.elites": 1}, "elites"),
+        (MUTATING, {"ga.mutation_rate": 0.021}, "mutation"),
+        (MUTATING, {"ga.crossover_rate": 0.88}, "crossover"),
+        (MUTATING, {"problem.seed": 1}, "evaluation"),
+        (MUTATING, {"problem.goal": "min"}, "selection"),
+        (MUTATING, {"migration.emigrants": "champion"}, "emigrants"),
+        (MUTATING, {"migration.emigrants": "random"}, "emigrants"),
+        (MUTATING, {"migration.immigration": "replace-random"}, "replacement"),
+        (MUTATING, {"migration.immigration": "common-selection"}, "replacement"),
+        (AGENTS, {"migration.probability": 0.55}, "schedule"),
+        (AGENTS, {"migration.edge_probability": 0.55}, "edges"),
+        (AGENTS, {"ga.selection": "rank"}, "selection"),
+        (POOLED, {"ga.succession": "vose"}, "succession"),
+        (POOLED, {"migration.emigrants": "best"}, "emigrants"),
+        (POOLED, {"migration.immigration": "replace-worst"}, "replacement"),
+        (UNLIKE, {"ga.selection": ["rank", "tournament", "tournament"]}, "selection"),
+    ],
+    ids=lambda value: "" if isinstance(value, dict) and len(value) > 1 else str(value),
+)
+def test_every_rule_can_fail(experiment, stated, operator):
+    audit = audit_of(experiment, 1, stated=stated)
+    assert (audit.verdict, audit.cause and audit.cause.operator) == (Verdict.DISAGREES, operator), audit.answer()
+
+
+def test_the_measured_value_stands_beside_the_stated_one():
+    audit = audit_as_the_paper({"ga.crossover_rate": 0.8}, 1)
+    assert audit.likely_cause == "crossover: crossover happens 0.8 of the time, not 1"
+
+
+@pytest.mark.parametrize("size", [1, 2, 3])
+def test_tournament_probabilities_against_every_tournament(size):
+    scores = np.array([2.0, 0, 2, 1, 5])
+    entrants = np.indices([5] * size).reshape(size, -1).T
+    distinct = np.array([len(set(row)) == size for row in entrants])
+    for name, rows in (("tournament-with-replacement", entrants), ("tournament", entrants[distinct])):
+        winners = rows[np.arange(len(rows)), scores[rows].argmax(axis=1)]
+        found = Standings.of(scores[None]).probabilities(name, size)[0]
+        assert found == pytest.approx(np.bincount(winners, minlength=5) / len(rows))
