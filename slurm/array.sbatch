@@ -41,7 +41,7 @@ if [[ -n $merging ]]; then
     skerry merge "$stem.parts"/*-of-"$merging".h5 -o "$results"
     status=0
     skerry compare "$results" --report "$stem.html" || status=$?
-    if [[ $status == 2 ]]; then exec skerry show "$results"; fi # No model applies, which is no failure.
+    if [[ $status == 2 ]]; then exec skerry show "$results"; fi # Nothing could be checked, which is no failure.
     exit "$status"
 fi
 

@@ -39,7 +39,7 @@ def main(replicates=500):
     widest = 0
     for departure in DEPARTURES:
         with skerry.run(PAPER | departure | {"replicates": int(replicates)}) as results:
-            [compared] = skerry.compare(results).points
+            [compared] = skerry.compare(results, audit_time=0).points
         name = ", ".join(f"`{key}` {value}" for key, value in departure.items()) or "none"
         gaps = [f"{gap:+.3f}" for gap in compared.gap.value]
         print(

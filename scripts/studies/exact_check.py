@@ -35,7 +35,7 @@ def p_values(name: str, settings: dict, model: dict, seeds: int) -> np.ndarray:
     found = []
     for seed in range(seeds):
         with skerry.run(REFERENCE / f"{name}.toml", overrides={**settings, "seed": seed}) as results:
-            found.append(skerry.compare(results, overrides=model).points[0].p_value)
+            found.append(skerry.compare(results, overrides=model, audit_time=0).points[0].p_value)
     return np.array(found)
 
 

@@ -36,7 +36,7 @@ def calibration():
         with skerry.run(
             reference(name), overrides={"ga.kind": "walk", "sweep.seed": list(range(SEEDS)), **settings}
         ) as results:
-            p_values = np.array([point.p_value for point in skerry.compare(results).points])
+            p_values = np.array([point.p_value for point in skerry.compare(results, audit_time=0).points])
         yield [title, settings["replicates"], *(np.mean(p_values <= alpha) for alpha in (0.05, 0.01, 0.001))]
 
 
@@ -46,12 +46,12 @@ def faulty_comparisons(name, replicates, seed):
     [point] = skerry.load(reference(name), walk).points
     for fault, (wrong, right) in faults(point).items():
         with skerry.run(reference(name), overrides=walk | wrong) as results:
-            yield fault, skerry.compare(results, overrides=right).points[0]
+            yield fault, skerry.compare(results, overrides=right, audit_time=0).points[0]
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "stale.h5"
         skerry.run(reference(name), path, overrides=walk).close()
         plant(path, "correct", simulate(point, seed, stale=3))
-        yield "one deme's migrants an epoch stale", skerry.compare(path).points[0]
+        yield "one deme's migrants an epoch stale", skerry.compare(path, audit_time=0).points[0]
 
 
 def power(seeds=10):

@@ -129,7 +129,7 @@ def test_damaged_records_are_refused(copy):
 
 def test_points_without_a_model_are_skipped_and_take_no_alpha():
     comparison = skerry.compare(skerry.run(PAPER, overrides={"replicates": 50, "sweep.ga.elites": [1, 0]}))
-    assert [point.verdict for point in comparison.points] == ["no-model", "agrees"]
+    assert [point.model_verdict for point in comparison.points] == ["no-model", "agrees"]
     assert "elites" in comparison.points[0].notes[0]
     assert (comparison.verdict, comparison.points[1].alpha) == ("agrees", 0.001)
 
@@ -149,7 +149,8 @@ def test_overrides_may_not_change_shapes(paper, override):
         (["--set", "epochs=2"], 0, "agrees"),
         (["--tolerance", "0.01"], 1, "disagrees"),
         (["--set", "migration.migrants=0"], 1, "disagrees"),
-        (["--set", "ga.elites=1"], 2, "no-model"),
+        (["--set", "ga.elites=1"], 1, "disagrees"),
+        (["--set", "ga.elites=1", "--audit-time", "0"], 2, "no-model"),
         (["--tolerance", "0.094"], 3, "inconclusive"),
         (["--alpha", "0"], 2, None),
         (["--tolerance", "nan"], 2, None),

@@ -10,13 +10,14 @@ from support.ranks import REFERENCE, assert_identical, launch
 from support.tiny import AGENTS, THREE_BITS, tiny
 
 import skerry
+from skerry.checker.statistics import LEAST_P_VALUE
 from skerry.display import json_values
 from skerry.errors import NoModelError
 from skerry.records import stored
 
 
 def compared(source, overrides=None):
-    return skerry.compare(source, overrides=overrides).points[0]
+    return skerry.compare(source, overrides=overrides, audit_time=0).points[0]
 
 
 @pytest.fixture
@@ -134,7 +135,7 @@ def plant_zeros(group):
 
 def test_one_impossible_transition_fails_however_few_the_data(recorded):
     comparison = compared(recorded({"replicates": 3, "ga.mutation_rate": 0, "demes.initial": 1.0}, plant_zeros))
-    assert (comparison.verdict, comparison.p_value) == ("disagrees", 0)
+    assert (comparison.verdict, comparison.p_value) == ("disagrees", LEAST_P_VALUE)
     assert "In replicate 2, epoch 4, deme 0 (3 of 00) cannot come from deme 0 (3 of 11)" in str(comparison)
 
 

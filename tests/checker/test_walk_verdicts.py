@@ -7,6 +7,7 @@ import pytest
 from support.walks import faults, plant, simulate
 
 import skerry
+from skerry.checker.statistics import LEAST_P_VALUE
 
 REFERENCE = Path(__file__).parents[1] / "reference"
 
@@ -49,7 +50,8 @@ def test_calibration_and_one_budget_for_a_sweep():
     results = walk("walk-uneven", replicates=50, **{"sweep.seed": list(range(300))})
     comparison = skerry.compare(results, alpha=0.05)
     assert 0.01 <= np.mean([compared.p_value <= 0.05 for compared in comparison.points]) <= 0.08
-    assert {compared.alpha for compared in comparison.points} == {0.05 / 300}
+    assert {compared.alpha for compared in comparison.points} == {0.05 / 2 / 300}
+    assert sum(compared.audit.alpha for compared in comparison.points if compared.audit) == pytest.approx(0.05 / 2)
     assert comparison.verdict == "agrees"
 
 
@@ -67,7 +69,7 @@ def test_calibration_and_one_budget_for_a_sweep():
 )
 def test_a_fault_in_the_settings_is_caught(name, fault, cause):
     wrong, right = faults(point_of(name))[fault]
-    [compared] = skerry.compare(walk(name, **wrong), overrides=right).points
+    [compared] = skerry.compare(walk(name, **wrong), overrides=right, audit_time=0).points
     assert compared.verdict == "disagrees"
     assert cause in compared.likely_cause
 
@@ -79,7 +81,7 @@ def test_a_fault_in_the_engine_is_caught(name, tmp_path):
 
     def compared(**fault):
         plant(path, "correct", simulate(point_of(name), seed=1, **fault))
-        return skerry.compare(path).points[0]
+        return skerry.compare(path, audit_time=0).points[0]
 
     assert compared().verdict == "agrees"
     assert "the migrants of deme 3" in compared(stale=3).likely_cause
@@ -101,7 +103,7 @@ def test_one_impossible_transition_fails_even_one_replicate(tmp_path):
     plant(results.path, "correct", 0, np.s_[0, :, :, 0])
     plant(results.path, "correct", 1, np.s_[0, 3, 5, 0])
     [compared] = skerry.compare(results.path).points
-    assert (compared.verdict, compared.p_value) == ("disagrees", 0)
+    assert (compared.verdict, compared.p_value) == ("disagrees", LEAST_P_VALUE)
     assert "1 in all: deme 5" in compared.notes[0]
 
 

@@ -67,7 +67,7 @@ def test_show_and_compare_understand_format_1():
             assert point["best_fitness"] == group["best_ever_fitness"][:].max()
     points = skerry.compare(FIXTURE).to_json()["points"]
     assert [(point["verdict"], point["basis"]) for point in points[:2]] == [("agrees", "exact")] * 2
-    assert points[2]["verdict"] == "no-model"
+    assert points[2]["model_verdict"] == "no-model"
 
 
 def test_a_compressed_copy_can_be_given_more_replicates(tmp_path):

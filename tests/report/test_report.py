@@ -38,7 +38,7 @@ def test_the_page_is_whole_and_starts_with_the_verdict(recorded, cli):
     path = recorded({"ga.kind": "walk", "replicates": 500})
     assert cli("compare", path, "--report", "r.html", "--set", "migration.migrants=1")[0] == 1
     page = Page(Path("r.html").read_text(encoding="utf-8"))
-    assert page.words[0] == "Disagrees"
+    assert page.words[0].startswith("Disagrees: the run does not follow")
     assert any("migration.migrants = 1" in words for words in page.words)
     assert len(page.images) == 4
     for source in page.images:
@@ -59,7 +59,7 @@ def test_users_text_stays_text(recorded, cli):
     path = recorded(source="x.toml", name="<u>.h5")
     assert cli("compare", path, "--report", "r.html", "--tables", "tables")[0] == 2
     page = Page(Path("r.html").read_text(encoding="utf-8"))
-    assert page.words[0] == "No model applies"
+    assert page.words[0].startswith("Unchecked. 2 of the 2 points went unchecked.")
     assert not {"script", "i", "u"} & {tag for tag, _ in page.tags}
     assert any(comment in words for words in page.words)
     for text in (Path("tables/points.csv").read_text(), cli("show", path, "--csv")[1]):

@@ -93,7 +93,7 @@ def _full_size(ring: int) -> VerificationCase:
         "ga.generations": 25,
     }
     slip = {"ga.crossover_rate": 0.97}
-    return VerificationCase("audit of a full-size GA", experiment, "3% fewer crossovers", slip, audit_time=3)
+    return VerificationCase("audit of a full-size GA", experiment, "3% fewer crossovers", slip, audit_time=max(3, ring / 300))
 
 
 def cases(ranks: int) -> list[VerificationCase]:

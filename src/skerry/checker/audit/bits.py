@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from skerry.checker.audit.findings import Evidence
+from skerry.checker.audit.findings import AuditEvidence
 
 BINS = 16
 """A genome is cut into so many stretches, to see whether something avoids a part of it."""
@@ -20,7 +20,7 @@ def bin_of(loci: NDArray[np.intp], bits: int) -> NDArray[np.intp]:
 
 
 def check_independent_bits(
-    evidence: Evidence, operator: str, event: str, masks: NDArray[np.uint64], bits: int, probability: float
+    evidence: AuditEvidence, operator: str, event: str, masks: NDArray[np.uint64], bits: int, probability: float
 ) -> None:
     """Test that the bits of some genomes are independent, and are 1 with the same probability.
 

@@ -1,6 +1,6 @@
 """From a trace to a verdict."""
 
-from skerry.checker.audit.findings import Evidence, Finding
+from skerry.checker.audit.findings import AuditEvidence, Finding
 from skerry.checker.audit.generations import check_generations
 from skerry.checker.audit.migration import MigrationAudit
 from skerry.checker.audit.populations import check_epoch_lengths, check_evaluation, check_first_populations
@@ -16,13 +16,14 @@ _MOST_GROUPS = 64
 
 
 def _likely_cause(findings: list[Finding], alpha: float) -> Finding:
-    """The first broken rule, since later steps rest on it; or else the first of the tests that fail most clearly."""
+    """The first broken rule, since later steps rest on it; or else the worst test of the first operator to fail."""
     if broken := [finding for finding in findings if finding.violations]:
         return broken[0]
     tested = [(finding.p_value, finding) for finding in findings if finding.p_value is not None]
     least = min(p_value for p_value, _ in tested)
-    # An operator's narrower tests come before its broader ones, which the same fault also upsets.
-    return next(finding for p_value, finding in tested if p_value <= max(least, alpha**2 / len(tested) ** 2))
+    # A fault in one operator may upset the tests of those that follow it.
+    operator = next(one.operator for p_value, one in tested if p_value <= max(least, (alpha / len(tested)) ** 2))
+    return min((each for each in tested if each[1].operator == operator), key=lambda each: each[0])[1]
 
 
 def audit(trace: Trace, ran: Point, stated: Point, problem: Problem, alpha: float, share: float) -> Audit:
@@ -36,7 +37,7 @@ def audit(trace: Trace, ran: Point, stated: Point, problem: Problem, alpha: floa
         alpha: The probability of a false alarm.
         share: Of the work that a whole audit may take.
     """
-    evidence = Evidence()
+    evidence = AuditEvidence()
     left_out = []
     epochs = trace.traced_epochs
     demes = range(len(epochs[0].opened) if epochs else 0)

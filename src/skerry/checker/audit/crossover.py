@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skerry.checker.audit.bits import BINS, bin_of, unpacked
-from skerry.checker.audit.findings import Evidence
+from skerry.checker.audit.findings import AuditEvidence
 from skerry.experiment.genetic import GeneticSettings
 
 Words = NDArray[np.uint64]
@@ -33,7 +33,7 @@ def _switch_probabilities(
     return 2 * shares * (1 - shares), 1 - np.bincount(pair, shares**2, pairs) - outside**2
 
 
-def check_crossover(evidence: Evidence, ga: GeneticSettings, parents: Words, children: Words, bits: int) -> None:
+def check_crossover(evidence: AuditEvidence, ga: GeneticSettings, parents: Words, children: Words, bits: int) -> None:
     """Test the children of some generations.
 
     Args:
@@ -120,14 +120,14 @@ def check_crossover(evidence: Evidence, ga: GeneticSettings, parents: Words, chi
     )
 
 
-def _check_kind(evidence: Evidence, name: str, counts: Numbers, means: Numbers) -> None:
+def _check_kind(evidence: AuditEvidence, name: str, counts: Numbers, means: Numbers) -> None:
     """The number of switches in a pair that has any."""
     # Two cuts give 1 or 2. Under uniform crossover the number is binomial, and leaving out 0 only narrows it.
     variances = means / 2 if name == "uniform" else (means - 1) * (2 - means)
     evidence.total(
         "crossover",
         "switches in a child",
-        f"a crossed child changes parent {{measured}} times, and under {name} crossover {{stated}}",
+        f"the mean number of cuts that show in a crossed child is {{measured}}, not {{stated}} as in {name} crossover",
         trials=len(counts),
         observed=counts.sum(),
         expected=means.sum(),

@@ -66,7 +66,7 @@ def _number(value: float, other: float) -> str:
     return np.format_float_positional(value, digits, fractional=False, trim="-")
 
 
-class Evidence:
+class AuditEvidence:
     """Collects the checks. Each is known by its `operator` and its `name`, and has a `complaint` for when it fails."""
 
     def __init__(self) -> None:

@@ -4,18 +4,20 @@ import numpy as np
 
 from skerry.checker.audit.bits import check_independent_bits
 from skerry.checker.audit.crossover import check_crossover
-from skerry.checker.audit.findings import Evidence
+from skerry.checker.audit.findings import AuditEvidence
 from skerry.checker.audit.selection import Standings, check_mean, check_repeats, check_selection, copies_of
 from skerry.experiment.genetic import GeneticSettings
 from skerry.experiment.point import Point
 from skerry.records.trace import TracedGenerations
 
 
-def _check_succession(evidence: Evidence, ga: GeneticSettings, steps: TracedGenerations, standings: Standings) -> None:
+def _check_succession(
+    evidence: AuditEvidence, ga: GeneticSettings, steps: TracedGenerations, standings: Standings
+) -> None:
     count, children, _ = steps.crossed.shape
     pairs = steps.parents.shape[1] // 2
     wanted = (children + 1) // 2 if ga.succession == "pairs" else children
-    complaint = f"a pair of parents has {round(children / pairs)} child(ren), not {round(children / wanted)}"
+    complaint = f"the number of children from a pair is {round(children / pairs)}, not {round(children / wanted)}"
     evidence.rule("succession", "children of a pair", np.full(count, pairs == wanted), complaint)
     if ga.succession != "standard":
         same = steps.selected.shape == steps.parents.shape and (steps.selected == steps.parents).all(axis=1)
@@ -38,10 +40,10 @@ def _check_succession(evidence: Evidence, ga: GeneticSettings, steps: TracedGene
     check_repeats(evidence, "succession", copies, probabilities, 2 * pairs * (2 * pairs - 1))
 
 
-def _check_elites(evidence: Evidence, ga: GeneticSettings, steps: TracedGenerations) -> None:
+def _check_elites(evidence: AuditEvidence, ga: GeneticSettings, steps: TracedGenerations) -> None:
     count, children, _ = steps.crossed.shape
     kept = steps.bred[:, children:]
-    complaint = f"{kept.shape[1]} individual(s) are kept unchanged, not {ga.elites}"
+    complaint = f"the number of individuals that are kept unchanged is {kept.shape[1]}, not {ga.elites}"
     if evidence.rule("elites", "number", np.full(count, kept.shape[1] == ga.elites), complaint) and ga.elites:
         best = np.argsort(-steps.before.scores, axis=1, kind="stable")[:, : ga.elites, None]
         expected = np.take_along_axis(steps.before.genomes, best, axis=1)
@@ -51,7 +53,7 @@ def _check_elites(evidence: Evidence, ga: GeneticSettings, steps: TracedGenerati
         evidence.rule("elites", "the best are kept", (ours == theirs).all(axis=(1, 2)), complaint)
 
 
-def check_generations(evidence: Evidence, point: Point, ga: GeneticSettings, steps: TracedGenerations) -> None:
+def check_generations(evidence: AuditEvidence, point: Point, ga: GeneticSettings, steps: TracedGenerations) -> None:
     """Hold some traced `steps` against the settings `ga` that a `point` states for them, and add to the `evidence`."""
     bits = point.problem.bits
     children = steps.crossed.shape[1]

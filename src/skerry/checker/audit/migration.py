@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from skerry.checker.audit.findings import Evidence
+from skerry.checker.audit.findings import AuditEvidence
 from skerry.checker.audit.selection import Standings, check_mean
 from skerry.experiment.point import Point
 from skerry.records.trace import Individuals, TracedEpoch
@@ -35,7 +35,7 @@ def _share_out(residents: list[bytes], drawn: Census) -> list[float]:
 class MigrationAudit:
     """Holds traced epochs against the settings of a `point`, and adds to the `evidence`."""
 
-    def __init__(self, evidence: Evidence, point: Point, demes: int) -> None:
+    def __init__(self, evidence: AuditEvidence, point: Point, demes: int) -> None:
         """The first so many `demes` were traced."""
         self._evidence = evidence
         self._point = point
@@ -108,7 +108,7 @@ class MigrationAudit:
         evidence = self._evidence
         policy = self._point.demes[deme].emigrants
         stated = self._point.migration.migrants
-        complaint = f"{len(emigrants):,} migrant(s) go along an edge, not {stated:,}"
+        complaint = f"the number of migrants along an edge is {len(emigrants):,}, not {stated:,}"
         evidence.rule("migrants", "number sent", len(emigrants) == stated, complaint)
         keys = _keys(residents)
         sent = Counter(_keys(emigrants))
@@ -140,7 +140,7 @@ class MigrationAudit:
         stayed = now - arrivals
         victims = residents - stayed
         stated = 0 if policy == "common-selection" else arrivals.total()
-        complaint = f"{victims.total():,} resident(s) make room for {arrivals.total():,} immigrant(s), not {stated:,}"
+        complaint = f"the number of residents who make room for immigrants is {victims.total():,}, not {stated:,}"
         is_right = stayed <= residents and victims.total() == stated
         if not evidence.rule("replacement", "number replaced", is_right, complaint) or not stated:
             return

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from skerry.checker.audit.bits import check_independent_bits
-from skerry.checker.audit.findings import Evidence
+from skerry.checker.audit.findings import AuditEvidence
 from skerry.encodings.kinds import encoding_of
 from skerry.experiment.point import Initial, Point
 from skerry.problems.problem import Definition
@@ -15,7 +15,7 @@ from skerry.records.trace import Individuals, Trace, TracedEpoch
 _FIRST = "first population"
 
 
-def check_first_populations(evidence: Evidence, point: Point, epochs: Sequence[TracedEpoch]) -> None:
+def check_first_populations(evidence: AuditEvidence, point: Point, epochs: Sequence[TracedEpoch]) -> None:
     """Hold the new populations in some traced `epochs` against the settings of a `point`, and add to the `evidence`."""
     encoding = encoding_of(point.problem)
     drawn = defaultdict[tuple[Initial, int], list[np.ndarray]](list)
@@ -45,7 +45,7 @@ def check_first_populations(evidence: Evidence, point: Point, epochs: Sequence[T
             )
 
 
-def _check_genotypes(evidence: Evidence, genotypes: np.ndarray, probabilities: np.ndarray) -> None:
+def _check_genotypes(evidence: AuditEvidence, genotypes: np.ndarray, probabilities: np.ndarray) -> None:
     evidence.rule(_FIRST, "possible genotypes", probabilities[genotypes] > 0, "a genotype of weight 0 is drawn")
     expected = len(genotypes) * probabilities
     evidence.total(
@@ -60,7 +60,7 @@ def _check_genotypes(evidence: Evidence, genotypes: np.ndarray, probabilities: n
     )
 
 
-def check_epoch_lengths(evidence: Evidence, point: Point, epochs: Sequence[TracedEpoch], demes: set[int]) -> None:
+def check_epoch_lengths(evidence: AuditEvidence, point: Point, epochs: Sequence[TracedEpoch], demes: set[int]) -> None:
     """Check the generations that these `demes` of a `point` bred in some traced `epochs`, and add to the `evidence`."""
     for epoch in epochs:
         for index in sorted(demes) if epoch.epoch else ():
@@ -71,11 +71,11 @@ def check_epoch_lengths(evidence: Evidence, point: Point, epochs: Sequence[Trace
             genomes = epoch.closed[index].genomes
             may_end = epoch.reached_target[index] or (quota is None and bool((genomes == genomes[0]).all()))
             most = quota or deme.max_generations
-            complaint = f"a deme breeds {bred:,} generation(s) in an epoch, not {quota or 'until it converges'}"
+            complaint = f"a deme's epoch ends after generation {bred:,}, not {quota or 'when it converges'}"
             evidence.rule("generations", "number in an epoch", bred == most or (may_end and bred < most), complaint)
 
 
-def check_evaluation(evidence: Evidence, point: Point, definition: Definition, trace: Trace, share: float) -> None:
+def check_evaluation(evidence: AuditEvidence, point: Point, definition: Definition, trace: Trace, share: float) -> None:
     """Work out the fitness of some individuals again.
 
     Args:

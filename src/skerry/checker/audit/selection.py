@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special, stats
 
-from skerry.checker.audit.findings import Evidence
+from skerry.checker.audit.findings import AuditEvidence
 
 Reals = NDArray[np.float64]
 _MANY_STEPS = 200
@@ -46,7 +46,7 @@ class Standings:
             return wins / self.tied
         if selection == "tournament-with-replacement":
             wins = (not_better / size) ** tournament_size - (self.worse / size) ** tournament_size
-            return wins / self.tied
+            return np.asarray(wins / self.tied)
         weights = {"rank": self.worse + (self.tied + 1) / 2, "proportional": self.scores, "uniform": self.tied * 0}
         chosen = np.where(weights[selection].any(axis=1, keepdims=True), weights[selection], 1.0)
         return np.asarray(chosen / chosen.sum(axis=1, keepdims=True))
@@ -66,7 +66,7 @@ def copies_of(drawn: NDArray[np.intp], size: int) -> Reals:
 
 
 def check_mean(
-    evidence: Evidence,
+    evidence: AuditEvidence,
     names: tuple[str, str, str],
     values: Reals,
     copies: Reals,
@@ -101,7 +101,7 @@ def check_mean(
     )
 
 
-def check_repeats(evidence: Evidence, operator: str, copies: Reals, probabilities: Reals, pairs: float) -> None:
+def check_repeats(evidence: AuditEvidence, operator: str, copies: Reals, probabilities: Reals, pairs: float) -> None:
     """Test how often two draws take the same individual, which tells draws with replacement from those without.
 
     Args:
@@ -131,7 +131,7 @@ def check_repeats(evidence: Evidence, operator: str, copies: Reals, probabilitie
 
 
 def check_selection(
-    evidence: Evidence, standings: Standings, selected: NDArray[np.intp], selection: str, tournament_size: int
+    evidence: AuditEvidence, standings: Standings, selected: NDArray[np.intp], selection: str, tournament_size: int
 ) -> None:
     """Test the parents that were drawn in some generations.
 
@@ -175,7 +175,7 @@ def check_selection(
     _check_mates(evidence, np.take_along_axis(standings.rank, selected, axis=1), wanted if independent else per_shuffle)
 
 
-def _check_mates(evidence: Evidence, ranks: Reals, run: int) -> None:
+def _check_mates(evidence: AuditEvidence, ranks: Reals, run: int) -> None:
     """Within each `run` the draws are in random order, so a parent is no more like its mate than like the next one."""
     firsts = np.arange(0, ranks.shape[1] - 2, 4)
     firsts = firsts[firsts // run == (firsts + 2) // run]
