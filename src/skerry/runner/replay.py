@@ -30,6 +30,8 @@ _MOST_BITS = 25_000_000
 """Of the individuals in the traced generations."""
 _MOST_BYTES = 512 << 20
 _MOST_DEME_EPOCHS = 2000
+_LEAST_EPOCHS = 2
+"""Of a replicate, if there is time. The second is the first that may begin with a migration."""
 _EPOCH_GENERATIONS = 5
 """An epoch's own work is about that of so many generations."""
 _FIRST_EPOCH_PATIENCE = 10
@@ -46,10 +48,10 @@ def _plan(record: PointRecord, words: int, share: float) -> tuple[dict[int, int]
     total = 0
     # From both ends inwards, so that however few are replayed, they come from all over the file.
     for row in dict.fromkeys(row for pair in zip(rows, reversed(rows), strict=True) for row in pair):
-        most = min(int(record.read("epochs_run", row)), 1 + int(left // (words * int(point.sizes.sum()))))
+        most = min(int(record.read("epochs_run", row)), _LEAST_EPOCHS + int(left // (words * int(point.sizes.sum()))))
         generations = record.read("generations", (row, slice(most)))
         costs = np.cumsum((generations + _EPOCH_GENERATIONS) @ point.sizes * float(words))
-        plan[row] = epochs = min(most, 1 + int(np.searchsorted(costs, left)))
+        plan[row] = epochs = min(most, max(_LEAST_EPOCHS, 1 + int(np.searchsorted(costs, left))))
         total += int(generations[:epochs].sum())
         if (left := left - costs[epochs - 1]) <= 0:
             break

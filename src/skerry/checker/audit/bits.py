@@ -5,6 +5,8 @@ from numpy.typing import NDArray
 
 from skerry.checker.audit.findings import AuditEvidence
 
+MOST_UNPACKED = 12_500_000
+"""The bits that are spread out, a byte or more for each, at one time."""
 BINS = 16
 """A genome is cut into so many stretches, to see whether something avoids a part of it."""
 
@@ -41,7 +43,10 @@ def check_independent_bits(
     if probability in (0, 1):
         return
     bins = bin_of(np.arange(bits), bits)
-    by_locus = unpacked(masks.reshape(each.size, -1), bits).sum(axis=0, dtype=np.int64)
+    pieces = np.array_split(masks.reshape(each.size, -1), 1 + each.size * bits // MOST_UNPACKED)
+    by_locus = np.zeros(bits, np.int64)
+    for piece in pieces:
+        by_locus += unpacked(piece, bits).sum(axis=0, dtype=np.int64)
     evidence.rule(operator, "stays within the genome", by_locus.sum() == each.sum(), f"{event} past the genome's end")
     where = f"in stretch {{bin}} of {BINS} along the genome, {often}"
     trials = np.bincount(bins, minlength=BINS) * each.size

@@ -70,6 +70,8 @@ def audit(trace: Trace, ran: Point, stated: Point, problem: Problem, alpha: floa
         f'what ga.kind = "{name}" does within an epoch, for which no distribution is stated here' for name in others
     ]
     MigrationAudit(evidence, stated, len(demes)).check(epochs)
+    if stated.migration.migrants and len(stated.migration.edges) and not any(epoch.migrated for epoch in epochs):
+        left_out.append("migration, since no traced epoch had any")
 
     findings = evidence.findings()
     is_broken = any(finding.violations for finding in findings)

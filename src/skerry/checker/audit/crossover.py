@@ -3,12 +3,13 @@
 A child takes each such locus from one parent, and a *switch* is a change of parent between two that are neighbours.
 """
 
+import math
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from skerry.checker.audit.bits import BINS, bin_of, unpacked
+from skerry.checker.audit.bits import BINS, MOST_UNPACKED, bin_of, unpacked
 from skerry.checker.audit.findings import AuditEvidence
 from skerry.experiment.genetic import GeneticSettings
 
@@ -62,7 +63,9 @@ def check_crossover(evidence: AuditEvidence, ga: GeneticSettings, parents: Words
         "crossover", "children have their parents' bits", inherited, "a child has a bit that neither parent has"
     )
 
-    differences, swapped = (each.reshape(-1, each.shape[2]) for each in (differences, swapped))
+    # Of a vast deme only some pairs are looked at locus by locus.
+    step = math.ceil(first.shape[1] * bits / MOST_UNPACKED)
+    differences, swapped = (each.reshape(-1, each.shape[2])[::step] for each in (differences, swapped))
     places = np.flatnonzero(unpacked(differences, bits))
     pair, loci = np.divmod(places, bits)
     are_neighbours = pair[1:] == pair[:-1]
