@@ -24,6 +24,8 @@ TOURNAMENT = "tournament-with-replacement"
 EVERY_EPOCH = {"migration.schedule": "every-epoch"}
 LONGER = {"problem.values": THREE_BITS, "demes.size": [3, 2]}
 FAN = {"demes.size": [2, 2, 3], "migration.edges": [[0, 1], [0, 2], [1, 2], [2, 0]]}
+# Mutation keeps the senders varied, and their emigrants make up most of the receivers.
+DRAWN = {"migration.migrants": 3, "migration.immigration": "replace-worst", "ga.mutation_rate": 0.15}
 
 # Each is (the settings that run, a planted fault).
 CASES = {
@@ -44,6 +46,22 @@ CASES = {
     "champions": ({"migration.migrants": 2}, {"migration.emigrants": "best"}),
     "best": ({"migration.emigrants": "best", "migration.migrants": 2}, {"migration.emigrants": "champion"}),
     "shared random emigrants": (FAN | {"migration.emigrants": "random"}, {"theory.model": "printed"}),
+    "proportional emigrants": (DRAWN | {"migration.emigrants": "proportional"}, {"migration.emigrants": "rank"}),
+    "proportional emigrants, mostly zero": (
+        DRAWN | {"migration.emigrants": "proportional", "problem.values": [0, 0, 0, 1]},
+        {"migration.emigrants": "random"},
+    ),
+    "rank emigrants": (DRAWN | {"migration.emigrants": "rank"}, {"migration.emigrants": "tournament"}),
+    "tournament emigrants": (
+        DRAWN | {"migration.emigrants": "tournament", "ga.tournament_size": [5, 2]},
+        {"ga.tournament_size": [3, 2]},
+    ),
+    "drawn emigrants, minimised": (
+        DRAWN
+        | {"migration.emigrants": ["rank", "tournament"], "ga.selection": "rank"}
+        | {"problem.values": [2, -1, 2, -3], "problem.goal": "min"},
+        {"migration.emigrants": "random"},
+    ),
     "replace-worst": ({"migration.immigration": "replace-worst"}, {"migration.immigration": "replace-random"}),
     "replace-random": (
         FAN | {"migration.immigration": "replace-random"},

@@ -19,7 +19,7 @@ PER_DEME = {
     "ga.crossover_rate": st.sampled_from([1, 0.6]),
     "ga.elites": st.sampled_from([0, 0, 1, 2]),
     "ga.succession": st.sampled_from(["pairs", "vose", "standard"]),
-    "migration.emigrants": st.sampled_from(["best", "champion", "random"]),
+    "migration.emigrants": st.sampled_from(["best", "champion", "random", "proportional", "rank", "tournament"]),
 }
 ENDINGS = [{}, {}, {"ga.restart": 1}, {"stop.stagnation": 2}, {"stop.evaluations": 200}]
 
@@ -125,6 +125,9 @@ def test_agents(values):
         {"ga.selection": "tournament-with-replacement", "ga.tournament_size": 41},
         {"ga.selection": "tournament", "ga.tournament_size": 150},
         {"migration.migrants": 70, "ga.elites": 60},
+        {"migration.emigrants": "tournament", "ga.tournament_size": 41, "migration.migrants": 149},
+        {"migration.emigrants": ["rank", "proportional"], "demes.size": 3}
+        | {"migration.immigration": "common-selection", "migration.migrants": 90},
         {"demes.size": 1, "ga.selection": "rank", "migration.migrants": 1, "ga.mutation_rate": 0.01},
     ],
 )

@@ -102,6 +102,11 @@ def test_a_file_that_cannot_be_read(tmp_path, content, message):
         ({"ga.elites": 32}, ["ga.elites = 32", "at most 31"]),
         ({"ga.tournament_size": 33}, ["ga.tournament_size = 33", "with-replacement"]),
         ({"ga.selection": "proportional", "problem.goal": "min"}, ["proportional", "minimised", "rank"]),
+        ({"migration.emigrants": "proportional", "problem.goal": "min"}, ["migration.emigrants", "minimised"]),
+        (
+            {"migration.emigrants": "proportional", "problem": {"kind": "table", "values": [-1, 2]}},
+            ["migration.emigrants", "can be negative"],
+        ),
         ({"demes.size": [10, 20], "demes.count": 3}, ["demes.size = [10, 20]", "demes.count = 3", "[sweep]"]),
         ({"demes.size": 10.5}, ["demes.size = 10.5", "integer"]),
         ({"migration.migrants": "100%"}, ["integer", "migration.rate"]),

@@ -54,19 +54,19 @@ def coin_flips(key, probability, count, bits):
     return genomes
 
 
-def select(deme, key, scores, wanted):
-    n, size = len(scores), deme.algorithm.tournament_size
+def select(deme, key, scores, wanted, kind=None):
+    n, size, kind = len(scores), deme.algorithm.tournament_size, kind or deme.algorithm.selection
 
     def winner(entrants):
         return max(entrants, key=scores.__getitem__)
 
-    if deme.algorithm.selection == "tournament":
+    if kind == "tournament":
         orders = (shuffled(key, turn * ((n + 1) // 2), n) for turn in itertools.count())
         groups = (order[i : i + size] for order in orders for i in range(0, n - size + 1, size))
         return [winner(group) for group in itertools.islice(groups, wanted)]
-    if deme.algorithm.selection == "tournament-with-replacement":
+    if kind == "tournament-with-replacement":
         return [winner([below(key, size * i + j, n) for j in range(size)]) for i in range(wanted)]
-    if deme.algorithm.selection == "rank":
+    if kind == "rank":
         pairs = [(below(key, 2 * i, n), below(key, 2 * i + 1, n + 1)) for i in range(wanted)]
         return [winner([a, a if b == n else b]) for a, b in pairs]
     wheel = list(itertools.accumulate(scores))
@@ -174,6 +174,9 @@ class Island:
     def emigrants(self, count):
         if self.deme.emigrants == "random":
             places = [below(self.stream(EMIGRATION), 2 * i, self.deme.size) for i in range(count)]
+        elif self.deme.emigrants in ("proportional", "rank", "tournament"):
+            kind = self.deme.emigrants.replace("tournament", "tournament-with-replacement")
+            places = select(self.deme, self.stream(EMIGRATION), list(map(self.score, self.genomes)), count, kind)
         else:
             places = self.extremes(1, 1) * count if self.deme.emigrants == "champion" else self.extremes(count, 1)
         return [self.genomes[i] for i in places]

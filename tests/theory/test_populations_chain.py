@@ -42,7 +42,7 @@ def three_islands(draw):
             "ga.mutation_rate": each(0, 0.1),
             "migration.edges": [list(edge) for edge in edges],
             "migration.edge_probability": [draw(st.sampled_from([1, 0.4, 0])) for _ in edges],
-            "migration.emigrants": each("random", "best", "champion"),
+            "migration.emigrants": each("random", "best", "champion", "proportional", "rank", "tournament"),
             "migration.immigration": draw(st.sampled_from(["common-selection", "replace-worst", "replace-random"])),
             "migration.schedule": draw(st.sampled_from(["random", "every-epoch"])),
             "theory.model": draw(st.sampled_from(["auto", "printed"])),

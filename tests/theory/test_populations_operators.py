@@ -11,6 +11,7 @@ from support.tiny import THREE_BITS, tiny_point
 
 from skerry.errors import NoModelError
 from skerry.theory.populations import Populations, heuristic, mixing, selection
+from skerry.theory.populations.operators import emigrant_probabilities
 from skerry.theory.populations.variants import with_settings
 
 DEME = tiny_point().demes[0]
@@ -53,6 +54,16 @@ def test_tournaments_give_each_tied_winner_an_equal_probability(population, size
 def test_tied_ranks_share_their_mean(population):
     probabilities = selection(shares(population), MERIT, with_settings(DEME, selection="rank"), len(population))
     assert probabilities == pytest.approx(shares(population, stats.rankdata(MERIT[population])))
+
+
+@pytest.mark.parametrize(
+    ("policy", "weights"),
+    [("random", [1, 1, 1, 1]), ("proportional", [0, 2, 2, 4]), ("rank", [2, 5, 5, 8]), ("tournament", [1, 13, 13, 37])],
+)
+def test_emigrants_have_the_manuals_probabilities(policy, weights):
+    population = [5, 1, 2, 7]  # Their fitnesses are 0, 2, 2 and 4.
+    deme = with_settings(DEME, size=4, emigrants=policy, tournament_size=3)
+    assert emigrant_probabilities(shares(population), MERIT, deme) == pytest.approx(shares(population, weights))
 
 
 def test_proportional_selection_is_uniform_when_all_fitness_is_zero():

@@ -72,7 +72,7 @@ class FunctionEvaluator(Evaluator):
         if value < 0 and pending.least_score == 0:
             raise FitnessError(
                 f"the fitness of {self._encoding.to_text(genome)} is {value}, but proportional selection needs 0 or "
-                'more. Use ga.selection = "rank" or a tournament, or shift the fitness.'
+                'more. Use "rank" or a tournament for ga.selection and migration.emigrants, or shift the fitness.'
             )
         raise self._function.failure(genome, value)
 

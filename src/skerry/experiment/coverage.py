@@ -20,7 +20,7 @@ _KNOWN = {
     "ga.selection": ("tournament", "tournament-with-replacement", "proportional", "rank"),
     "ga.crossover": ("two-point", "one-point", "uniform", "none"),
     "ga.succession": ("pairs", "vose", "standard"),
-    "migration.emigrants": ("best", "champion", "random"),
+    "migration.emigrants": ("best", "champion", "random", "proportional", "rank", "tournament"),
     "migration.immigration": ("replace-worst", "replace-random", "common-selection"),
     "migration.schedule": ("every-epoch", "random"),
 }

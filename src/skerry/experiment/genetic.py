@@ -4,11 +4,19 @@ from dataclasses import dataclass
 from typing import Literal
 
 from skerry.errors import SettingError
-from skerry.experiment.point import AlgorithmSettings, Deme, Point
+from skerry.experiment.point import AlgorithmSettings, Deme, Point, ProblemInfo
 
 Selection = Literal["tournament", "tournament-with-replacement", "proportional", "rank"]
 Crossover = Literal["two-point", "one-point", "uniform", "none"]
 Succession = Literal["pairs", "vose", "standard"]
+
+
+def check_wheel(problem: ProblemInfo, key: str) -> None:
+    """Refuse "proportional" as the value of `key` if the fitness of the `problem` cannot be a share of the wheel."""
+    if problem.goal == "min" or problem.negative:
+        reason = "is minimised" if problem.goal == "min" else "can be negative"
+        complaint = f'this fitness {reason}, so it cannot be a share of the wheel. Use "rank" or a tournament.'
+        raise SettingError(key, "proportional", complaint)
 
 
 @dataclass(frozen=True)
@@ -40,10 +48,8 @@ class GeneticSettings(AlgorithmSettings):
             remedy = 'Lower it, or use ga.selection = "tournament-with-replacement".'
             complaint = f"demes.size = {deme.size} has too few for a tournament without replacement. {remedy}"
             raise SettingError("ga.tournament_size", self.tournament_size, complaint)
-        if self.selection == "proportional" and (point.problem.goal == "min" or point.problem.negative):
-            reason = "is minimised" if point.problem.goal == "min" else "can be negative"
-            complaint = f'this fitness {reason}, so it cannot be a share of the wheel. Use "rank" or a tournament.'
-            raise SettingError("ga.selection", "proportional", complaint)
+        if self.selection == "proportional":
+            check_wheel(point.problem, "ga.selection")
 
 
 def genetic_settings(deme: Deme) -> GeneticSettings:

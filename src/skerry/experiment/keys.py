@@ -44,7 +44,7 @@ KEYS: dict[str, Key] = {
     ),
     "ga.kind": Key(name_in(ALGORITHM_SETTINGS), "The real GA, or the gambler's-ruin walk that the theory assumes."),
     "ga.selection": Key(choice(*get_args(genetic.Selection)), "`tournament` is without replacement.", True),
-    "ga.tournament_size": Key(integer(1, 100_000), "Contestants in a tournament.", True),
+    "ga.tournament_size": Key(integer(1, 100_000), "Contestants in a tournament, for parents or for emigrants.", True),
     "ga.crossover": Key(choice(*get_args(genetic.Crossover)), "How two parents are recombined.", True),
     "ga.crossover_rate": Key(PROBABILITY, "The probability that a pair of parents is crossed.", True),
     "ga.mutation_rate": Key(
@@ -71,7 +71,9 @@ KEYS: dict[str, Key] = {
         "`max` is the least size // (in-degree + 1) of any receiver.",
     ),
     "migration.emigrants": Key(
-        choice(*get_args(point.Emigrants)), "The fittest, clones of the fittest one, or draws with replacement.", True
+        choice(*get_args(point.Emigrants)),
+        "The fittest, clones of the fittest one, or independent draws: uniform, or by that kind of selection.",
+        True,
     ),
     "migration.immigration": Key(
         choice(*get_args(point.Immigration)), "Immigrants replace residents, or join them for one selection."

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Goal = Literal["max", "min"]
-Emigrants = Literal["best", "champion", "random"]
+Emigrants = Literal["best", "champion", "random", "proportional", "rank", "tournament"]
 Immigration = Literal["replace-worst", "replace-random", "common-selection"]
 MigrationSchedule = Literal["every-epoch", "random"]
 
@@ -120,6 +120,17 @@ class Deme:
     max_generations: int
     emigrants: Emigrants
     initial: Initial
+
+    @property
+    def emigrant_selection(self) -> str | None:
+        """The `ga.selection` whose law each emigrant follows, if any. Emigrants are always drawn with replacement."""
+        laws = {"proportional": "proportional", "rank": "rank", "tournament": "tournament-with-replacement"}
+        return laws.get(self.emigrants)
+
+    @property
+    def emigrant_tournament_size(self) -> int:
+        """The deme's `ga.tournament_size`, or 2 if its algorithm has none."""
+        return getattr(self.algorithm, "tournament_size", 2)
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from skerry.errors import SettingError
+from skerry.experiment.genetic import check_wheel
 from skerry.experiment.initial import check_initial
 from skerry.experiment.point import Deme, Initial, Point
 
@@ -41,6 +42,8 @@ def check_point(point: Point) -> None:
     for deme in point.designs:
         _check_encoding(point, deme)
         deme.algorithm.check(point, deme)
+        if deme.emigrants == "proportional":
+            check_wheel(point.problem, "migration.emigrants")
     initial = point.settings["demes.initial"]
     tables = initial if isinstance(initial, list) else [initial]
     for table, size in zip(tables, point.sizes if isinstance(initial, list) else [point.sizes.min()], strict=True):

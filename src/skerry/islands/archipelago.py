@@ -102,6 +102,7 @@ class Archipelago:
         layout = layout_of(point, problem)
         ctx = make_context(point, layout)
         positive = any(algorithm_of(point, deme).needs_positive_fitness for deme in point.designs)
+        positive |= any(deme.emigrants == "proportional" for deme in point.designs)
         self._evaluator = attach_evaluator(ctx, problem, layout, in_python=in_python, positive=positive)
         self._states = DemeStates(layout, replicates, len(self.hosted))
         self.exchange = Exchange(point, self._group, layout.individual_words, replicates)

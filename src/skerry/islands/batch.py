@@ -7,6 +7,7 @@ from skerry.jit.compiler import inline
 from skerry.jit.machine import as_words, prefetch, viewed_as
 from skerry.jit.streams import word
 from skerry.jit.structs import Bytes, Counts, Reals, Struct, Word, Words, field_names
+from skerry.operators.selection import Selection
 
 STOP_REASONS = ("running", "epochs", "converged", "target", "evaluations", "stagnation", "function")
 RUNNING, EPOCHS, CONVERGED, TARGET, EVALUATIONS, STAGNATION, FUNCTION = range(len(STOP_REASONS))
@@ -50,6 +51,8 @@ class DemeParams(Struct):
     size: int
     quota: int
     emigrants: int
+    draw_emigrants: Selection
+    """Present if a selection operator draws them."""
     sample: Sampler
     starting_genomes: Words
     """A table of the genomes that the deme starts with."""

@@ -5,7 +5,7 @@ from typing import get_args
 import numpy as np
 
 from skerry.demes.ranking import BEST, BY_GENOTYPE, WORST
-from skerry.demes.state import EMIGRATION, IMMIGRATION, Context, DemeState, copy_strided, population, stream
+from skerry.demes.state import EMIGRATION, IMMIGRATION, Context, DemeState, copy_strided, population, scores, stream
 from skerry.experiment.point import Emigrants, Immigration
 from skerry.islands.batch import Batch, packet_at
 from skerry.jit.compiler import inline
@@ -39,7 +39,11 @@ def emigrate(batch: Batch, replicate: int, place: int, deme: DemeState) -> int:
     length = ctx.individual_words
     alike = all_alike(ctx, deme)
     count = 1 if alike or params.emigrants == _CHAMPION else batch.migrants
-    if not alike and params.emigrants != _RANDOM:
+    chosen = ctx.chosen
+    if not alike and present(params.draw_emigrants):
+        call(params.draw_emigrants, ctx, stream(deme, EMIGRATION), scores(ctx, table), params.size, count)
+        chosen = ctx.parents
+    elif not alike and params.emigrants != _RANDOM:
         call(ctx.choose, table, params.size, count, BEST, BY_GENOTYPE)
     for i in range(count):
         if alike:
@@ -47,7 +51,7 @@ def emigrate(batch: Batch, replicate: int, place: int, deme: DemeState) -> int:
         elif params.emigrants == _RANDOM:
             emigrant = signed(below(word(stream(deme, EMIGRATION), i), np.uint64(params.size)))
         else:
-            emigrant = ctx.chosen[i]
+            emigrant = chosen[i]
         copy_strided(table + emigrant, ctx.stride, packet + (1 + i * length), 1, length)
     packet[0] = count
     return count

@@ -18,6 +18,7 @@ from skerry.experiment.stream_key import stream_key
 from skerry.islands.batch import REPLICATE_WORDS, Batch, DemeParams
 from skerry.islands.exchange import Exchange
 from skerry.jit.memory import PADDING, zeros
+from skerry.operators.selection import selection
 from skerry.problems.problem import Problem
 from skerry.records.layout import columns
 
@@ -65,10 +66,12 @@ def make_context(point: Point, layout: Layout) -> Context:
 def _deme_params(point: Point, deme: Deme, ctx: Context) -> DemeParams:
     encoding = encoding_of(point.problem)
     genomes = deme.initial.genomes
+    law = deme.emigrant_selection
     return DemeParams(
         size=deme.size,
         quota=deme.generations or UNTIL_CONVERGED,
         emigrants=get_args(Emigrants).index(deme.emigrants),
+        draw_emigrants=selection(law, deme.emigrant_tournament_size, ctx) if law else None,
         sample=encoding.sampler(deme.initial),
         starting_genomes=encoding.pack(encoding.from_text(genomes)) if genomes else None,
         starting_count=len(genomes),

@@ -100,12 +100,14 @@ def _variants(point: Point) -> _Variants:
     yield from _scaled(point, "crossover_rate")
     yield "one more migrant", with_migration(point, migrants=migration.migrants + 1)
     yield "one migrant fewer", with_migration(point, migrants=max(0, migration.migrants - 1))
-    yield from _chosen(point, "migration.emigrants", *get_args(Emigrants))
+    proportional = ["proportional"] * bool(merits(point.problem).min() >= 0)
+    policies = [policy for policy in get_args(Emigrants) if policy != "proportional"]
+    yield from _chosen(point, "migration.emigrants", *policies, *proportional)
     for policy in get_args(Immigration):
         yield f'migration.immigration = "{policy}"', with_migration(point, immigration=policy)
-    proportional = ["proportional"] * bool(merits(point.problem).min() >= 0)
     yield from _chosen(point, "ga.selection", "rank", "tournament-with-replacement", *proportional)
-    if any(genetic_settings(deme).selection == "tournament-with-replacement" for deme in point.designs):
+    laws = {law for deme in point.designs for law in (genetic_settings(deme).selection, deme.emigrant_selection)}
+    if "tournament-with-replacement" in laws:
         yield from _counted(point, "tournament_size")
     yield from _chosen(point, "ga.crossover", *get_args(Crossover))
     yield from _counted(point, "generations")

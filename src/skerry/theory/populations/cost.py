@@ -15,7 +15,7 @@ from skerry.errors import NoModelError
 from skerry.experiment.coverage import MOST_STATES, exact_objection
 from skerry.experiment.genetic import genetic_settings
 from skerry.experiment.point import Deme, Point
-from skerry.theory.populations.migration import Inflow, inflows
+from skerry.theory.populations.migration import Inflow, draws_emigrants, inflows
 from skerry.theory.populations.operators import crossover_masks
 from skerry.theory.populations.product import plan
 from skerry.theory.populations.spaces import count_populations
@@ -62,7 +62,7 @@ def _shape(point: Point, deme: Deme) -> _IslandShape:
     migrants = point.migration.migrants
     populations = count_populations(deme.size, genotypes)
     groups = genotypes if deme.emigrants == "champion" else count_populations(migrants, genotypes)
-    if deme.emigrants != "random":
+    if not draws_emigrants(deme):
         return _IslandShape(populations, groups, groups, populations, 1)
     if point.model == "printed":
         return _IslandShape(populations, groups, populations, populations, groups)

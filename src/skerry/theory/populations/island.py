@@ -47,7 +47,7 @@ class Island:
 
     @cached_property
     def emigration(self) -> Emigration:
-        return emigration(self.space, self._scores, self.deme.emigrants, self._migration.migrants, self._printed)
+        return emigration(self.space, self._scores, self.deme, self._migration.migrants, self._printed)
 
     def migration(self, edges: Sequence[tuple[Emigration, float]]) -> Floats:
         """The matrices of an epoch with a migration: by each sender's signal, then population before and after.

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from skerry.experiment.point import Emigrants, Immigration, Point
+from skerry.experiment.point import Deme, Immigration, Point
+from skerry.theory.populations.operators import emigrant_probabilities
 from skerry.theory.populations.spaces import Floats, Integers, Populations
 
 Inflow = dict[int, float]
@@ -32,6 +33,11 @@ def least_sizes(point: Point) -> list[int]:
         max(1, migrants * (deme.emigrants == "best"), migrants * len(inflow) * replaces)
         for deme, inflow in zip(point.demes, inflows(point), strict=True)
     ]
+
+
+def draws_emigrants(deme: Deme) -> bool:
+    """Whether the emigrants of a `deme` are random, given its population."""
+    return deme.emigrants not in ("best", "champion")
 
 
 def _leading(counts: Integers, scores: Floats, number: int) -> Integers:
@@ -60,23 +66,23 @@ class Emigration:
     """Each population's signal, or None if the signal is random."""
 
 
-def emigration(space: Populations, scores: Floats, policy: Emigrants, migrants: int, printed: bool) -> Emigration:
-    """What an island sends: equations 10 and 11, and the random policy of section 4.1.
+def emigration(space: Populations, scores: Floats, deme: Deme, migrants: int, printed: bool) -> Emigration:
+    """What an island sends: equations 10 and 11, and the random policies of section 4.1.
 
     Args:
         space: The island's populations.
         scores: The fitness of each genotype, signed so that more is better.
-        policy: How the emigrants are chosen.
+        deme: The island's settings, which say how the emigrants are chosen.
         migrants: How many go along each edge.
         printed: Whether to average over random emigrants, as the printed equations do.
     """
-    groups = Populations(1 if policy == "champion" else migrants, space.genotypes)
+    groups = Populations(1 if deme.emigrants == "champion" else migrants, space.genotypes)
     counts = groups.counts * (migrants // groups.size)
     same = sparse.eye_array(len(groups), format="csr")
-    if policy != "random":
+    if not draws_emigrants(deme):
         chosen = groups.number_of_counts(_leading(space.counts, scores, groups.size))
         return Emigration(counts, same[chosen].toarray(), same, chosen)
-    drawn = groups.multinomial(space.counts / space.size)
+    drawn = groups.multinomial(emigrant_probabilities(space.counts / space.size, scores, deme))
     if printed:
         return Emigration(counts, np.eye(len(space)), sparse.csr_array(drawn), np.arange(len(space)))
     return Emigration(counts, drawn, same, None)

@@ -35,20 +35,36 @@ def selection(frequencies: ArrayLike, merit: Floats, deme: Deme, size: float = m
         deme: The deme whose kind of selection is used.
         size: The size of the population. Only rank selection depends on it.
     """
-    x = np.asarray(frequencies, float)
     ga = genetic_settings(deme)
-    if ga.selection == "proportional":
+    return _selection(np.asarray(frequencies, float), merit, ga.selection, ga.tournament_size, size)
+
+
+def emigrant_probabilities(frequencies: Floats, merit: Floats, deme: Deme) -> Floats:
+    """D of section 4.1: the probability that an emigrant has each genotype, where emigrants are drawn at random.
+
+    Args:
+        frequencies: The share of each genotype in the population, along the last axis.
+        merit: The signed fitness of each genotype, from `merits`.
+        deme: The deme that sends them.
+    """
+    if (law := deme.emigrant_selection) is None:
+        return frequencies
+    return _selection(frequencies, merit, law, deme.emigrant_tournament_size, deme.size)
+
+
+def _selection(x: Floats, merit: Floats, kind: str, tournament_size: int, size: float) -> Floats:
+    if kind == "proportional":
         if merit.min() < 0:
             raise NoModelError("proportional selection needs a fitness that is maximised and never negative")
         weights = x * merit
         return normalised(np.where(weights.any(axis=-1, keepdims=True), weights, x))
     worse = x @ (merit[:, None] < merit)
     tied = x @ (merit[:, None] == merit)
-    if ga.selection == "rank":
+    if kind == "rank":
         return normalised(x * (worse + tied / 2 + 0.5 / size))
-    if ga.selection == "tournament":
+    if kind == "tournament":
         raise NoModelError("tournaments without replacement do not draw parents independently")
-    level_wins = (worse + tied) ** ga.tournament_size - worse**ga.tournament_size
+    level_wins = (worse + tied) ** tournament_size - worse**tournament_size
     return normalised(level_wins * np.divide(x, tied, out=np.zeros_like(x), where=x > 0))
 
 
