@@ -7,8 +7,11 @@ import pytest
 from support.ranks import launch
 
 import skerry
+from skerry.checker.defaults import TOLERANCE
 from skerry.report.paper import cases
 from skerry.report.paper.claims import assess_claim, claims
+from skerry.report.paper.curves import Curve
+from skerry.report.paper.measures import _measured
 
 
 @pytest.fixture(scope="module")
@@ -34,11 +37,56 @@ def test_a_figure_shows_what_the_same_experiment_gives_alone(reproduction):
     case = cases.BY_SIZE["hypercube"][2]
     alone = {"seed": 1, "replicates": 10, "problem": cases.TRAP, **case.settings}
     lines = reproduction.charts["figure-08"].figure.axes[2].lines
-    theory = [line.get_ydata()[2] for line in lines if line.get_linestyle() == "-"]
+    theory = [dict(line.get_xydata())[case.size] for line in lines if line.get_linestyle() == "-"]
     runs = [line.get_ydata()[2] for line in lines if line.get_marker() in tuple("osD^")]
     assert theory == pytest.approx(skerry.predict(alone).points[0].quality)
     assert runs == pytest.approx(skerry.show(skerry.run(alone)).points[0].quality)
     assert list(reproduction.charts["figure-02"].figure.axes[0].lines[0].get_ydata()) == [3, 2, 1, 0, 4]
+
+
+@pytest.mark.parametrize(
+    "series", [cases.FOUR_DEMES, cases.FOUR_BY_RATE, cases.BY_SIZE["bi-ring"], cases.BY_MIGRANTS["ring"]]
+)
+def test_a_curve_passes_through_the_prediction_of_each_case(reproduction, series):
+    curve = Curve.through(reproduction.runs, series)
+    quality = curve.quality(4)
+    for case in series:
+        (place,) = np.flatnonzero((curve.size == case.size) & np.isclose(curve.migrants, case.migrants))
+        assert quality[:, place] == pytest.approx(reproduction.runs[case].predicted[:4])
+
+
+def test_the_lines_of_figure_8_have_no_kinks(reproduction):
+    def sharpest_turn(x, y):
+        return np.degrees(np.abs(np.diff(np.arctan2(np.diff(y), np.diff(x) / np.ptp(x)))).max())
+
+    for axes, series in zip(reproduction.charts["figure-08"].figure.axes, cases.BY_SIZE.values(), strict=True):
+        assert max(sharpest_turn(*line.get_data()) for line in axes.lines if line.get_linestyle() == "-") < 6
+        chords = [reproduction.runs[case].predicted[3] for case in series]
+        assert sharpest_turn([case.size for case in series], chords) > 12
+
+
+def test_each_line_of_figure_9_has_its_own_legend_entry(reproduction):
+    panels = reproduction.charts["figure-09"].figure.axes
+    names = [[text.get_text() for text in axes.get_legend().get_texts()] for axes in panels]
+    drawn = [sum(line.get_linestyle() != "None" for line in axes.lines) for axes in panels]
+    assert list(map(len, names)) == drawn
+    assert len({name for panel in names for name in panel}) == sum(drawn) == 10
+
+
+def test_close_means_what_it_does_in_compare():
+    verdicts = {"close": "agrees", "far": "disagrees", "undecided": "inconclusive"}
+    selection = "tournament-with-replacement"
+    seen = set()
+    for case, replicates in [
+        (cases.BY_SIZE["hypercube"][2], 40),
+        (cases.BY_MIGRANTS["bi-ring"][1], 10),
+        (cases.Case(8, 32, "hypercube", 8, 4, selection), 100),
+    ]:
+        with skerry.run({"seed": 1, "replicates": replicates, "problem": cases.TRAP, **case.settings}) as results:
+            found = _measured(results.points[0]).closeness(case.epochs)
+            assert skerry.compare(results).verdict == verdicts[found]
+        seen.add(found)
+    assert seen == set(verdicts)
 
 
 @pytest.mark.parametrize(
@@ -63,7 +111,10 @@ def test_runs_that_follow_the_theory_are_close_and_planted_faults_are_not(reprod
 
     faithful = outcomes(like(lambda case, one: one.predicted))
     assert those(faithful, "close") == those(faithful, "degree") == those(faithful, "as well") == {"holds"}
-    assert those(outcomes(like(lambda case, one: one.predicted - 0.06)), "close") == {"fails"}
+    assert those(outcomes(like(lambda case, one: one.predicted - TOLERANCE / 2)), "close") == {"holds"}
+    assert those(outcomes(like(lambda case, one: one.predicted - 2 * TOLERANCE)), "close") == {"fails"}
+    borderline = outcomes(like(lambda case, one: one.predicted - TOLERANCE * (case.size == 48)))
+    assert those(borderline, "close") == {"undecided"}
     backwards = outcomes(like(lambda case, one: 1 - one.predicted))
     assert those(backwards, "degree") == those(backwards, "migration rate") - {"holds"} == {"fails"}
     assert those(outcomes(like(lambda case, one: one.predicted - 0.1 * (case.demes > 1))), "as well") == {"fails"}

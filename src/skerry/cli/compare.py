@@ -5,14 +5,15 @@ from typing import Annotated
 
 import typer
 
+from skerry.checker.defaults import ALPHA, TOLERANCE
 from skerry.cli.common import AsJson, Overrides, Overwrite, ResultsFile, emit
 from skerry.cli.pictures import FigureFolder, FigureFormat, Format
 
 
 def command(
     results: ResultsFile,
-    alpha: Annotated[float, typer.Option(help="The probability of a false alarm, over all epochs and points.")] = 0.001,
-    tolerance: Annotated[float, typer.Option(help="The gap in quality allowed to an approximate model.")] = 0.15,
+    alpha: Annotated[float, typer.Option(help="The probability of a false alarm, over all epochs and points.")] = ALPHA,
+    tolerance: Annotated[float, typer.Option(help="The gap in quality allowed to an approximate model.")] = TOLERANCE,
     overrides: Overrides = None,
     report: Annotated[Path | None, typer.Option(metavar="R.html", help="Write one self-contained page.")] = None,
     figures: FigureFolder = None,

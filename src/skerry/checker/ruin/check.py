@@ -7,6 +7,7 @@ import numpy as np
 from scipy import special
 
 from skerry.checker.ruin.causes import genetic_cause, walk_cause
+from skerry.checker.ruin.closeness import FEWEST_REPLICATES, closeness, gap_intervals
 from skerry.checker.ruin.response import measure_dependence, measure_response
 from skerry.checker.ruin.result import DISTRIBUTION_TEST, RuinComparison
 from skerry.checker.ruin.totals import Outcomes, OutcomeTotals, read_excerpt, read_outcomes
@@ -19,7 +20,6 @@ from skerry.records.reader import PointRecord
 from skerry.theory.ruin import Islands
 from skerry.theory.ruin.methods import EpochPrediction, chain_for, predict_epochs
 
-FEWEST_REPLICATES = 10
 FEWEST_WALKS = 2000
 """Walks per epoch, over all replicates, demes and blocks. With fewer, a probability 0.05 off can go unseen."""
 
@@ -57,9 +57,7 @@ def _measure(
     replicates = totals.replicates
     quality = totals.quality
     epoch_alpha = alpha / point.epochs
-    gap = IntervalEstimate.of(
-        quality.value - model.quality, np.hypot(quality.error, model.quality_error), replicates, epoch_alpha, (-1, 1)
-    )
+    gap = gap_intervals(quality.value - model.quality, np.hypot(quality.error, model.quality_error), replicates, alpha)
     waited = IntervalEstimate.of(1 + totals.waiting.value, totals.waiting.error, replicates, alpha, (1, point.epochs))
     return RuinComparison(
         point=point,
@@ -170,7 +168,8 @@ def _ga_verdict(record: PointRecord, measured: RuinComparison, tolerance: float)
     measured = replace(measured, basis="approximate", p_value=p_value, notes=tuple(notes))
     largest = f"quality is {abs(gap.value[epoch]):.3f} {'above' if gap.value[epoch] > 0 else 'below'} the model's"
     largest += f" in epoch {epoch + 1}"
-    if np.any((gap.low > tolerance) | (gap.high < -tolerance)):
+    distance = closeness(gap, measured.replicates, tolerance)
+    if distance == "far":
         cause = genetic_cause(record.point, measured, unconverged)
         found = [f"The gap is beyond the tolerance of {tolerance:g}: {largest}.", f"Likely cause: {cause}."]
         return replace(measured, verdict=Verdict.DISAGREES, likely_cause=cause, notes=(*found, *notes))
@@ -178,7 +177,7 @@ def _ga_verdict(record: PointRecord, measured: RuinComparison, tolerance: float)
         note = f"One replicate gives no interval. Run at least {FEWEST_REPLICATES}: they will show how many it takes."
         return replace(measured, replicates_needed=FEWEST_REPLICATES, notes=(note, *notes))
     is_real = p_value <= measured.alpha
-    if measured.replicates >= FEWEST_REPLICATES and np.all((gap.low >= -tolerance) & (gap.high <= tolerance)):
+    if distance == "close":
         kind = "real but tolerated" if is_real else "not distinguishable from zero"
         finding = f"The gap is {kind}: {largest}, and every interval lies within the tolerance of {tolerance:g}."
         return replace(measured, verdict=Verdict.AGREES, notes=(finding, *notes))

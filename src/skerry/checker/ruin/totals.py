@@ -43,8 +43,8 @@ def by_deme(outcomes: Outcomes) -> Outcomes:
     return np.moveaxis(outcomes, -2, 0).reshape(outcomes.shape[-2], -1)
 
 
-class _RunningMean:
-    """The mean over replicates of a total over blocks, expressed as a fraction of `scale`."""
+class RunningMean:
+    """The mean over replicates of a total over `blocks` blocks, expressed as a fraction of `scale`."""
 
     def __init__(self, scale: int, blocks: int) -> None:
         self._scale = scale
@@ -52,7 +52,8 @@ class _RunningMean:
         self._count = 0
         self._sum = self._squares = np.zeros(())
 
-    def add(self, totals: NDArray[np.integer]) -> None:
+    def add(self, totals: NDArray[np.integer | np.floating]) -> None:
+        """Add the `totals` of some more replicates, which run along the first axis."""
         values = totals / self._scale
         self._count += len(values)
         self._sum = self._sum + values.sum(axis=0)
@@ -76,8 +77,8 @@ class OutcomeTotals:
         self.replicates = 0
         self.counts = np.zeros((epochs, demes + 1), np.int64)
         """For each epoch, the blocks that were correct in 0, 1, ... r demes."""
-        self.quality = _RunningMean(demes * blocks, blocks)
-        self.waiting = _RunningMean(blocks, blocks)
+        self.quality = RunningMean(demes * blocks, blocks)
+        self.waiting = RunningMean(blocks, blocks)
         """The epochs, not counting the last, after which the demes differed on a block."""
 
     def add(self, outcomes: Outcomes) -> None:

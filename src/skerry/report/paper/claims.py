@@ -1,5 +1,6 @@
 """The paper's conclusions, each turned into comparisons that the runs can bear out or contradict."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -9,15 +10,15 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import stats
 
+from skerry.checker.defaults import ALPHA
 from skerry.report.paper import cases
 from skerry.report.paper.cases import DEGREES, Case
 from skerry.report.paper.measures import Runs
 
-CLOSE = 0.05
-"""The difference in quality that "close" and "the same" are taken to allow: one block in twenty."""
+AS_WELL = 0.05
+"""The difference in quality between two designs that "as well" is taken to allow: one block in twenty."""
 FEW_EPOCHS = 5
 MODERATE_RATE = 0.1
-_ALPHA = 0.001
 
 Samples = NDArray[np.float64]
 """A value for each replicate. Different cases have independent streams, so pairing their replicates is harmless."""
@@ -32,12 +33,14 @@ class Claim:
     """Comparisons that come out as claimed, by more than chance allows."""
     contradicting: int
     undecided: int
+    needs_all: bool = False
+    """Whether one undecided comparison keeps it from holding, as one inconclusive point keeps a sweep from agreeing."""
 
     @property
     def outcome(self) -> Literal["holds", "holds in part", "fails", "undecided"]:
         if self.contradicting:
             return "holds in part" if self.supporting else "fails"
-        return "holds" if self.supporting else "undecided"
+        return "holds" if self.supporting and not (self.needs_all and self.undecided) else "undecided"
 
 
 def assess_claim(statement: str, figures: str, margins: Iterable[Samples], evidence: str) -> Claim:
@@ -50,29 +53,30 @@ def assess_claim(statement: str, figures: str, margins: Iterable[Samples], evide
         evidence: The main measurements, in words.
     """
     samples = np.array(list(margins))
-    reach = stats.t.isf(_ALPHA, samples.shape[1] - 1) * stats.sem(samples, axis=1) + 1e-12
+    reach = stats.t.isf(ALPHA, samples.shape[1] - 1) * stats.sem(samples, axis=1) + 1e-12
     mean = samples.mean(axis=1)
     above, below = int(np.sum(mean > reach)), int(np.sum(mean < -reach))
     return Claim(statement, figures, evidence, above, below, len(samples) - above - below)
 
 
-def _close(gap: Samples) -> Samples:
-    """A margin whose mean is positive if the mean of `gap` is within `CLOSE` of zero."""
-    return np.asarray(CLOSE - np.copysign(1, gap.mean()) * gap)
+def _as_well(gap: Samples) -> Samples:
+    """A margin whose mean is positive if the mean of `gap` is within `AS_WELL` of zero."""
+    return np.asarray(AS_WELL - np.copysign(1, gap.mean()) * gap)
 
 
 def _listed(values: Iterable[float], form: str = ".3f") -> str:
     return ", ".join(format(value, form) for value in values)
 
 
-def _accuracy(runs: Runs, statement: str, figures: str, places: Sequence[tuple[Case, int]]) -> Claim:
-    gaps = [runs[case].samples[epoch] - runs[case].predicted[epoch] for case, epoch in places]
-    means = np.mean(gaps, axis=1)
+def _accuracy(runs: Runs, statement: str, figures: str, series: Sequence[Case], epochs: int) -> Claim:
+    """A claim that the theory is close to the runs. Each case is one comparison, over its first `epochs` epochs."""
+    places = [(case, epoch) for case in series for epoch in range(epochs)]
+    means = np.array([runs[case].quality[epoch] - runs[case].predicted[epoch] for case, epoch in places])
     case, epoch = places[worst := int(np.abs(means).argmax())]
     evidence = f"The runs are {np.abs(means).mean():.3f} from the theory on average, and {means[worst]:+.3f} at worst"
-    return assess_claim(
-        statement, figures, map(_close, gaps), f"{evidence} ({case}{f', epoch {epoch + 1}' * (case.demes > 1)})."
-    )
+    evidence += f" ({case}{f', epoch {epoch + 1}' * (case.demes > 1)})."
+    found = Counter(runs[case].closeness(epochs) for case in series)
+    return Claim(statement, figures, evidence, found["close"], found["far"], found["undecided"], needs_all=True)
 
 
 def _early_cases() -> list[Case]:
@@ -102,7 +106,7 @@ def _long_run(runs: Runs) -> Claim:
         f"worst ({series[worst]}). In theory they differ by at most {theory:.0e}."
     )
     return assess_claim(
-        "In the long run, demes do as well as one population of them all", "5, 9", map(_close, gaps), evidence
+        "In the long run, demes do as well as one population of them all", "5, 9", map(_as_well, gaps), evidence
     )
 
 
@@ -115,18 +119,18 @@ def _moderate_rate(runs: Runs) -> Claim:
         f"population. At {least.rate:.0%} they reach {runs[least].quality[-1]:.3f}, where section IV's chain has "
         f"{runs[least].long_run(printed=True):.3f} and the exact chain {runs[least].long_run():.3f}."
     )
-    return assess_claim("A moderate migration rate is enough for that", "7", map(_close, gaps), evidence)
+    return assess_claim("A moderate migration rate is enough for that", "7", map(_as_well, gaps), evidence)
 
 
 def _few_epochs(runs: Runs) -> Claim:
     margins = []
     waits = []
     for case in cases.BY_TOPOLOGY:
-        margin = runs[case].samples - runs[case.aggregate].samples[0] + CLOSE
+        margin = runs[case].samples - runs[case.aggregate].samples[0] + AS_WELL
         margins.append(margin[FEW_EPOCHS - 1])
         reached = np.flatnonzero(margin.mean(axis=1) >= 0)
         waits.append(f"{case.topology} {reached[0] + 1 if len(reached) else f'over {case.epochs}'}")
-    evidence = f"Epochs to come within {CLOSE} of one population: {', '.join(waits)}."
+    evidence = f"Epochs to come within {AS_WELL} of one population: {', '.join(waits)}."
     return assess_claim(f"A few epochs ({FEW_EPOCHS}) are enough for that", "9", margins, evidence)
 
 
@@ -187,13 +191,12 @@ def _returns(runs: Runs) -> Claim:
 def claims(runs: Runs) -> tuple[Claim, ...]:
     """Each of the paper's conclusions, tested on `runs`."""
     single = [
-        _accuracy(
-            runs, f"Equation 2 is close to one population, with tournaments {name}", "3", [(c, 0) for c in series]
-        )
+        _accuracy(runs, f"Equation 2 is close to one population, with tournaments {name}", "3", series, 1)
         for name, series in cases.ONE_POPULATION.items()
     ]
-    places = [(case, epoch) for case in _early_cases() for epoch in range(4)]
-    chains = _accuracy(runs, "The chains are close to the demes in the first four epochs", "4, 6, 8, 9, 11", places)
+    chains = _accuracy(
+        runs, "The chains are close to the demes in the first four epochs", "4, 6, 8, 9, 11", _early_cases(), 4
+    )
     others = (
         _second_epoch,
         _long_run,

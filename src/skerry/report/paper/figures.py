@@ -14,7 +14,6 @@ from skerry.report.chart import (
     MARKERS,
     OBSERVED,
     PALETTE,
-    PREDICTED,
     Chart,
     Charts,
     draw_runs,
@@ -26,6 +25,7 @@ from skerry.report.chart import (
 )
 from skerry.report.paper import cases
 from skerry.report.paper.cases import DEGREES, LONG_RUN, Case
+from skerry.report.paper.curves import Curve
 from skerry.report.paper.measures import Runs
 
 
@@ -49,10 +49,6 @@ def _runs(axes: Axes, runs: Runs, x: Any, series: Sequence[Case], epoch: int, ki
     _marks(axes, x, [one.quality[epoch - 1] for one in found], [one.error[epoch - 1] for one in found], kind, name)
 
 
-def _theory(axes: Axes, runs: Runs, x: Any, series: Sequence[Case], epoch: int, colour: str, name: str = "") -> None:
-    draw_theory(axes, x, [runs[case].predicted[epoch - 1] for case in series], colour, name)
-
-
 def _by_epoch(
     runs: Runs, x: str, field: str, series: Mapping[str, list[Case]], epochs: Sequence[int], lowest: float = 0
 ) -> Figure:
@@ -60,8 +56,10 @@ def _by_epoch(
     figure, cells = _quality_panels(x, list(series), lowest)
     for axes, one in zip(cells, series.values(), strict=True):
         places = [getattr(case, field) for case in one]
+        curve = Curve.through(runs, one)
+        quality = curve.quality(max(epochs))
         for epoch in epochs:
-            _theory(axes, runs, places, one, epoch, PALETTE[epoch - 1])
+            draw_theory(axes, getattr(curve, field), quality[epoch - 1], PALETTE[epoch - 1])
             _runs(axes, runs, places, one, epoch, epoch - 1, f"epoch {epoch}")
     axes.text(0.97, 0.03, "lines: theory\nmarks: runs", color=GREY, ha="right", transform=axes.transAxes)
     legend(figure)
@@ -84,7 +82,8 @@ def _figure_3(runs: Runs) -> Figure:
     for kind, (name, series) in zip((0, 2), cases.ONE_POPULATION.items(), strict=True):
         sizes = [case.size for case in series]
         _runs(axes, runs, sizes, series, 1, kind, name)
-    _theory(axes, runs, sizes, series, 1, PREDICTED, "equation 2")
+    curve = Curve.through(runs, series)
+    draw_theory(axes, curve.size, curve.quality(1)[0], name="equation 2")
     legend(figure)
     return figure
 
@@ -99,8 +98,10 @@ def _figure_5(runs: Runs) -> Figure:
     figure, (theory, found) = _quality_panels("deme size", ["Theory", "Runs"])
     sizes = [case.size for case in cases.FOUR_DEMES]
     pooled = [case.aggregate for case in cases.FOUR_DEMES]
+    curve = Curve.through(runs, pooled)
+    (quality,) = curve.quality(1)
     for axes in (theory, found):
-        _theory(axes, runs, sizes, pooled, 1, PREDICTED, "one population, equation 2")
+        draw_theory(axes, curve.size / cases.FOUR_DEMES[0].demes, quality, name="one population, equation 2")
     long_runs = [runs[case].long_run() for case in cases.FOUR_DEMES]
     theory.plot(sizes, long_runs, "o", color=OBSERVED, markerfacecolor="white", label="four demes, equation 11")
     _runs(found, runs, sizes, pooled, 1, 2, "one population")
@@ -119,7 +120,8 @@ def _rates(series: Sequence[Case], lowest: float) -> tuple[Figure, Axes, list[fl
 def _figure_6(runs: Runs) -> Figure:
     """Four fully connected demes of 50 after two epochs, against the migration rate."""
     figure, axes, rates = _rates(cases.FOUR_BY_RATE, 0.5)
-    _theory(axes, runs, rates, cases.FOUR_BY_RATE, 2, PREDICTED, "theory")
+    curve = Curve.through(runs, cases.FOUR_BY_RATE)
+    draw_theory(axes, curve.rate, curve.quality(2)[-1], name="theory")
     _runs(axes, runs, rates, cases.FOUR_BY_RATE, 2, 0, "runs")
     legend(figure)
     return figure
@@ -129,8 +131,9 @@ def _figure_7(runs: Runs) -> Figure:
     """The same demes in the long run. The paper drew section IV's chain; the exact one is level at every rate."""
     series = [case for case in cases.FOUR_BY_RATE if case.migrants]
     figure, axes, rates = _rates(series, 0.7)
-    draw_theory(axes, rates, [runs[case].long_run() for case in series], name="exact chain")
-    draw_theory(axes, rates, [runs[case].long_run(printed=True) for case in series], PALETTE[3], "section IV's chain")
+    curve = Curve.through(runs, series)
+    draw_theory(axes, curve.rate, curve.long_run(), name="exact chain")
+    draw_theory(axes, curve.rate, curve.long_run(printed=True), PALETTE[3], "section IV's chain")
     pooled = runs[series[0].aggregate]
     axes.axhline(pooled.predicted[0], color=GREY, linestyle=":", linewidth=1.2, label="one population, equation 2")
     axes.axhline(pooled.quality[0], color=PALETTE[2], linestyle="--", linewidth=1.2, label="one population, runs")
@@ -145,17 +148,19 @@ def _figure_8(runs: Runs) -> Figure:
 
 
 def _figure_9(runs: Runs) -> Figure:
-    """Eight demes of 30 on four graphs, each at its maximal rate. The dashed line is one population of 240."""
+    """Eight demes of 30 on four graphs, each at its maximal rate. The level lines are one population of 240."""
     figure, (theory, found) = _quality_panels("epoch", ["Theory", "Runs"], 0.3)
     for kind, case in enumerate(cases.BY_TOPOLOGY):
         one = runs[case]
         epochs = np.arange(case.epochs) + 1
-        draw_theory(theory, epochs, one.predicted, PALETTE[kind])
-        _marks(found, epochs, one.quality, one.error, kind, case.topology, linestyle=":", linewidth=1, markersize=3.5)
+        draw_theory(theory, epochs, one.predicted, PALETTE[kind], f"{case.topology}, theory")
+        name = f"{case.topology}, runs"
+        _marks(found, epochs, one.quality, one.error, kind, name, linestyle=":", linewidth=1, markersize=3.5)
     pooled = runs[case.aggregate]
-    for axes, level in [(theory, pooled.predicted[0]), (found, pooled.quality[0])]:
-        axes.axhline(level, color=GREY, linestyle="--", linewidth=1.2, label="one population")
-    legend(figure)
+    theory.axhline(pooled.predicted[0], color=GREY, linestyle="--", linewidth=1.2, label="one population, equation 2")
+    found.axhline(pooled.quality[0], color="black", linestyle="-.", linewidth=1, label="one population, runs")
+    for axes in (theory, found):
+        axes.legend(loc="lower right", frameon=False)
     return figure
 
 
@@ -164,7 +169,7 @@ def _figure_10(runs: Runs) -> Figure:
     figure, cells = _quality_panels("degree", list(cases.BY_DEGREE), 0.5)
     for axes, series in zip(cells, cases.BY_DEGREE.values(), strict=True):
         degrees = [DEGREES[case.topology] for case in series]
-        _theory(axes, runs, degrees, series, 2, PREDICTED, "theory")
+        draw_theory(axes, degrees, [runs[case].predicted[1] for case in series], name="theory")
         _runs(axes, runs, degrees, series, 2, 0, "runs")
     legend(figure)
     return figure

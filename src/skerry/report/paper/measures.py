@@ -7,10 +7,22 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import stats
 
+from skerry.checker.defaults import ALPHA, TOLERANCE
+from skerry.checker.ruin.closeness import Closeness, closeness, gap_intervals
+from skerry.checker.ruin.totals import RunningMean
 from skerry.experiment.point import Point
 from skerry.records.reader import PointRecord, Results
 from skerry.report.paper.cases import CASES, Case
 from skerry.theory import ruin
+
+
+def long_run(islands: ruin.Islands, printed: bool) -> float:
+    """Equation 11 on the exact chain of the `islands` or, if `printed`, on that of section IV as the paper has it."""
+    chain = ruin.section_iv_chain(islands) if printed else ruin.exact_chain(islands)
+    assert chain is not None
+    absorption = chain.absorption()
+    assert absorption is not None
+    return absorption.long_run
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,13 +42,17 @@ class Measured:
         return np.asarray(stats.sem(self.samples, axis=1))
 
     def long_run(self, printed: bool = False) -> float:
-        """Equation 11 on the exact chain or, if `printed`, on the chain of section IV as the paper prints it."""
-        islands = ruin.Islands.of(self.point)
-        chain = ruin.section_iv_chain(islands) if printed else ruin.exact_chain(islands)
-        assert chain is not None
-        absorption = chain.absorption()
-        assert absorption is not None
-        return absorption.long_run
+        """The predicted quality in the end, by the exact chain or by the `printed` one."""
+        return long_run(ruin.Islands.of(self.point), printed)
+
+    def closeness(self, epochs: int) -> Closeness:
+        """How `compare` would judge the first `epochs` epochs of this case alone, with its default limits."""
+        assert self.point.problem.blocks is not None
+        observed = RunningMean(1, self.point.problem.blocks.count)
+        observed.add(self.samples[:epochs].T)
+        replicates = self.samples.shape[1]
+        gap = gap_intervals(observed.value - self.predicted[:epochs], observed.error, replicates, ALPHA)
+        return closeness(gap, replicates, TOLERANCE)
 
 
 Runs = Mapping[Case, Measured]

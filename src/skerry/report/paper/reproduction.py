@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from skerry.checker.defaults import TOLERANCE
 from skerry.display import Result, Table
 from skerry.errors import InputError
 from skerry.outputs import PathLike, check_outputs, write_outputs
@@ -14,7 +15,7 @@ from skerry.records.reader import Results
 from skerry.report.chart import Charts, checked_format
 from skerry.report.page import Section, render_page
 from skerry.report.paper.cases import CASES, experiment
-from skerry.report.paper.claims import CLOSE, Claim, claims
+from skerry.report.paper.claims import AS_WELL, Claim, claims
 from skerry.report.paper.figures import NAMES, paper_charts
 from skerry.report.paper.measures import Runs, measure
 from skerry.runner.agreement import check_same_values
@@ -53,8 +54,9 @@ class Reproduction(Result):
     def _method(self) -> str:
         return (
             f"{len(self.runs)} settings, {self.replicates:,} replicates of each, seed {self.seed}. Each claim is a set "
-            'of comparisons, which count for it or against it only where they are beyond chance. "Close" and '
-            f'"as well" mean within {CLOSE} in quality.'
+            "of comparisons, which count for it or against it only where they are beyond chance. The theory is "
+            f'"close" to runs within {TOLERANCE} in quality, as in skerry compare. One design does "as well" as '
+            f"another within {AS_WELL}."
         )
 
     def _scores(self) -> Table:

@@ -1,0 +1,5 @@
+"""The default limits of a comparison. This imports nothing, so that the command's help stays instant."""
+
+ALPHA = 0.001
+TOLERANCE = 0.15
+"""The gap in quality within which runs are close to an approximate model. docs/ruin-model.md has the measured gaps."""
