@@ -20,6 +20,11 @@ RIGHT_RUNS = {
     "few replicates": ("agents-mixed-islands", {"replicates": 200}),
     "rare mutation": ("agents-champion", {"replicates": 1_000, "epochs": 20, "ga.mutation_rate": 0.002}),
     "108,900 states": ("agents-champion", {"replicates": 2_000, **THREE_BITS}),
+    "steered": ("agents-random-edges", {"replicates": 300, "migration.emigrants": "rank"}),
+}
+STEERING = {
+    "migration_probability": lambda statistics: 1 - statistics.converged.mean() / 2,
+    "edge_probability": lambda statistics: np.subtract(*statistics.best_fitness[statistics.edges.T]) >= 0,
 }
 # Each is (what runs, the model that it is held against).
 FAULTS = {
@@ -31,18 +36,18 @@ FAULTS = {
 }
 
 
-def p_values(name: str, settings: dict, model: dict, seeds: int) -> np.ndarray:
+def p_values(name: str, settings: dict, model: dict, seeds: int, **functions) -> np.ndarray:
     found = []
     for seed in range(seeds):
-        with skerry.run(REFERENCE / f"{name}.toml", overrides={**settings, "seed": seed}) as results:
-            found.append(skerry.compare(results, overrides=model).points[0].p_value)
+        with skerry.run(REFERENCE / f"{name}.toml", overrides={**settings, "seed": seed}, **functions) as results:
+            found.append(skerry.compare(results, overrides=model, **functions).points[0].p_value)
     return np.array(found)
 
 
 def calibration(seeds: int = 500) -> None:
     print(f"Share of {seeds} right runs rejected at alpha 0.05, 0.01 and 0.001")
     for label, (name, settings) in RIGHT_RUNS.items():
-        found = p_values(name, settings, {}, seeds)
+        found = p_values(name, settings, {}, seeds, **(STEERING if label == "steered" else {}))
         print(f"{label:24}", *(f"{np.mean(found <= alpha):8.1%}" for alpha in (0.05, 0.01, 0.001)), flush=True)
 
 

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from skerry.errors import InputError as InputError
     from skerry.errors import SkerryError as SkerryError
     from skerry.examples import init as init
-    from skerry.islands.callbacks import IslandStatistics as IslandStatistics
+    from skerry.experiment.callbacks import IslandStatistics as IslandStatistics
     from skerry.planner.planning import plan as plan
     from skerry.planner.result import Plan as Plan
     from skerry.problems.loading import load as load
@@ -56,7 +56,7 @@ _HOMES = {
     "estimate": "runner.estimate",
     "merge": "records.merge",
     "slurm": "runner.slurm",
-    "IslandStatistics": "islands.callbacks",
+    "IslandStatistics": "experiment.callbacks",
     "Summary": "records.summary",
     "show": "records.summary",
     "Report": "report.document",

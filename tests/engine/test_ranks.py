@@ -34,6 +34,8 @@ EXPERIMENTS = {
     },
     "routine": {"problem": TRAP, "epochs": 1500, "demes.size": 6, "ga": {"generations": 1, "mutation_rate": 0.01}},
     "sweep": {"problem": TRAP, "replicates": 5, "sweep": {"demes.count": [1, 2, 3, 11], "demes.size": [2, 3, 31]}},
+    "drawn emigrants": {"problem": TRAP, "replicates": 5, "ga.generations": 2}
+    | {"migration.emigrants": ["proportional", "rank", "tournament"]},
     "little work": {"problem": TRAP, "demes.count": 1},
     # Each deme starts as clones of its own mark, and its fitness is flat, so only migration can bring it another.
     "marked": {

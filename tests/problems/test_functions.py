@@ -176,3 +176,11 @@ def test_loading_calls_the_function_only_for_a_model_and_says_how_often(settings
     skerry.load(source, study=False)
     points = skerry.load(source | {"sweep": {"demes.size": [4, 6]}}).points
     assert len(calls) == sum(point.problem.details.get("calls_before_run", 0) for point in points) == expected
+
+
+def test_proportional_emigrants_refuse_a_negative_fitness_when_it_turns_up():
+    source = {"seed": 1, "epochs": 2, "problem": {"function": lambda genome: genome.sum() - 50.0, "bits": 40}}
+    with skerry.run(source | {"migration.emigrants": "rank"}) as results:
+        assert results.complete
+    with pytest.raises(skerry.SkerryError, match=r"needs 0 or more.*migration\.emigrants"):
+        skerry.run(source | {"migration.emigrants": "proportional"})

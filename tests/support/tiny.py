@@ -1,5 +1,7 @@
 """Experiments small enough for the exact chain."""
 
+import numpy as np
+
 import skerry
 
 AGENTS = ["agents-champion", "agents-mixed-islands", "agents-random-edges", "agents-shared-emigrant"]
@@ -15,3 +17,15 @@ def tiny(changes=None):
 
 def tiny_point(changes=None):
     return skerry.load(tiny(changes)).points[0]
+
+
+def when_converged(statistics):
+    """A migration probability: the share of the demes that have converged."""
+    return statistics.converged.mean()
+
+
+def mostly_downhill(statistics):
+    """Edge probabilities: certain if the sender's best is better, and otherwise falling with the receiver's mean."""
+    sender, receiver = statistics.edges.T
+    is_better = statistics.best_fitness[sender] > statistics.best_fitness[receiver]
+    return np.where(is_better, 1, 0.5 / (1 + statistics.mean_fitness[receiver] ** 2))

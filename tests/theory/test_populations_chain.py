@@ -8,11 +8,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from support.ranks import REFERENCE
-from support.tiny import AGENTS, THREE_BITS, tiny, tiny_point
+from support.tiny import AGENTS, THREE_BITS, mostly_downhill, tiny, tiny_point, when_converged
 
 import skerry
 from skerry.display import json_values
 from skerry.errors import InputError, NoModelError
+from skerry.experiment.callbacks import Callbacks
 from skerry.theory.populations import exact_chain, growth, heuristic, merits, predict_point
 from skerry.theory.populations.transitions import log_probabilities, next_populations
 
@@ -50,8 +51,12 @@ def three_islands(draw):
     )
 
 
-@given(three_islands())
-def test_the_product_step_and_single_transitions_give_one_matrix(point):
+@given(three_islands(), st.booleans(), st.booleans())
+def test_the_product_step_and_single_transitions_give_one_matrix(point, steers_schedule, steers_edges):
+    point = Callbacks(
+        when_converged if steers_schedule and point.migration.schedule == "random" else None,
+        mostly_downhill if steers_edges and point.model == "auto" else None,
+    ).given_to_model(point)
     chain = exact_chain(point)
     matrix = chain.matrix()
     states = np.array(list(np.ndindex(chain.shape)))
@@ -59,7 +64,8 @@ def test_the_product_step_and_single_transitions_give_one_matrix(point):
     after = np.tile(states, (len(states), 1))
     assert np.allclose(matrix.sum(axis=1), 1, rtol=0, atol=1e-13)
     assert np.allclose(np.exp(log_probabilities(chain, before, after)), matrix.ravel(), rtol=1e-11, atol=0)
-    assert np.allclose(list(next_populations(chain, 1, states)), matrix.reshape(-1, *chain.shape).sum(axis=(1, 3)))
+    following = next_populations(chain, 1, states, chain.master.decide(states))
+    assert np.allclose(list(following), matrix.reshape(-1, *chain.shape).sum(axis=(1, 3)))
 
 
 @pytest.mark.parametrize("name", AGENTS)

@@ -1,15 +1,19 @@
 """Comparing a results file with theory. Each point goes to its model's check, and the points share alpha."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import Any
 
+from numpy.typing import ArrayLike
+
+from skerry.checker.defaults import ALPHA, TOLERANCE
 from skerry.checker.overrides import modelled_point
 from skerry.checker.verdict import PointComparison, Verdict, worst
 from skerry.display import Result, Table, point_title
 from skerry.errors import InputError, NoModelError
+from skerry.experiment.callbacks import Callbacks, IslandStatistics
 from skerry.experiment.coverage import cut_short
 from skerry.experiment.point import Point
 from skerry.experiment.source import Overrides, parse_overrides
@@ -100,7 +104,13 @@ def _check(record: PointRecord, point: Point, alpha: float, tolerance: float) ->
 
 
 def compare(
-    results: ResultsSource, *, overrides: Overrides = None, alpha: float = 0.001, tolerance: float = 0.15
+    results: ResultsSource,
+    *,
+    overrides: Overrides = None,
+    alpha: float = ALPHA,
+    tolerance: float = TOLERANCE,
+    migration_probability: Callable[[IslandStatistics], float] | None = None,
+    edge_probability: Callable[[IslandStatistics], ArrayLike] | None = None,
 ) -> Comparison:
     """Compare results, or the finished part of them, with the theory that covers each point.
 
@@ -109,14 +119,17 @@ def compare(
         overrides: Settings to change in the model, as a mapping or a list of "key=value". The records are not changed.
         alpha: The probability of a false alarm anywhere in the file.
         tolerance: The gap in quality that is allowed where the model is only approximate.
+        migration_probability: The function that `run` was given. The exact chain needs it to depend on the state alone.
+        edge_probability: Likewise.
     """
     if not 0 < alpha < 1:
         raise InputError(f"alpha = {alpha}: give a probability above 0 and below 1, such as 0.001.")
     if not 0 <= tolerance <= 1:
         raise InputError(f"tolerance = {tolerance}: give a gap in quality from 0 to 1, such as 0.15.")
     changes = parse_overrides(overrides)
+    callbacks = Callbacks(migration_probability, edge_probability)
     with nullcontext(results) if isinstance(results, Results) else open_results(results) as file:
-        modelled = [(record, modelled_point(record, changes)) for record in file.points]
+        modelled = [(record, callbacks.given_to_model(modelled_point(record, changes))) for record in file.points]
         objections = [_objection(record, point) for record, point in modelled]
         share = alpha / max(1, objections.count(None))
         points = tuple(

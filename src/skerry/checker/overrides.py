@@ -43,4 +43,5 @@ def changed_settings(ran: Point, modelled: Point) -> str | None:
         for key, value in modelled.settings.items()
         if key != "epochs" and value != ran.settings.get(key)
     ]
+    changes += [f"a function for {name} (the run had none)" for name in modelled.steered if name not in ran.steered]
     return f"the model was given other settings than the run: {', '.join(changes)}" if changes else None

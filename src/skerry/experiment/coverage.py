@@ -44,7 +44,7 @@ def _unknown_operator(point: Point) -> str | None:
 
 
 def cut_short(point: Point) -> str | None:
-    """Why the models do not apply to a `point` that may stop or restart early, or that has callbacks."""
+    """Why the models do not apply to a `point` that may stop or restart early."""
     rules = {
         "problem.target": point.target,
         "stop.evaluations": point.budget,
@@ -54,8 +54,8 @@ def cut_short(point: Point) -> str | None:
     for key, value in rules.items():
         if value is not None:
             return f"{key} cuts runs short, and the models assume that every epoch runs its course"
-    if point.steered:
-        return f"a Python function decides {' and '.join(point.steered)}, and the models assume constants"
+    if "stop" in point.steered:
+        return "a stop function cuts runs short, and the models assume that every epoch runs its course"
     return None
 
 
@@ -90,6 +90,8 @@ def ruin_objection(point: Point) -> str | None:
             return "immigration is by common selection, and the gambler's-ruin chains assume replacement"
         if np.any(migration.edge_probability < 1):
             return "edges are used at random, and the gambler's-ruin chains assume that all are always used"
+    if decisions := " and ".join(name for name in point.steered if name != "stop"):
+        return f"a Python function decides {decisions}, and the gambler's-ruin chains assume constants"
     unknown = "p was not estimated when this experiment was loaded; give theory.p" if point.p is None else None
     return cut_short(point) or unknown
 
@@ -123,6 +125,8 @@ def exact_objection(point: Point, *, any_size: bool = False) -> str | None:
         return "there are elites, and the exact chain assumes that every individual is bred anew"
     if point.problem.kind == "knapsack":
         return "overfull knapsacks are repaired, and the exact chain assumes that evaluation changes no genome"
+    if point.model == "printed" and "edge_probability" in point.steered:
+        return 'theory.model = "printed" takes no edge_probability function, but the default model does'
     if point.problem.values is None:
         return f"the exact chain needs a table of all fitness values: at most {TABULATED_BITS} bits, and no noise"
     if not any_size and (digits := _log10_states(point)) > math.log10(MOST_STATES):

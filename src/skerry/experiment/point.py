@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from types import MappingProxyType
@@ -179,6 +179,8 @@ class Point:
     model: Literal["auto", "section-iv", "printed"]
     steered: tuple[str, ...] = ()
     """The decisions that Python functions take over: migration_probability, edge_probability or stop."""
+    functions: Mapping[str, Callable[..., Any]] = field(default_factory=dict)
+    """Those of the functions that the model was given, by name. A results file cannot hold them."""
     optional_columns: frozenset[str] | None = None
     """For a point that was read from a results file: the optional columns that the file has."""
 

@@ -17,10 +17,10 @@ from skerry.demes.layout import DemeStates
 from skerry.encodings.kinds import encoding_of
 from skerry.errors import Failure
 from skerry.evaluation.evaluator import Request, attach_evaluator
+from skerry.experiment.callbacks import REPORTED, Callbacks, IslandStatistics
 from skerry.experiment.point import Point
 from skerry.islands import steps
 from skerry.islands.batch import FUNCTION, RUNNING, STOP_REASONS, ReplicateState
-from skerry.islands.callbacks import REPORTED, Callbacks, IslandStatistics
 from skerry.islands.decisions import check_termination
 from skerry.islands.exchange import Exchange
 from skerry.islands.log import Log

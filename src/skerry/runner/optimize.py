@@ -15,10 +15,10 @@ from numpy.typing import NDArray
 from skerry.display import Result
 from skerry.encodings.bits import from_text, to_text
 from skerry.errors import InputError, SkerryError
+from skerry.experiment.callbacks import Callbacks
 from skerry.experiment.point import Goal
 from skerry.experiment.source import Overrides, parse_overrides
 from skerry.experiment.values import plain
-from skerry.islands.callbacks import Callbacks
 from skerry.parallel.world import Comm, joined
 from skerry.problems.variables import Variables
 from skerry.records.summary import PointSummary, abridged, show

@@ -12,8 +12,8 @@ from pathlib import Path
 from numpy.typing import ArrayLike
 
 from skerry.errors import InputError, SkerryError
+from skerry.experiment.callbacks import Callbacks, IslandStatistics
 from skerry.experiment.source import Overrides
-from skerry.islands.callbacks import Callbacks, IslandStatistics
 from skerry.outputs import PathLike
 from skerry.parallel.world import Comm, World, joined
 from skerry.problems.loading import Experiment, ExperimentSource, load

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from skerry.experiment.callbacks import Callbacks
 from skerry.experiment.coverage import is_modelled
 from skerry.islands.archipelago import Archipelago
-from skerry.islands.callbacks import Callbacks
 from skerry.islands.placement import Placement
 from skerry.parallel.group import RankGroup, split
 from skerry.parallel.world import World

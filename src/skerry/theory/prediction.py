@@ -1,11 +1,14 @@
 """The theory alone: each point of an experiment goes to the model that covers it."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from numpy.typing import ArrayLike
+
 from skerry.display import Result, Table, point_title
 from skerry.errors import NoModelError
+from skerry.experiment.callbacks import Callbacks, IslandStatistics
 from skerry.experiment.coverage import exact_objection, ruin_objection
 from skerry.experiment.point import Point
 from skerry.experiment.source import Overrides
@@ -77,7 +80,13 @@ def _predict_point(point: Point) -> PointPrediction:
         return PointPrediction(point=point, notes=(no_model_note(error),))
 
 
-def predict(source: ExperimentSource, overrides: Overrides | None = None) -> Prediction:
+def predict(
+    source: ExperimentSource,
+    overrides: Overrides | None = None,
+    *,
+    migration_probability: Callable[[IslandStatistics], float] | None = None,
+    edge_probability: Callable[[IslandStatistics], ArrayLike] | None = None,
+) -> Prediction:
     """What the theory expects of an experiment, without running it.
 
     A point that no model covers is kept, with the reason. If none is covered, NoModelError is raised.
@@ -85,9 +94,12 @@ def predict(source: ExperimentSource, overrides: Overrides | None = None) -> Pre
     Args:
         source: An experiment: a path, a mapping of settings, or what `load` returned.
         overrides: Settings to change, as a mapping or a list of "key=value".
+        migration_probability: As for `run`. Only the exact chain takes it, and only if it depends on the state alone.
+        edge_probability: Likewise.
     """
     experiment = load(source, overrides)
-    points = tuple(map(_predict_point, experiment.points))
+    callbacks = Callbacks(migration_probability, edge_probability)
+    points = tuple(_predict_point(callbacks.given_to_model(point)) for point in experiment.points)
     if all(predicted.model is None for predicted in points):
         raise NoModelError(points[0].notes[0])
     return Prediction(points, tuple(experiment.swept))

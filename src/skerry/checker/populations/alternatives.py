@@ -16,6 +16,7 @@ from typing import Any, get_args
 import numpy as np
 from scipy import special
 
+from skerry.experiment.callbacks import IslandStatistics
 from skerry.experiment.genetic import Crossover, genetic_settings
 from skerry.experiment.point import Deme, Emigrants, Immigration, Point
 from skerry.experiment.stream_key import stream_key
@@ -83,17 +84,31 @@ def _single_demes(point: Point) -> _Variants:
             yield f"{name} in deme {index}", replace(point, demes=demes)
 
 
+def _functions(point: Point) -> _Variants:
+    def scaled(function: Callable[[IslandStatistics], Any], factor: float, statistics: IslandStatistics) -> Any:
+        return np.minimum(1, np.asarray(function(statistics), float) * factor)
+
+    for name, function in point.functions.items():
+        others = {other: each for other, each in point.functions.items() if other != name}
+        yield f"a constant in place of the {name} function", replace(point, functions=others)
+        for direction, factor in [("higher", _RATE_FACTOR), ("lower", 1 / _RATE_FACTOR)]:
+            changed = others | {name: partial(scaled, function, factor)}
+            yield f"a {direction} {name} than its function gives", replace(point, functions=changed)
+
+
 def _variants(point: Point) -> _Variants:
     """Named changes of one setting. The likeliest mistakes come first, since the budget may not cover all."""
     migration = point.migration
+    yield from _functions(point)
     yield from _scaled(point, "mutation_rate")
     yield from _chosen(point, "ga.succession", "vose", "standard")
     if point.model == "printed":
         yield 'the algorithm as it runs (theory.model = "auto")', replace(point, model="auto")
-    else:
-        yield 'the printed equations (theory.model = "printed")', replace(point, model="printed")
-    yield from _graphs(point)
-    if migration.schedule == "random":
+    if "edge_probability" not in point.functions:
+        if point.model != "printed":
+            yield 'the printed equations (theory.model = "printed")', replace(point, model="printed")
+        yield from _graphs(point)
+    if migration.schedule == "random" and "migration_probability" not in point.functions:
         yield "a lower migration.probability", with_migration(point, probability=migration.probability / _RATE_FACTOR)
         higher = min(1.0, migration.probability * _RATE_FACTOR)
         yield "a higher migration.probability", with_migration(point, probability=higher)
@@ -124,11 +139,15 @@ def _alternatives(chain: PopulationChain, transitions: int) -> Iterator[tuple[st
     seen = {(stream_key(chain.point), chain.point.model)}
     spent = ChainCost()
     for name, point in _variants(chain.point):
-        if (identity := (stream_key(point), point.model)) in seen or np.any(point.sizes < least_sizes(point)):
+        identity = (stream_key(point), point.model)
+        has_same_functions = point.functions is chain.point.functions
+        if (has_same_functions and identity in seen) or np.any(point.sizes < least_sizes(point)):
             continue
         seen.add(identity)
         if (cost := spent + build_cost(point)).is_within(_BUDGET):
-            alternative = PopulationChain(point)
+            # A master also holds the constant probability of a migration.
+            shares_master = has_same_functions and point.migration.probability == chain.point.migration.probability
+            alternative = PopulationChain(point, chain.master if shares_master else None)
             if (cost := cost + ChainCost(work=transitions * transition_work(alternative))).is_within(_BUDGET):
                 spent = cost
                 yield name, partial(log_probabilities, alternative)

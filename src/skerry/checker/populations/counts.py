@@ -16,6 +16,8 @@ from skerry.theory.populations.transitions import next_populations
 
 _MOST_TESTED_EPOCHS = 24
 _FITNESS_BINS = 40
+_MOST_DECISIONS = 1 << 30
+"""More than memory could hold, so it only bounds the keys."""
 
 
 class _SparseCounts:
@@ -40,7 +42,7 @@ def _fit_by_probability(cells: Integers, counts: Integers, probabilities: Floats
 class TransitionTable:
     """Counts of the next population of one `deme` of `chain`, by context.
 
-    A context is the deme's own population together with what its senders could send.
+    A context is the deme's own population together with what its senders could send, and what the master decides.
     """
 
     def __init__(self, chain: PopulationChain, deme: int) -> None:
@@ -52,27 +54,44 @@ class TransitionTable:
         for source in chain.inflows[deme]:
             certain = chain.islands[source].emigration.certain
             self._classes[source] = np.arange(chain.shape[source]) if certain is None else certain
-        self._shape = (*(int(classes.max()) + 1 for classes in self._classes.values()), chain.shape[deme])
+        self._numbers: dict[bytes, int] = {}
+        """Decisions that are the same for this deme share a number."""
+        self._decisions: list[Floats] = []
+        """A decision that has each number."""
+        self._shape = (
+            min(chain.master.most_decisions, _MOST_DECISIONS),
+            *(int(classes.max()) + 1 for classes in self._classes.values()),
+            chain.shape[deme],
+        )
 
     @property
     def cells(self) -> int:
         return math.prod(self._shape)
 
-    def add(self, before: Integers, after: Integers) -> None:
-        """Count the transitions from each state in `before` to the matching one in `after`."""
-        context = [classes[before[:, deme]] for deme, classes in self._classes.items()]
-        self._counts.add(np.ravel_multi_index([*context, after[:, self._deme]], self._shape))
+    def _numbered(self, decisions: Floats) -> Integers:
+        own = decisions[:, [0, *self._chain.edge_columns(self._deme)]]
+        # Without functions there is one decision, and the sort can be saved.
+        rows = own if self._chain.point.functions else own[:1]
+        distinct, first, which = np.unique(rows, axis=0, return_index=True, return_inverse=True)
+        for row, example in zip(distinct, decisions[first], strict=True):
+            if self._numbers.setdefault(row.tobytes(), len(self._numbers)) == len(self._decisions):
+                self._decisions.append(example)
+        return np.array([self._numbers[row.tobytes()] for row in distinct], np.intp)[which.ravel()]
 
-    def _examples(self, contexts: Integers) -> Integers:
-        """A state that has each context."""
+    def add(self, before: Integers, after: Integers, decisions: Floats) -> None:
+        """Count the transitions from each state in `before`, with its master's `decisions`, to that in `after`."""
+        context = [classes[before[:, deme]] for deme, classes in self._classes.items()]
+        self._counts.add(np.ravel_multi_index([self._numbered(decisions), *context, after[:, self._deme]], self._shape))
+
+    def _examples(self, contexts: Integers) -> tuple[Integers, Floats]:
+        """A state and a decision that have each context."""
+        numbers, *parts = np.unravel_index(contexts, self._shape[:-1])
         states = np.zeros((len(contexts), len(self._chain.shape)), np.intp)
-        for (deme, classes), wanted in zip(
-            self._classes.items(), np.unravel_index(contexts, self._shape[:-1]), strict=True
-        ):
+        for (deme, classes), wanted in zip(self._classes.items(), parts, strict=True):
             example = np.zeros(classes.max() + 1, np.intp)
             example[classes] = np.arange(len(classes))
             states[:, deme] = example[wanted]
-        return states
+        return states, np.reshape(self._decisions, (-1, 1 + len(self._chain.master.columns)))[numbers]
 
     def fit(self) -> Fit:
         """The sum of the contexts' G statistics. By the Markov property they are independent in large samples."""
@@ -81,7 +100,7 @@ class TransitionTable:
         contexts, starts, place = np.unique(context, return_index=True, return_inverse=True)
         ends = np.append(starts[1:], len(context))
         frequent = np.flatnonzero(np.bincount(place, counts) >= 2 * LEAST_EXPECTED)
-        distributions = next_populations(self._chain, self._deme, self._examples(contexts[frequent]))
+        distributions = next_populations(self._chain, self._deme, *self._examples(contexts[frequent]))
         rows = map(slice, starts[frequent], ends[frequent])
         fits = [
             _fit_by_probability(outcome[row], counts[row], distribution)

@@ -16,7 +16,6 @@ from skerry.errors import ResultsFileError
 from skerry.records.reader import PointRecord
 from skerry.theory.populations.chain import PopulationChain
 from skerry.theory.populations.cost import too_large_error
-from skerry.theory.populations.operators import merits
 from skerry.theory.populations.spaces import Integers
 from skerry.theory.populations.transitions import log_probabilities, signal_width
 
@@ -84,8 +83,9 @@ class Evidence:
         if self.epochs is not None:
             self.epochs.add(paths)
         before, after = (each.reshape(-1, paths.shape[-1]) for each in (paths[:, :-1], paths[:, 1:]))
+        decisions = self.chain.master.decide(before)
         for table in self.tables:
-            table.add(before, after)
+            table.add(before, after, decisions)
         rows, times = _distinct(self.chain, before, after)
         logs = log_probabilities(self.chain, before[rows], after[rows])
         self.least_log_probability = float(logs.min(initial=self.least_log_probability))
@@ -132,15 +132,14 @@ class Evidence:
         demes = range(len(before))
         alone = next((i for i in demes if np.isinf(log_probabilities(chain, before[None], after[None], [i])[0])), None)
         moved, origins = (demes, demes) if alone is None else ([alone], [alone, *chain.inflows[alone]])
+        if chain.point.functions:  # They may read every deme.
+            origins = demes
         return f"{_describe_state(chain, after, moved)} cannot come from {_describe_state(chain, before, origins)}"
 
     def _fitness_errors(self, piece: dict[str, NDArray[Any]], paths: Integers, replicates: Integers) -> Iterator[str]:
-        problem = self.chain.point.problem
-        values = np.array(problem.values)
-        scores = merits(problem)
-        for deme, (island, mean) in enumerate(zip(self.chain.islands, self.chain.island_fitness, strict=True)):
-            best = values[np.where(island.space.counts > 0, scores, -np.inf).argmax(axis=1)]
-            for name, by_population in (("mean_fitness", mean), ("best_fitness", best)):
+        values = np.array(self.chain.point.problem.values)
+        for deme, island in enumerate(self.chain.islands):
+            for name, by_population in (("mean_fitness", island.mean_fitness), ("best_fitness", island.best_fitness)):
                 recorded = piece[name][:, :, deme]
                 expected = by_population[paths[:, :, deme]]
                 for replicate, epoch in np.argwhere(~(np.abs(recorded - expected) <= 1e-9 * np.abs(values).max()))[:1]:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from functools import cached_property, reduce
+from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +11,8 @@ from numpy.typing import NDArray
 from skerry.experiment.genetic import genetic_settings
 from skerry.experiment.point import Point
 from skerry.theory.populations.island import Island
-from skerry.theory.populations.migration import inflows
+from skerry.theory.populations.master import MasterAgent, edge_cases
+from skerry.theory.populations.migration import inflows, steered_edges
 from skerry.theory.populations.operators import merits
 from skerry.theory.populations.product import ProductStep
 from skerry.theory.populations.spaces import Floats, Integers
@@ -19,17 +21,17 @@ from skerry.theory.populations.spaces import Floats, Integers
 class PopulationChain:
     """The chain of `point`. Nothing is built until it is needed; `exact_chain` checks first that it will fit.
 
-    A distribution is an array of `shape`, with one axis per island, along which its populations are numbered.
+    A distribution is an array of `shape`, with one axis per island, along which its populations are numbered. Chains
+    with the same populations and functions may share a `master`, which saves calling those again.
     """
 
-    def __init__(self, point: Point) -> None:
+    def __init__(self, point: Point, master: MasterAgent | None = None) -> None:
         designs = {deme: Island(point, deme) for deme in point.designs}
         self.point = point
         self.islands = tuple(designs[deme] for deme in point.demes)
         self.inflows = inflows(point)
         self.shape = tuple(len(island.space) for island in self.islands)
-        self.migration_probability = point.migration.probability if point.migration.schedule == "random" else 1.0
-        """The probability that an epoch is a migration, in the long run."""
+        self.master = master or MasterAgent(point, self.islands)
 
     @property
     def states(self) -> int:
@@ -40,24 +42,46 @@ class PopulationChain:
         """Theorem 1's condition: mutation can turn any genotype into any other, on every island."""
         return all(0 < genetic_settings(deme).mutation_rate < 1 for deme in self.point.designs)
 
+    def edge_columns(self, island: int) -> list[int]:
+        """Where the master's decisions have the edges into an `island`, if a function gives their probabilities."""
+        return [self.master.columns[source, island] for source in self.inflows[island]] if self.master.columns else []
+
     @cached_property
-    def migration_matrices(self) -> list[Floats]:
-        """Each island's `Island.migration`. Identical islands with identical senders share one array."""
-        kinds = [
-            (island, tuple((self.islands[source].emigration, used) for source, used in inflow.items()))
-            for island, inflow in zip(self.islands, self.inflows, strict=True)
-        ]
-        matrices = {(island, edges): island.migration(edges) for island, edges in set(kinds)}
-        return [matrices[kind] for kind in kinds]
+    def migration_matrices(self) -> list[list[Floats]]:
+        """Each island's `Island.migration`, for each subset of its steered edges, in the order of `edge_cases`.
+
+        Identical islands with identical senders share their arrays.
+        """
+        kinds = []
+        for island, inflow in zip(self.islands, self.inflows, strict=True):
+            senders = [self.islands[source].emigration for source in inflow]
+            steered = steered_edges(self.point, inflow)
+            cases = product((0.0, 1.0), repeat=steered) if steered else [tuple(inflow.values())]
+            kinds.append([(island, tuple(zip(senders, case, strict=True))) for case in cases])
+        distinct = {kind for cases in kinds for kind in cases}
+        matrices = {(island, edges): island.migration(edges) for island, edges in distinct}
+        return [[matrices[kind] for kind in cases] for cases in kinds]
 
     @cached_property
     def _local_step(self) -> ProductStep:
         return ProductStep([() for _ in self.islands], [island.local for island in self.islands], {})
 
     @cached_property
-    def _migration_step(self) -> ProductStep:
+    def _mixture(self) -> list[tuple[Floats, ProductStep]]:
+        """Each kind of epoch that can occur, with its probability in each state, or in all if no function decides."""
+        shape = self.shape if self.point.functions else (1,) * len(self.shape)
+        decisions = self.master.decide(np.indices(shape).reshape(len(shape), -1).T)
+        migrating = decisions[:, 0]
+        mixture = [((1 - migrating).reshape(shape), self._local_step)] if np.any(migrating < 1) else []
+        if not migrating.any():
+            return mixture
         signals = {source: self.islands[source].emigration.signals for inflow in self.inflows for source in inflow}
-        return ProductStep(self.inflows, self.migration_matrices, signals)
+        columns = [column for island in range(len(shape)) for column in self.edge_columns(island)]
+        subsets = edge_cases(decisions[:, columns]).T
+        for probability, matrices in zip(subsets, product(*self.migration_matrices), strict=True):
+            if (weight := migrating * probability).any():
+                mixture.append((weight.reshape(shape), ProductStep(self.inflows, matrices, signals)))
+        return mixture
 
     def initial(self) -> Floats:
         """The distribution before epoch 1."""
@@ -68,10 +92,9 @@ class PopulationChain:
 
         Under the every-epoch schedule the `first` epoch has no migration.
         """
-        probability = 0.0 if first and self.point.migration.schedule == "every-epoch" else self.migration_probability
-        if probability in (0, 1):
-            return self._migration_step(distribution) if probability else self._local_step(distribution)
-        return probability * self._migration_step(distribution) + (1 - probability) * self._local_step(distribution)
+        if first and self.point.migration.schedule == "every-epoch":
+            return self._local_step(distribution)
+        return reduce(np.add, (step(weight * distribution) for weight, step in self._mixture))
 
     def distributions(self, epochs: int) -> Iterator[Floats]:
         """The distribution at the end of each of the first `epochs` epochs."""
@@ -98,11 +121,6 @@ class PopulationChain:
         return np.array([marginal @ island.space.counts / island.deme.size for marginal, island in pairs])
 
     @cached_property
-    def island_fitness(self) -> list[Floats]:
-        """The mean fitness of each population of each island."""
-        return [island.space.counts @ np.array(self.point.problem.values) / island.deme.size for island in self.islands]
-
-    @cached_property
     def island_has_optimum(self) -> list[NDArray[np.bool_]]:
         scores = merits(self.point.problem)
         return [island.space.counts @ (scores == scores.max()) > 0 for island in self.islands]
@@ -110,7 +128,7 @@ class PopulationChain:
     @cached_property
     def mean_fitness(self) -> Floats:
         """Each state's mean over islands of the island's mean fitness."""
-        return reduce(np.add.outer, self.island_fitness) / len(self.islands)
+        return reduce(np.add.outer, [island.mean_fitness for island in self.islands]) / len(self.islands)
 
     @cached_property
     def fitness_levels(self) -> tuple[Floats, Integers]:

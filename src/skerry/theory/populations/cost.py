@@ -15,7 +15,7 @@ from skerry.errors import NoModelError
 from skerry.experiment.coverage import MOST_STATES, exact_objection
 from skerry.experiment.genetic import genetic_settings
 from skerry.experiment.point import Deme, Point
-from skerry.theory.populations.migration import Inflow, draws_emigrants, inflows
+from skerry.theory.populations.migration import Inflow, draws_emigrants, inflows, steered_edges
 from skerry.theory.populations.operators import crossover_masks
 from skerry.theory.populations.product import plan
 from skerry.theory.populations.spaces import count_populations
@@ -39,6 +39,10 @@ class ChainCost:
 
     def __add__(self, other: "ChainCost") -> "ChainCost":
         return ChainCost(self.work + other.work, self.numbers + other.numbers)
+
+    def times(self, count: int) -> "ChainCost":
+        """The cost of doing it `count` times, and keeping every result."""
+        return ChainCost(count * self.work, count * self.numbers)
 
     def is_within(self, limit: "ChainCost") -> bool:
         """Whether neither the work nor the memory exceeds that of `limit`."""
@@ -107,10 +111,14 @@ def build_cost(point: Point) -> ChainCost:
     """The cost of building the matrices of all islands of `point`."""
     shapes = {deme: _shape(point, deme) for deme in point.designs}
     kinds = {
-        (deme, tuple((shapes[point.demes[source]], point.demes[source], used) for source, used in inflow.items()))
+        (deme, tuple((point.demes[source], used) for source, used in inflow.items()), steered_edges(point, inflow))
         for deme, inflow in zip(point.demes, inflows(point), strict=True)
     }
-    return sum((_island_cost(point, deme, [(s, used) for s, _, used in edges]) for deme, edges in kinds), ChainCost())
+    costs = (
+        _island_cost(point, deme, [(shapes[sender], used) for sender, used in edges]).times(2**steered)
+        for deme, edges, steered in kinds
+    )
+    return sum(costs, ChainCost())
 
 
 def _product_cost(shapes: list[_IslandShape], sources: list[Inflow]) -> ChainCost:
@@ -138,7 +146,14 @@ def _product_cost(shapes: list[_IslandShape], sources: list[Inflow]) -> ChainCos
 def step_cost(point: Point) -> ChainCost:
     """The cost of advancing a distribution over all states of `point` by one epoch."""
     shapes = [_shape(point, deme) for deme in point.demes]
-    return _product_cost(shapes, inflows(point)) + _product_cost(shapes, [{} for _ in shapes])
+    sources = inflows(point)
+    migration = _product_cost(shapes, sources)
+    if point.functions:
+        # Each subset of the steered edges takes a product step of its own, and has a weight in every state.
+        subsets = 2 ** sum(steered_edges(point, inflow) for inflow in sources)
+        states = math.prod(shape.populations for shape in shapes)
+        migration = ChainCost(subsets * migration.work, migration.numbers + 3 * subsets * states)
+    return migration + _product_cost(shapes, [{} for _ in shapes])
 
 
 def _excess(cost: ChainCost, most_work: int, task: str) -> str | None:
@@ -212,6 +227,8 @@ def require_covered(point: Point) -> None:
     """Raise NoModelError if the chain does not describe `point`, whatever its size."""
     if objection := exact_objection(point, any_size=True):
         raise NoModelError(objection)
+    if missing := " and ".join(name for name in point.steered if name not in point.functions):
+        raise NoModelError(f"Python decided {missing} in this run; give skerry.compare the same function")
     if point.model == "section-iv":
         raise NoModelError('theory.model = "section-iv" belongs to the gambler\'s ruin; the exact chain has "printed"')
 

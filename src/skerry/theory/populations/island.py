@@ -22,6 +22,7 @@ class Island:
         self._bits = point.problem.bits
         self._migration = point.migration
         self._printed = point.model == "printed"
+        self._values = np.array(point.problem.values, float)
         self._scores = merits(point.problem)
         self.space = Populations(deme.size, 2**self._bits)
 
@@ -34,6 +35,16 @@ class Island:
         distribution = np.zeros(len(self.space))
         distribution[numbers] = rest.multinomial(initial_probabilities(self.deme, self._bits))
         return distribution
+
+    @cached_property
+    def mean_fitness(self) -> Floats:
+        """Of each population."""
+        return np.asarray(self.space.counts @ self._values / self.deme.size)
+
+    @cached_property
+    def best_fitness(self) -> Floats:
+        """Of each population."""
+        return np.asarray(self._values[np.where(self.space.counts > 0, self._scores, -np.inf).argmax(axis=1)])
 
     @cached_property
     def generation(self) -> Floats:

@@ -1,7 +1,7 @@
 """Emigration, the groups of migrants that can arrive, and replacement (section 4 of the paper)."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
@@ -12,17 +12,28 @@ from skerry.theory.populations.spaces import Floats, Integers, Populations
 
 Inflow = dict[int, float]
 """The islands that send to one island, each with the probability that its edge is used."""
+_VARYING = 0.5
+"""Stands for a probability that a function gives. It says only that the event may or may not happen."""
 
 
 def inflows(point: Point) -> list[Inflow]:
     """The senders of each island of `point`, without the edges that are never used."""
     migration = point.migration
+    if "migration_probability" in point.functions:
+        migration = replace(migration, probability=_VARYING)
+    if "edge_probability" in point.functions:
+        migration = replace(migration, edge_probability=np.full(len(migration.edges), _VARYING))
     found: list[Inflow] = [{} for _ in point.demes]
     if len(migration.usable_edges):
         for (source, receiver), probability in zip(migration.edges.tolist(), migration.edge_probability, strict=True):
             if probability > 0:
                 found[receiver][source] = float(probability)
     return found
+
+
+def steered_edges(point: Point, inflow: Inflow) -> int:
+    """How many edges of an `inflow` of `point` have their probabilities from a function: all or none."""
+    return len(inflow) * ("edge_probability" in point.functions)
 
 
 def least_sizes(point: Point) -> list[int]:

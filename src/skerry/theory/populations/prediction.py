@@ -142,6 +142,8 @@ def predict_point(point: Point) -> ExactPrediction:
         notes += _passage_notes(absorption, "absorption")
     if limit.rate is None:
         notes.append("The convergence rate could not be found within the solver's budget.")
+    if point.functions:
+        notes.append(f"The chain takes {' and '.join(point.functions)} from Python, as a function of the state.")
     if point.model == "printed":
         notes.append(PRINTED_CAVEAT)
 

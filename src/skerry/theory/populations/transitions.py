@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from skerry.theory.populations.chain import PopulationChain
+from skerry.theory.populations.master import edge_cases
 from skerry.theory.populations.spaces import Floats, Integers
 
 _NUMBERS_AT_ONCE = 1 << 21
@@ -22,8 +23,8 @@ def _random_sources(chain: PopulationChain, island: int) -> tuple[int, ...]:
     return tuple(source for source in chain.inflows[island] if chain.islands[source].emigration.certain is None)
 
 
-def _arriving(chain: PopulationChain, island: int, before: Integers, after: Integers | slice) -> Floats:
-    """An island's probabilities in a migration.
+def _arriving(chain: PopulationChain, island: int, before: Integers, after: Integers | slice, edges: Floats) -> Floats:
+    """An island's probabilities in a migration, given those of its steered `edges` in each transition.
 
     The axes are the transition, the next population if `after` is a slice, and then each random signal.
     """
@@ -33,10 +34,14 @@ def _arriving(chain: PopulationChain, island: int, before: Integers, after: Inte
         for axis, source in enumerate(sources)
         if (certain := chain.islands[source].emigration.certain) is not None
     }
-    matrices = chain.migration_matrices[island]
-    arranged = np.moveaxis(matrices, [*known, -2, -1], range(len(known) + 2))
     index: tuple[Integers | slice, ...] = (*known.values(), before[:, island], after)
-    return arranged[index]
+    cases = (
+        np.moveaxis(matrices, [*known, -2, -1], range(len(known) + 2))[index]
+        for matrices in chain.migration_matrices[island]
+    )
+    if not edges.size:
+        return next(cases)
+    return np.asarray(sum((case.T * weight).T for case, weight in zip(cases, edge_cases(edges).T, strict=True)))
 
 
 def _batches(count: int, width: int) -> Iterator[slice]:
@@ -48,16 +53,24 @@ def _signal_count(chain: PopulationChain, senders: Iterable[int]) -> int:
     return math.prod(chain.islands[sender].emigration.signals.shape[1] for sender in senders)
 
 
-def next_populations(chain: PopulationChain, island: int, before: Integers) -> Iterator[Floats]:
-    """For each state of `chain` in `before`, the distribution of the next population of one `island`."""
+def next_populations(chain: PopulationChain, island: int, before: Integers, decisions: Floats) -> Iterator[Floats]:
+    """The distribution of the next population of one island, from each of some states.
+
+    Args:
+        chain: The model.
+        island: The island that moves.
+        before: The states. Only the populations of the island and its senders are read.
+        decisions: What the chain's master decides in each.
+    """
     senders = _random_sources(chain, island)
-    probability = chain.migration_probability
+    edges = decisions[:, chain.edge_columns(island)]
     for rows in _batches(len(before), chain.shape[island] * _signal_count(chain, senders)):
-        distributions = _arriving(chain, island, before[rows], slice(None))
+        distributions = _arriving(chain, island, before[rows], slice(None), edges[rows])
         for sender in reversed(senders):
             distributions = np.einsum(
                 "t...s,ts->t...", distributions, chain.islands[sender].emigration.signals[before[rows, sender]]
             )
+        probability = decisions[rows, :1]
         yield from probability * distributions + (1 - probability) * chain.islands[island].local[before[rows, island]]
 
 
@@ -81,12 +94,18 @@ def signal_width(chain: PopulationChain, islands: Sequence[int] | None = None) -
 
 def transition_work(chain: PopulationChain) -> int:
     """The work of `log_probabilities` for one transition of `chain`, in the units of `cost`."""
-    return len(chain.islands) * (1_000 + 50 * signal_width(chain))
+    cases = sum(1 << len(chain.edge_columns(island)) for island in range(len(chain.islands)))
+    return cases * (1_000 + 50 * signal_width(chain))
 
 
-def _log_migration(chain: PopulationChain, islands: Sequence[int], before: Integers, after: Integers) -> Floats:
+def _log_migration(
+    chain: PopulationChain, islands: Sequence[int], before: Integers, after: Integers, decisions: Floats
+) -> Floats:
     """The product over islands, averaged over the emigrants that they share, by variable elimination."""
-    factors: list[_Factor] = [(_random_sources(chain, i), _arriving(chain, i, before, after[:, i])) for i in islands]
+    factors: list[_Factor] = [
+        (_random_sources(chain, i), _arriving(chain, i, before, after[:, i], decisions[:, chain.edge_columns(i)]))
+        for i in islands
+    ]
     logs = np.zeros(len(before))
     for sender, joined in _elimination([senders for senders, _ in factors]):
         labels = {each: label for label, each in enumerate(joined, start=1)}
@@ -120,12 +139,14 @@ def log_probabilities(
     """
     islands = islands or range(len(chain.islands))
     logs = np.full(len(before), -np.inf)
-    probability = chain.migration_probability
+    decisions = chain.master.decide(before)
+    probability = decisions[:, 0]
     with np.errstate(divide="ignore"):
-        if probability > 0:
+        if probability.any():
             for rows in _batches(len(before), signal_width(chain, islands) * len(islands)):
-                logs[rows] = math.log(probability) + _log_migration(chain, islands, before[rows], after[rows])
-        if probability < 1:
+                logs[rows] = _log_migration(chain, islands, before[rows], after[rows], decisions[rows])
+            logs += np.log(probability)
+        if np.any(probability < 1):
             local = sum(np.log(chain.islands[i].local[before[:, i], after[:, i]]) for i in islands)
-            logs = np.logaddexp(logs, math.log1p(-probability) + local)
+            logs = np.logaddexp(logs, np.log1p(-probability) + local)
     return logs

@@ -1,7 +1,7 @@
 """A master agent whose decisions are Python functions of the islands' statistics."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
 import numpy as np
@@ -9,7 +9,6 @@ from numpy.typing import ArrayLike, NDArray
 
 from skerry.errors import InputError, SkerryError
 from skerry.experiment.point import Point
-from skerry.records.layout import Arrays
 
 REPORTED = ("best_fitness", "mean_fitness", "generations", "evaluations", "converged")
 """The columns that the statistics are made of."""
@@ -31,7 +30,9 @@ class IslandStatistics:
     """Rows of (from, to), in the order that a list of edge probabilities follows."""
 
     @classmethod
-    def joined(cls, replicate: int, epoch: int, edges: NDArray[np.int64], reports: Sequence[Arrays]) -> Self:
+    def joined(
+        cls, replicate: int, epoch: int, edges: NDArray[np.int64], reports: Sequence[Mapping[str, NDArray[Any]]]
+    ) -> Self:
         """Join the statistics of a group's ranks.
 
         Args:
@@ -72,6 +73,14 @@ class Callbacks:
                 )
         if self.migration_probability and point.migration.schedule != "random":
             raise InputError('a migration_probability function needs migration.schedule = "random".')
+
+    def given_to_model(self, point: Point) -> Point:
+        """The `point` with these functions for its model to call."""
+        if not self.names:
+            return point
+        self.check(point)
+        functions = {name: getattr(self, name) for name in self.names}
+        return replace(point, steered=tuple(dict.fromkeys(point.steered + self.names)), functions=functions)
 
     def decide(self, point: Point, statistics: IslandStatistics) -> Decision:
         """Call the functions with the `statistics`. Where there is none, the constant of the `point` holds."""
