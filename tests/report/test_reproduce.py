@@ -10,7 +10,7 @@ import skerry
 from skerry.checker.defaults import TOLERANCE
 from skerry.report.paper import cases
 from skerry.report.paper.claims import assess_claim, claims
-from skerry.report.paper.curves import Curve
+from skerry.report.paper.curves import TheoryCurve
 from skerry.report.paper.measures import _measured
 
 
@@ -48,7 +48,7 @@ def test_a_figure_shows_what_the_same_experiment_gives_alone(reproduction):
     "series", [cases.FOUR_DEMES, cases.FOUR_BY_RATE, cases.BY_SIZE["bi-ring"], cases.BY_MIGRANTS["ring"]]
 )
 def test_a_curve_passes_through_the_prediction_of_each_case(reproduction, series):
-    curve = Curve.through(reproduction.runs, series)
+    curve = TheoryCurve.through(reproduction.runs, series)
     quality = curve.quality(4)
     for case in series:
         (place,) = np.flatnonzero((curve.size == case.size) & np.isclose(curve.migrants, case.migrants))

@@ -15,13 +15,13 @@ _STEPS_PER_MIGRANT = 4
 
 
 @dataclass(frozen=True, eq=False)
-class Curve:
+class TheoryCurve:
     """Systems that differ in their deme size or their migrants, in fine steps. The migrants need not be integers."""
 
     systems: list[ruin.Islands]
 
     @classmethod
-    def through(cls, runs: Runs, series: Sequence[Case]) -> "Curve":
+    def through(cls, runs: Runs, series: Sequence[Case]) -> "TheoryCurve":
         """The curve from the first to the last of a `series` of `runs`, which has one graph.
 
         If the series varies the size, the rate of migration is constant. Otherwise the size is.

@@ -25,7 +25,7 @@ from skerry.report.chart import (
 )
 from skerry.report.paper import cases
 from skerry.report.paper.cases import DEGREES, LONG_RUN, Case
-from skerry.report.paper.curves import Curve
+from skerry.report.paper.curves import TheoryCurve
 from skerry.report.paper.measures import Runs
 
 
@@ -56,7 +56,7 @@ def _by_epoch(
     figure, cells = _quality_panels(x, list(series), lowest)
     for axes, one in zip(cells, series.values(), strict=True):
         places = [getattr(case, field) for case in one]
-        curve = Curve.through(runs, one)
+        curve = TheoryCurve.through(runs, one)
         quality = curve.quality(max(epochs))
         for epoch in epochs:
             draw_theory(axes, getattr(curve, field), quality[epoch - 1], PALETTE[epoch - 1])
@@ -82,7 +82,7 @@ def _figure_3(runs: Runs) -> Figure:
     for kind, (name, series) in zip((0, 2), cases.ONE_POPULATION.items(), strict=True):
         sizes = [case.size for case in series]
         _runs(axes, runs, sizes, series, 1, kind, name)
-    curve = Curve.through(runs, series)
+    curve = TheoryCurve.through(runs, series)
     draw_theory(axes, curve.size, curve.quality(1)[0], name="equation 2")
     legend(figure)
     return figure
@@ -98,7 +98,7 @@ def _figure_5(runs: Runs) -> Figure:
     figure, (theory, found) = _quality_panels("deme size", ["Theory", "Runs"])
     sizes = [case.size for case in cases.FOUR_DEMES]
     pooled = [case.aggregate for case in cases.FOUR_DEMES]
-    curve = Curve.through(runs, pooled)
+    curve = TheoryCurve.through(runs, pooled)
     (quality,) = curve.quality(1)
     for axes in (theory, found):
         draw_theory(axes, curve.size / cases.FOUR_DEMES[0].demes, quality, name="one population, equation 2")
@@ -120,7 +120,7 @@ def _rates(series: Sequence[Case], lowest: float) -> tuple[Figure, Axes, list[fl
 def _figure_6(runs: Runs) -> Figure:
     """Four fully connected demes of 50 after two epochs, against the migration rate."""
     figure, axes, rates = _rates(cases.FOUR_BY_RATE, 0.5)
-    curve = Curve.through(runs, cases.FOUR_BY_RATE)
+    curve = TheoryCurve.through(runs, cases.FOUR_BY_RATE)
     draw_theory(axes, curve.rate, curve.quality(2)[-1], name="theory")
     _runs(axes, runs, rates, cases.FOUR_BY_RATE, 2, 0, "runs")
     legend(figure)
@@ -131,7 +131,7 @@ def _figure_7(runs: Runs) -> Figure:
     """The same demes in the long run. The paper drew section IV's chain; the exact one is level at every rate."""
     series = [case for case in cases.FOUR_BY_RATE if case.migrants]
     figure, axes, rates = _rates(series, 0.7)
-    curve = Curve.through(runs, series)
+    curve = TheoryCurve.through(runs, series)
     draw_theory(axes, curve.rate, curve.long_run(), name="exact chain")
     draw_theory(axes, curve.rate, curve.long_run(printed=True), PALETTE[3], "section IV's chain")
     pooled = runs[series[0].aggregate]
