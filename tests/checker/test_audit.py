@@ -24,6 +24,12 @@ def test_a_right_run_passes(name):
     assert audit.migrations > 10
 
 
+@pytest.mark.parametrize("policy", ["proportional", "rank", "tournament"])
+def test_drawn_emigrants_pass(policy):
+    audit = audit_of(POOLED | {"migration.emigrants": policy}, 1)
+    assert audit.verdict is Verdict.AGREES, audit.answer()
+
+
 @settings(max_examples=100, phases=[Phase.generate], report_multiple_bugs=False)
 @given(experiments())
 def test_no_random_experiment_breaks_a_rule(source):
@@ -100,6 +106,10 @@ def test_another_right_kernel_passes():
         (POOLED, {"ga.succession": "vose"}, "succession"),
         (POOLED, {"migration.emigrants": "best"}, "emigrants"),
         (POOLED, {"migration.immigration": "replace-worst"}, "replacement"),
+        (POOLED, {"migration.emigrants": "rank"}, "emigrants"),
+        (POOLED | {"migration.emigrants": "rank"}, {"migration.emigrants": "proportional"}, "emigrants"),
+        (POOLED | {"migration.emigrants": "proportional"}, {"migration.emigrants": "tournament"}, "emigrants"),
+        (MUTATING | {"migration.emigrants": "tournament"}, {"migration.emigrants": "rank"}, "emigrants"),
         (UNLIKE, {"ga.selection": ["rank", "tournament", "tournament"]}, "selection"),
     ],
     ids=lambda value: "" if isinstance(value, dict) and len(value) > 1 else str(value),

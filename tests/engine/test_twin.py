@@ -82,6 +82,9 @@ def test_agents(values):
         {"ga.selection": "tournament-with-replacement", "ga.tournament_size": 41},
         {"ga.selection": "tournament", "ga.tournament_size": 150},
         {"migration.migrants": 70, "ga.elites": 60},
+        {"migration.emigrants": "tournament", "ga.tournament_size": 41, "migration.migrants": 149},
+        {"migration.emigrants": ["rank", "proportional"], "demes.size": 3}
+        | {"migration.immigration": "common-selection", "migration.migrants": 90},
         {"demes.size": 1, "ga.selection": "rank", "migration.migrants": 1, "ga.mutation_rate": 0.01},
     ],
 )

@@ -2,7 +2,7 @@
 
 import skerry
 from skerry.checker.overrides import modelled_point
-from skerry.islands.callbacks import Callbacks
+from skerry.experiment.callbacks import Callbacks
 from skerry.verification.auditing import audit_points
 
 PAPER = {

@@ -10,7 +10,7 @@ PER_DEME = {
     "ga.crossover_rate": st.sampled_from([1, 0.6]),
     "ga.elites": st.sampled_from([0, 0, 1, 2]),
     "ga.succession": st.sampled_from(["pairs", "vose", "standard"]),
-    "migration.emigrants": st.sampled_from(["best", "champion", "random"]),
+    "migration.emigrants": st.sampled_from(["best", "champion", "random", "proportional", "rank", "tournament"]),
 }
 ENDINGS = [{}, {}, {"ga.restart": 1}, {"stop.stagnation": 2}, {"stop.evaluations": 200}]
 

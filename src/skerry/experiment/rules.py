@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from skerry.errors import SettingError
+from skerry.experiment.genetic import check_wheel
 from skerry.experiment.initial import check_initial
 from skerry.experiment.point import Deme, Initial, Point
 
@@ -47,6 +48,8 @@ def check_point(point: Point, *, is_run: bool = True) -> None:
         _check_encoding(point, deme)
         is_endless = not (is_run or deme.generations or deme.algorithm.can_settle)
         deme.algorithm.check(point, replace(deme, generations=deme.max_generations) if is_endless else deme)
+        if deme.emigrants == "proportional":
+            check_wheel(point.problem, "migration.emigrants")
     initial = point.settings["demes.initial"]
     tables = initial if isinstance(initial, list) else [initial]
     for table, size in zip(tables, point.sizes if isinstance(initial, list) else [point.sizes.min()], strict=True):

@@ -17,10 +17,10 @@ from skerry.demes.layout import DemeStates
 from skerry.encodings.kinds import encoding_of
 from skerry.errors import Failure
 from skerry.evaluation.evaluator import Request, attach_evaluator
+from skerry.experiment.callbacks import REPORTED, Callbacks, Decision, IslandStatistics
 from skerry.experiment.point import Point
 from skerry.islands import steps
 from skerry.islands.batch import FUNCTION, RUNNING, STOP_REASONS, ReplicateState
-from skerry.islands.callbacks import REPORTED, Callbacks, Decision, IslandStatistics
 from skerry.islands.decisions import check_termination
 from skerry.islands.exchange import Exchange
 from skerry.islands.log import Log
@@ -106,6 +106,7 @@ class Archipelago:
         layout = layout_of(point, problem)
         ctx = make_context(point, layout)
         positive = any(algorithm_of(point, deme).needs_positive_fitness for deme in point.designs)
+        positive |= any(deme.emigrants == "proportional" for deme in point.designs)
         self._evaluator = attach_evaluator(ctx, problem, layout, in_python=in_python, positive=positive)
         self.states = DemeStates(layout, replicates, len(self.hosted))
         self.exchange = Exchange(point, self._group, layout.individual_words, replicates)

@@ -6,9 +6,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from skerry.experiment.callbacks import Callbacks
 from skerry.experiment.point import Point
 from skerry.islands.archipelago import Archipelago, Event
-from skerry.islands.callbacks import Callbacks
 from skerry.islands.epoch_tracer import EpochTracer
 from skerry.islands.setup import layout_of
 from skerry.islands.tracer import Tracer, slot_bytes
@@ -19,7 +19,6 @@ from skerry.records.tiles import spread
 from skerry.records.trace import Trace
 from skerry.runner.sizing import batch_size, check_memory
 
-USUAL_SECONDS = 3.0
 # The limits on an audit that is allowed the usual time.
 # With them the paper's experiment takes about a second, and shows faults of 1%.
 _MOST_REPLICATES = 100

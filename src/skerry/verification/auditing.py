@@ -6,16 +6,17 @@ from pathlib import Path
 
 from skerry.checker.audit.check import audit
 from skerry.checker.audit.result import Audit
+from skerry.checker.defaults import AUDIT_SECONDS
 from skerry.errors import InputError
+from skerry.experiment.callbacks import Callbacks
 from skerry.experiment.point import Point
-from skerry.islands.callbacks import Callbacks
 from skerry.jit.streams import STREAM_VERSION
 from skerry.problems.kinds import build_problem
 from skerry.problems.loading import ExperimentSource, problem_settings
 from skerry.problems.problem import Problem
 from skerry.records.reader import PointRecord, Results
 from skerry.records.tiles import spread
-from skerry.runner.replay import USUAL_SECONDS, replay
+from skerry.runner.replay import replay
 from skerry.verification.replayable import ReplayableProblems, is_repeatable
 
 _USUAL_POINTS = 32
@@ -59,7 +60,7 @@ def audit_points(
         seconds: The most time for all the replays. The amount that is replayed grows with it.
     """
     outcomes: list[Audit | str | None] = [_obstacle(results, record, callbacks) for record in results.points]
-    effort = seconds / USUAL_SECONDS
+    effort = seconds / AUDIT_SECONDS
     possible = [record for record, obstacle in zip(results.points, outcomes, strict=True) if obstacle is None]
     chosen = [possible[place] for place in spread(len(possible), math.ceil(effort * _USUAL_POINTS))]
     problems = ReplayableProblems(results, source)

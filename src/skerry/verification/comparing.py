@@ -8,10 +8,11 @@ from dataclasses import replace
 from numpy.typing import ArrayLike
 
 from skerry.checker.comparison import Comparison, compare_with_models, has_exact_model
+from skerry.checker.defaults import ALPHA, AUDIT_SECONDS, TOLERANCE
 from skerry.checker.overrides import modelled_point
 from skerry.errors import InputError
+from skerry.experiment.callbacks import Callbacks, IslandStatistics
 from skerry.experiment.source import Overrides, parse_overrides
-from skerry.islands.callbacks import Callbacks, IslandStatistics
 from skerry.problems.loading import ExperimentSource
 from skerry.records.reader import Results, ResultsSource, open_results
 
@@ -20,10 +21,10 @@ def compare(
     results: ResultsSource,
     *,
     overrides: Overrides = None,
-    alpha: float = 0.001,
-    tolerance: float = 0.15,
+    alpha: float = ALPHA,
+    tolerance: float = TOLERANCE,
     replay: ExperimentSource | None = None,
-    audit_time: float = 3.0,
+    audit_time: float = AUDIT_SECONDS,
     migration_probability: Callable[[IslandStatistics], float] | None = None,
     edge_probability: Callable[[IslandStatistics], ArrayLike] | None = None,
     stop: Callable[[IslandStatistics], bool] | None = None,
@@ -38,9 +39,9 @@ def compare(
         replay: The experiment, as `run` takes it, if the audit needs its fitness function or an instance file that has
             moved. Only its `[problem]` is used. No user's code is run without it.
         audit_time: The most seconds for replaying, besides compiling. More gives a sharper audit, and 0 gives none.
-        migration_probability: The function that the run was given, if any.
+        migration_probability: The function that the run had. The exact chain takes one of the state alone.
         edge_probability: Likewise.
-        stop: Likewise.
+        stop: Likewise, but only the audit takes it.
     """
     if not 0 < alpha < 1:
         raise InputError(f"alpha = {alpha}: give a probability above 0 and below 1, such as 0.001.")
@@ -51,7 +52,7 @@ def compare(
     changes = parse_overrides(overrides)
     callbacks = Callbacks(migration_probability, edge_probability, stop)
     with nullcontext(results) if isinstance(results, Results) else open_results(results) as file:
-        stated = [modelled_point(record, changes) for record in file.points]
+        stated = [replace(callbacks, stop=None).given_to_model(modelled_point(each, changes)) for each in file.points]
         # An approximate model is judged by its tolerance, and raises no false alarms to speak of.
         share = alpha / 2 if audit_time and any(map(has_exact_model, file.points, stated)) else alpha
         points = compare_with_models(file.points, stated, share, tolerance)

@@ -10,7 +10,6 @@ from skerry.checker.audit.selection import Standings, check_mean
 from skerry.experiment.point import Point
 from skerry.records.trace import Individuals, TracedEpoch
 
-_SELECTIONS = {"random": "uniform", "tournament": "tournament-with-replacement"}
 Census = Counter[bytes]
 
 
@@ -122,8 +121,8 @@ class MigrationAudit:
             complaint = "the emigrants are not all clones of their deme's best"
             evidence.rule("emigrants", "are the champion", sent.keys() == _extremes(residents, 1, 1).keys(), complaint)
         else:
-            tournament_size = self._point.demes[deme].tournament_size if policy == "tournament" else 0
-            group = ("emigrants", _SELECTIONS.get(policy, policy), tournament_size, len(residents))
+            law = self._point.demes[deme]
+            group = ("emigrants", law.emigrant_selection or "uniform", law.emigrant_tournament_size, len(residents))
             self._draws[group].append((residents.scores, _share_out(keys, sent), len(emigrants)))
 
     def _check_immigrants(

@@ -22,6 +22,7 @@ class Island:
         self._bits = point.problem.bits
         self._migration = point.migration
         self._printed = point.model == "printed"
+        self._values = np.array(point.problem.values, float)
         self._scores = merits(point.problem)
         self.space = Populations(deme.size, 2**self._bits)
 
@@ -36,6 +37,16 @@ class Island:
         return distribution
 
     @cached_property
+    def mean_fitness(self) -> Floats:
+        """Of each population."""
+        return np.asarray(self.space.counts @ self._values / self.deme.size)
+
+    @cached_property
+    def best_fitness(self) -> Floats:
+        """Of each population."""
+        return np.asarray(self._values[np.where(self.space.counts > 0, self._scores, -np.inf).argmax(axis=1)])
+
+    @cached_property
     def generation(self) -> Floats:
         """Q of equation 9: one generation."""
         return self._breed(self._select(self.space.counts))
@@ -47,7 +58,7 @@ class Island:
 
     @cached_property
     def emigration(self) -> Emigration:
-        return emigration(self.space, self._scores, self.deme.emigrants, self._migration.migrants, self._printed)
+        return emigration(self.space, self._scores, self.deme, self._migration.migrants, self._printed)
 
     def migration(self, edges: Sequence[tuple[Emigration, float]]) -> Floats:
         """The matrices of an epoch with a migration: by each sender's signal, then population before and after.

@@ -1,27 +1,39 @@
 """Emigration, the groups of migrants that can arrive, and replacement (section 4 of the paper)."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
 
-from skerry.experiment.point import Emigrants, Immigration, Point
+from skerry.experiment.point import Deme, Immigration, Point
+from skerry.theory.populations.operators import emigrant_probabilities
 from skerry.theory.populations.spaces import Floats, Integers, Populations
 
 Inflow = dict[int, float]
 """The islands that send to one island, each with the probability that its edge is used."""
+_VARYING = 0.5
+"""Stands for a probability that a function gives. It says only that the event may or may not happen."""
 
 
 def inflows(point: Point) -> list[Inflow]:
     """The senders of each island of `point`, without the edges that are never used."""
     migration = point.migration
+    if "migration_probability" in point.functions:
+        migration = replace(migration, probability=_VARYING)
+    if "edge_probability" in point.functions:
+        migration = replace(migration, edge_probability=np.full(len(migration.edges), _VARYING))
     found: list[Inflow] = [{} for _ in point.demes]
     if len(migration.usable_edges):
         for (source, receiver), probability in zip(migration.edges.tolist(), migration.edge_probability, strict=True):
             if probability > 0:
                 found[receiver][source] = float(probability)
     return found
+
+
+def steered_edges(point: Point, inflow: Inflow) -> int:
+    """How many edges of an `inflow` of `point` have their probabilities from a function: all or none."""
+    return len(inflow) * ("edge_probability" in point.functions)
 
 
 def least_sizes(point: Point) -> list[int]:
@@ -32,6 +44,11 @@ def least_sizes(point: Point) -> list[int]:
         max(1, migrants * (deme.emigrants == "best"), migrants * len(inflow) * replaces)
         for deme, inflow in zip(point.demes, inflows(point), strict=True)
     ]
+
+
+def draws_emigrants(deme: Deme) -> bool:
+    """Whether the emigrants of a `deme` are random, given its population."""
+    return deme.emigrants not in ("best", "champion")
 
 
 def _leading(counts: Integers, scores: Floats, number: int) -> Integers:
@@ -60,23 +77,23 @@ class Emigration:
     """Each population's signal, or None if the signal is random."""
 
 
-def emigration(space: Populations, scores: Floats, policy: Emigrants, migrants: int, printed: bool) -> Emigration:
-    """What an island sends: equations 10 and 11, and the random policy of section 4.1.
+def emigration(space: Populations, scores: Floats, deme: Deme, migrants: int, printed: bool) -> Emigration:
+    """What an island sends: equations 10 and 11, and the random policies of section 4.1.
 
     Args:
         space: The island's populations.
         scores: The fitness of each genotype, signed so that more is better.
-        policy: How the emigrants are chosen.
+        deme: The island's settings, which say how the emigrants are chosen.
         migrants: How many go along each edge.
         printed: Whether to average over random emigrants, as the printed equations do.
     """
-    groups = Populations(1 if policy == "champion" else migrants, space.genotypes)
+    groups = Populations(1 if deme.emigrants == "champion" else migrants, space.genotypes)
     counts = groups.counts * (migrants // groups.size)
     same = sparse.eye_array(len(groups), format="csr")
-    if policy != "random":
+    if not draws_emigrants(deme):
         chosen = groups.number_of_counts(_leading(space.counts, scores, groups.size))
         return Emigration(counts, same[chosen].toarray(), same, chosen)
-    drawn = groups.multinomial(space.counts / space.size)
+    drawn = groups.multinomial(emigrant_probabilities(space.counts / space.size, scores, deme))
     if printed:
         return Emigration(counts, np.eye(len(space)), sparse.csr_array(drawn), np.arange(len(space)))
     return Emigration(counts, drawn, same, None)
