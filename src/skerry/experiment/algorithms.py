@@ -1,6 +1,6 @@
 """The settings of each algorithm, by the names that `ga.kind` takes, and the settings that older files lack."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import MISSING, fields
 from typing import Any
 
@@ -25,10 +25,23 @@ def settings_type(name: str) -> type[AlgorithmSettings]:
     return ALGORITHM_SETTINGS[name]
 
 
+def kinds_in(settings: Mapping[str, Any]) -> list[str]:
+    """The distinct algorithms that some `settings` name, in the order of the demes."""
+    kind = settings.get("ga.kind", "genetic")
+    return list(dict.fromkeys(kind)) if isinstance(kind, list) else [kind]
+
+
+def foreign_keys(kinds: Sequence[str]) -> dict[str, str]:
+    """The keys that only algorithms other than these `kinds` take, each with the first algorithm that does."""
+    taken = {key for kind in kinds for key in settings_type(kind).own_keys()}
+    owners = {key: name for name, each in reversed(ALGORITHM_SETTINGS.items()) for key in each.own_keys()}
+    return {key: name for key, name in owners.items() if key not in taken}
+
+
 def neutral_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
     """The later settings that apply to a point with these `settings`, each at the value that changes nothing.
 
     An older file is read as if it had them, and a setting enters the stream key only at another value.
     """
-    own = fields(settings_type(settings["ga.kind"]))
+    own = [field for kind in kinds_in(settings) for field in fields(settings_type(kind))]
     return LATER_SETTINGS | {f"ga.{field.name}": field.default for field in own if field.default is not MISSING}

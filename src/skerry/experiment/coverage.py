@@ -32,7 +32,7 @@ def _genetic(point: Point) -> list[GeneticSettings]:
 
 def _unknown_operator(point: Point) -> str | None:
     migration = point.migration
-    used: list[tuple[str, str]] = [("ga.kind", point.kind)]
+    used: list[tuple[str, str]] = [("ga.kind", deme.algorithm.name) for deme in point.designs]
     used += [("migration.immigration", migration.immigration), ("migration.schedule", migration.schedule)]
     used += [("migration.emigrants", deme.emigrants) for deme in point.designs]
     for ga in _genetic(point):

@@ -42,7 +42,7 @@ KEYS: dict[str, Key] = {
     "demes.initial": Key(
         Kind(Annotated[Any, BeforeValidator(initial.normalise)], initial.EXPECTED), "The first population.", True
     ),
-    "ga.kind": Key(name_in(ALGORITHM_SETTINGS), "The real GA, or the gambler's-ruin walk that the theory assumes."),
+    "ga.kind": Key(name_in(ALGORITHM_SETTINGS), "The algorithm. `walk` is the gambler's ruin of the theory.", True),
     "ga.selection": Key(choice(*get_args(genetic.Selection)), "`tournament` is without replacement.", True),
     "ga.tournament_size": Key(integer(1, 100_000), "Contestants in a tournament.", True),
     "ga.crossover": Key(choice(*get_args(genetic.Crossover)), "How two parents are recombined.", True),

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, fields
 from functools import cached_property
 from types import MappingProxyType
 from typing import Any, ClassVar, Literal
@@ -100,6 +100,16 @@ class AlgorithmSettings:
     defaults: ClassVar[Mapping[str, Any]] = MappingProxyType({})
     """Settings that it prefers to the usual defaults."""
 
+    @classmethod
+    def preferred(cls, given: Mapping[str, Any], problem: ProblemInfo) -> Mapping[str, Any]:
+        """Its `defaults`, which a subclass may adapt to the settings that the user has `given` and to the `problem`."""
+        return cls.defaults
+
+    @classmethod
+    def own_keys(cls) -> list[str]:
+        """The keys that it takes, besides those that all algorithms do."""
+        return [f"ga.{each.name}" for each in fields(cls)]
+
     @property
     def can_settle(self) -> bool:
         """Whether a deme of identical genomes stays as it is."""
@@ -173,8 +183,9 @@ class Point:
 
     @property
     def kind(self) -> str:
-        """The name of the demes' algorithm."""
-        return self.demes[0].algorithm.name
+        """The name of the demes' algorithm, or "mixed" if they run several."""
+        names = {deme.algorithm.name for deme in self.designs}
+        return names.pop() if len(names) == 1 else "mixed"
 
     @cached_property
     def sizes(self) -> NDArray[np.int64]:

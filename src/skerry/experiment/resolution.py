@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from skerry.errors import SettingError
-from skerry.experiment.algorithms import neutral_settings, settings_type
+from skerry.experiment.algorithms import kinds_in, neutral_settings, settings_type
 from skerry.experiment.initial import initial_of
 from skerry.experiment.point import Deme, Migration, Point, ProblemInfo
 from skerry.experiment.topology import check_edges, named_edges
@@ -92,7 +92,8 @@ def _deme_count(given: Mapping[str, Any], settings: Mapping[str, Any]) -> int:
         count = max(1, *map(len, lists.values()))
     elif "demes.count" not in given and given.get("migration.edges"):
         count = 1 + max(map(max, given["migration.edges"]))
-    for key, entries in lists.items():
+    # A default's list follows from one that the user gave, which is the one to name.
+    for key, entries in sorted(lists.items(), key=lambda item: item[0] not in given):
         if len(entries) != count:
             remedy = f"Give one value for all, or a list of {count}. To try several values, use [sweep]."
             raise SettingError(key, entries, f"{len(entries)} entries for demes.count = {count}. {remedy}")
@@ -129,14 +130,16 @@ def resolved(given: Mapping[str, Any], problem: ProblemInfo) -> dict[str, Any]:
     """All the settings of a point with this `problem`. `given` has the seed and whatever the user chose."""
     # Reading a results file needs neither pydantic nor today's defaults.
     from skerry.experiment.keys import KEYS, layered
-    from skerry.experiment.presets import defaults_of
+    from skerry.experiment.mixing import defaults_for
 
-    preferred = settings_type(given.get("ga.kind", "genetic")).defaults
-    preset = given.get("preset", preferred.get("preset", "converge" if problem.kind == "trap" else "search"))
-    defaults = {**defaults_of(preset, given), "theory.supply": "mean", **preferred, "preset": preset}
-    settings = layered(defaults, given)
+    if not (kinds := kinds_in(given)):
+        raise SettingError("ga.kind", [], "the list is empty. Give one algorithm for all demes, or one for each.")
+    settings = layered(defaults_for(given, problem), given)
     settings["demes.count"] = _deme_count(given, settings)
-    settings["ga.mutation_rate"] = _per_bit(settings["ga.mutation_rate"], problem.bits)
+    if len(kinds) == 1:  # However it was written, it must key the same streams.
+        settings["ga.kind"] = kinds[0]
+    if "ga.mutation_rate" in settings:
+        settings["ga.mutation_rate"] = _per_bit(settings["ga.mutation_rate"], problem.bits)
     if "migration.edges" in settings:
         check_edges(settings["migration.edges"], settings["demes.count"])
         settings["migration.edges"] = [list(edge) for edge in settings["migration.edges"]]

@@ -12,13 +12,13 @@ from typing import Any
 from skerry.experiment.algorithms import neutral_settings
 from skerry.experiment.point import Point
 
-# They are hashed for every deme, whether or not its algorithm uses them.
+# They are hashed for every deme, whether or not its algorithm uses them, as None if no deme's does.
 _GA_KEYS = ("selection", "tournament_size", "crossover", "crossover_rate", "mutation_rate", "elites", "succession")
 
 
 def _described(point: Point, index: int) -> str:
     deme = point.demes[index]
-    values = {name: getattr(deme.algorithm, name, point.settings[f"ga.{name}"]) for name in _GA_KEYS}
+    values = {name: getattr(deme.algorithm, name, point.settings.get(f"ga.{name}")) for name in _GA_KEYS}
     described = {name: value[index] if isinstance(value, list) else value for name, value in values.items()}
     described |= {name: getattr(deme, name) for name in ("size", "generations", "max_generations", "emigrants")}
     described["initial"] = {name: asdict(deme.initial)[name] for name in ("genomes", "ones", "distribution")}
@@ -28,7 +28,8 @@ def _described(point: Point, index: int) -> str:
 def stream_key(point: Point) -> int:
     """The key from which all the streams of a `point` derive."""
     count = len(point.demes)
-    are_alike = len(point.designs) == 1 and not any(isinstance(point.settings[f"ga.{key}"], list) for key in _GA_KEYS)
+    has_lists = any(isinstance(point.settings.get(f"ga.{key}"), list) for key in _GA_KEYS)
+    are_alike = len(point.designs) == 1 and not has_lists
     demes = [_described(point, index) for index in range(1 if are_alike else count)]
     places = {deme: place for place, deme in enumerate(dict.fromkeys(demes))}
     migration = point.migration

@@ -6,6 +6,7 @@ from types import MappingProxyType
 import numpy as np
 
 from skerry.errors import SettingError
+from skerry.experiment.genetic import GeneticSettings
 from skerry.experiment.point import AlgorithmSettings, Deme, Point
 
 
@@ -16,6 +17,11 @@ class WalkSettings(AlgorithmSettings):
     makes_evaluations = False
     defaults = MappingProxyType({"preset": "converge", "theory.supply": "binomial"})
 
+    @classmethod
+    def own_keys(cls) -> list[str]:
+        """It stands in for the GA, so any experiment of the GA's may be walked as it is."""
+        return GeneticSettings.own_keys()
+
     @property
     def can_settle(self) -> bool:
         return True
@@ -24,6 +30,8 @@ class WalkSettings(AlgorithmSettings):
         def refusal(key: str, reason: str) -> SettingError:
             return SettingError(key, point.settings[key], f'ga.kind = "walk" {reason}, or use ga.kind = "genetic".')
 
+        if point.kind != self.name:
+            raise refusal("ga.kind", "is a model of the GA, and mixes with no algorithm. Give it to all demes")
         if point.problem.blocks is None or point.problem.kind == "python":
             raise refusal("problem.kind", "needs built-in blocks. Use a trap or onemax, with theory.p if you like")
         if point.problem.goal == "min":

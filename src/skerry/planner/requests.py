@@ -4,7 +4,7 @@ import math
 from numbers import Real
 
 from skerry.errors import InputError, SettingError
-from skerry.experiment.algorithms import settings_type
+from skerry.experiment.algorithms import kinds_in, settings_type
 from skerry.experiment.keys import KEYS
 from skerry.experiment.source import RawSettings
 from skerry.planner.designs import MOST_DEMES
@@ -56,8 +56,9 @@ def check_plannable(raw: RawSettings, by_theory: bool) -> None:
         raise InputError(
             f"a plan is for one experiment, and this one sweeps {swept}. Remove [sweep], or --set each key."
         )
-    if not settings_type(kind := raw.base.get("ga.kind", "genetic")).makes_evaluations:
-        raise SettingError("ga.kind", kind, 'it makes no evaluations, so there is no time to plan. Use "genetic".')
+    for kind in kinds_in(raw.base):
+        if not settings_type(kind).makes_evaluations:
+            raise SettingError("ga.kind", kind, 'it makes no evaluations, so there is no time to plan. Use "genetic".')
     for key in _CHOSEN + _CHOSEN_BY_THEORY * by_theory:
         if key in raw.overrides:
             remedy = f"the planner chooses this. Of its choices, --set can fix {' and '.join(PINNABLE)}."

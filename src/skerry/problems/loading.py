@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from skerry.errors import InputError, SettingError
+from skerry.experiment.mixing import check_keys_in_use
 from skerry.experiment.point import Point, ProblemInfo
 from skerry.experiment.resolution import assemble, resolved
 from skerry.experiment.rules import check_point
@@ -150,6 +151,7 @@ def load(source: ExperimentSource, overrides: Overrides = None, *, study: bool =
             problem = built[identity]
             points.append(_point({"seed": seed} | case, problem.info, problem.settings))
         problems.append(problem)
+    check_keys_in_use(list(raw.cases()))
     experiment = Experiment(raw, tuple(points), tuple(problems))
     return studied(experiment) if study else experiment
 

@@ -55,11 +55,12 @@ def setup_sentence(point: Point) -> str:
     count = len(point.demes)
     blocks = f" in {info.blocks.count:,} blocks" if info.blocks else ""
     sizes = " to ".join(f"{size:,}" for size in sorted({point.sizes.min(), point.sizes.max()}))
+    titles = " and ".join(dict.fromkeys(deme.algorithm.title for deme in point.designs))
     graph = migration.topology or f"{len(migration.edges):,} given edges"
     moves = f"{graph}, {migration.migrants:,} migrant{'s' * (migration.migrants != 1)} per edge"
     return (
         f"Problem: {info.kind}, {encoding_of(info).describe_length()}{blocks}, {info.goal}imised. "
-        f"{point.demes[0].algorithm.title}: {count:,} deme{'s' * (count != 1)} of {sizes}, "
+        f"{titles}: {count:,} deme{'s' * (count != 1)} of {sizes}, "
         f"{moves if len(migration.usable_edges) else 'no migration'}; seed {point.seed}."
     )
 

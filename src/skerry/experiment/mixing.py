@@ -1,0 +1,48 @@
+"""The defaults and the keys of an experiment that follow from the algorithms of its demes."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from skerry.errors import SettingError
+from skerry.experiment.algorithms import foreign_keys, kinds_in, settings_type
+from skerry.experiment.keys import KEYS
+from skerry.experiment.point import ProblemInfo
+from skerry.experiment.presets import defaults_of
+
+
+def _merged(defaults: Mapping[str, Any], preferences: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+    """The `defaults` with each deme's `preferences`. A setting that demes share changes only if they all agree."""
+    merged = dict(defaults)
+    for key, value in {key: value for each in preferences for key, value in each.items()}.items():
+        values = [each.get(key, defaults.get(key, value)) for each in preferences]
+        if all(each == value for each in values):
+            merged[key] = value
+        elif KEYS[key].per_deme:
+            merged[key] = values
+    return merged
+
+
+def defaults_for(given: Mapping[str, Any], problem: ProblemInfo) -> dict[str, Any]:
+    """The defaults of a point with these `given` settings and this `problem`: its preset's and its algorithms'."""
+    kinds = kinds_in(given)
+    by_deme = kinds
+    if isinstance(given.get("ga.kind"), list):
+        by_deme = given["ga.kind"]
+        given = {"demes.count": len(by_deme), **given}
+    preferred = {kind: settings_type(kind).preferred(given, problem) for kind in kinds}
+    assumed = {each.get("preset", "converge" if problem.kind == "trap" else "search") for each in preferred.values()}
+    preset = given.get("preset", assumed.pop() if len(assumed) == 1 else "search")
+    defaults = _merged({**defaults_of(preset, given), "theory.supply": "mean"}, [preferred[kind] for kind in by_deme])
+    foreign = foreign_keys(kinds)
+    return {key: value for key, value in defaults.items() if key not in foreign} | {"preset": preset}
+
+
+def check_keys_in_use(cases: Sequence[Mapping[str, Any]]) -> None:
+    """Refuse a key of an algorithm that no deme runs, in any of the `cases` of an experiment that give that key."""
+    in_use = {key for case in cases for key in case.keys() - foreign_keys(kinds_in(case)).keys()}
+    for case in cases:
+        for key, owner in foreign_keys(kinds_in(case)).items():
+            if key in case and key not in in_use:
+                running = " or ".join(f'"{kind}"' for kind in kinds_in(case))
+                complaint = f'it belongs to ga.kind = "{owner}", and does nothing for {running}. Remove it.'
+                raise SettingError(key, case[key], complaint)
