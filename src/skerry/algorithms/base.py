@@ -29,6 +29,8 @@ class Algorithm(ABC):
 
     state_words = 0
     """The number of words that it keeps in each deme, at `algorithm_state`."""
+    scratch_bytes = 0
+    """The memory that its `steps` take on each rank, if that is much."""
     needs_positive_fitness = False
 
     def __init__(self, point: Point, deme: Deme) -> None:

@@ -2,10 +2,11 @@
 
 from skerry.algorithms.base import Algorithm
 from skerry.algorithms.genetic import Genetic
+from skerry.algorithms.gomea.deme import Gomea
 from skerry.algorithms.walk import Walk
 from skerry.experiment.point import Deme, Point
 
-ALGORITHMS: dict[str, type[Algorithm]] = {"genetic": Genetic, "walk": Walk}
+ALGORITHMS: dict[str, type[Algorithm]] = {"genetic": Genetic, "walk": Walk, "gomea": Gomea}
 
 
 def algorithm_of(point: Point, deme: Deme) -> Algorithm:

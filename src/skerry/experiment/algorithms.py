@@ -6,10 +6,13 @@ from typing import Any
 
 from skerry.errors import InputError
 from skerry.experiment.genetic import GeneticSettings
+from skerry.experiment.gomea import GomeaSettings
 from skerry.experiment.point import AlgorithmSettings
 from skerry.experiment.walk import WalkSettings
 
-ALGORITHM_SETTINGS: dict[str, type[AlgorithmSettings]] = {each.name: each for each in (GeneticSettings, WalkSettings)}
+ALGORITHM_SETTINGS: dict[str, type[AlgorithmSettings]] = {
+    each.name: each for each in (GeneticSettings, WalkSettings, GomeaSettings)
+}
 
 LATER_SETTINGS: dict[str, Any] = {}
 """The settings since 0.1.0 that can change a result, each with the value at which it does not.

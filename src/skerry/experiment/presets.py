@@ -74,9 +74,25 @@ def _listed(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
-def _population(settings: Mapping[str, Any]) -> int:
+def population_of(settings: Mapping[str, Any]) -> int:
+    """The individuals in all the demes of some `settings`."""
     sizes = settings["demes.size"]
     return max(1, int(sum(sizes) if isinstance(sizes, list) else sizes * settings["demes.count"]))
+
+
+def most_starting_genomes(given: Mapping[str, Any]) -> int:
+    """The most genomes that the `given` settings put in any deme."""
+    return max((len(table.get("genomes", ())) for table in _listed(given.get("demes.initial", {}))), default=0)
+
+
+def _fewest_generations(settings: Mapping[str, Any]) -> int:
+    return int(min((each for each in _listed(settings["ga.generations"]) if each != "converge"), default=100))
+
+
+def epochs_for(budget: int, settings: Mapping[str, Any]) -> int:
+    """Enough epochs for a `budget` to end a search with these `settings`, even if a cache answers 3 times in 4."""
+    needed = 4 * budget // (_fewest_generations(settings) * population_of(settings))
+    return int(min(10**9, max(PRESETS["search"]["epochs"], needed)))
 
 
 def _within(budget: int, given: Mapping[str, Any], defaults: Mapping[str, Any]) -> dict[str, Any]:
@@ -84,9 +100,8 @@ def _within(budget: int, given: Mapping[str, Any], defaults: Mapping[str, Any]) 
     size = defaults["demes.size"]
     if not any(key.startswith(_SIZE_DEPENDENT) for key in given):
         affordable = math.isqrt(budget) * 4 // 5 // given.get("demes.count", defaults["demes.count"])
-        starting = [len(table.get("genomes", ())) for table in _listed(given.get("demes.initial", {}))]
-        size = max(4, *starting, min(size, affordable))
-    population = _population({**defaults, "demes.size": size, **given})
+        size = max(4, most_starting_genomes(given), min(size, affordable))
+    population = population_of({**defaults, "demes.size": size, **given})
     return {"demes.size": size, "ga.generations": max(1, min(defaults["ga.generations"], budget // (20 * population)))}
 
 
@@ -99,11 +114,9 @@ def defaults_of(preset: str, given: Mapping[str, Any]) -> dict[str, Any]:
     if budget:
         defaults |= _within(budget, given, defaults)
     chosen = defaults | dict(given)
-    generations = min((each for each in _listed(chosen["ga.generations"]) if each != "converge"), default=100)
-    defaults["ga.restart"] = restart = -(-_PATIENCE // generations)
+    defaults["ga.restart"] = restart = -(-_PATIENCE // _fewest_generations(chosen))
     if budget:
-        # Allow enough epochs for the budget to end the run, even if a cache answers 3 evaluations in 4.
-        defaults["epochs"] = min(10**9, max(defaults["epochs"], 4 * budget // (generations * _population(chosen))))
+        defaults["epochs"] = epochs_for(budget, chosen)
     elif "epochs" not in given and "problem.target" not in given:
         defaults["stop.stagnation"] = restart * (3 if "problem.function" in given else 10)
     return defaults

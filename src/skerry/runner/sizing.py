@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from skerry.algorithms.kinds import algorithm_of
 from skerry.errors import SettingError
 from skerry.experiment.point import Point
 from skerry.islands.setup import layout_of
@@ -63,7 +64,8 @@ def batch_size(point: Point, problem: Problem, group_size: int, most: int, *, fe
     )
     edges = 80 * len(point.migration.edges)
     log = replicates * window * row
-    own = BASE_BYTES + 8 * words + 3 * log * hosted // len(point.demes) + edges
+    scratch = sum(algorithm_of(point, deme).scratch_bytes for deme in point.designs)
+    own = BASE_BYTES + 8 * words + scratch + 3 * log * hosted // len(point.demes) + edges
     return BatchSize(replicates, window, own, log if group_size > 1 else 0)
 
 
@@ -74,6 +76,10 @@ def check_memory(point: Point, size: BatchSize, ranks_on_node: int) -> None:
         return
     if 2 * size.problems.peak > needed - BASE_BYTES:
         raise instances_refusal(shortage, "The experiment's instances", size.problems.peak)
+    hungriest = max(point.designs, key=lambda deme: algorithm_of(point, deme).scratch_bytes)
+    if 2 * algorithm_of(point, hungriest).scratch_bytes > needed - BASE_BYTES:
+        complaint = f"with genomes of {point.problem.bits:,} bits, {shortage} Use another algorithm, or fewer bits."
+        raise SettingError("ga.kind", hungriest.algorithm.name, complaint)
     key = "migration.migrants" if point.migration.migrants > point.sizes.max() else "demes.size"
     complaint = (
         f"with demes.count = {len(point.demes)} and genomes of {point.problem.bits:,} bits, {shortage} "

@@ -1,0 +1,140 @@
+"""A deme of climbers that share a pyramid. In a generation each makes one evaluation.
+
+Within an epoch the population table holds their trials. Between epochs it holds the best individual of each, so that
+migration and the records treat it as any other population.
+"""
+
+import numpy as np
+
+from skerry.algorithms.base import Algorithm, Steps
+from skerry.algorithms.gomea.climber import (
+    NEXT_START,
+    RECORD,
+    STARTING,
+    GomeaParams,
+    accept_or_reject,
+    climber_at,
+    climber_words,
+    individual,
+    levels_of,
+    propose,
+    score_of,
+)
+from skerry.algorithms.gomea.linkage import clustering_bytes
+from skerry.algorithms.gomea.pyramid import add_if_new, make_pyramid, pyramid_words
+from skerry.demes.ordering import note_best, reached_target
+from skerry.demes.state import DONE, UNSCORED, Context, DemeState, copy_strided, out_of_time, population, scores, stream
+from skerry.encodings.kinds import encoding_of
+from skerry.evaluation.scoring import begin_generation, evaluate, mark_unscored
+from skerry.experiment.gomea import GomeaSettings
+from skerry.experiment.point import Deme, Point
+from skerry.jit.compiler import bind, inline
+from skerry.jit.machine import as_reals
+from skerry.jit.memory import PADDING, zeros
+from skerry.jit.streams import word
+from skerry.jit.structs import Words
+
+_CLIMBING = 1
+"""The purpose by which `stream` knows the climbers' random numbers."""
+
+
+def _start(params: GomeaParams, ctx: Context, deme: DemeState) -> None:
+    """The pyramid and the climbs under way outlive a restart, or a GA on the same graph would keep undoing them."""
+    for place in range(params.size):
+        climber = climber_at(params, ctx, deme, place)
+        climber.is_restarting = climber.phase != STARTING
+        as_reals(individual(ctx, climber, RECORD))[ctx.genome_words] = -np.inf
+
+
+@inline
+def _show_records(params: GomeaParams, ctx: Context, deme: DemeState, table: Words) -> None:
+    for place in range(params.size):
+        record = individual(ctx, climber_at(params, ctx, deme, place), RECORD)
+        copy_strided(record, 1, table + place, ctx.stride, ctx.individual_words)
+
+
+def _advance(params: GomeaParams, ctx: Context, deme: DemeState) -> None:
+    table = population(ctx, deme)
+    levels = levels_of(params, ctx, deme)
+    size = params.size
+    while True:
+        if deme.stage == UNSCORED:
+            if not evaluate(ctx, deme, table, size, size):
+                return
+            for place in range(size):
+                accept_or_reject(ctx, climber_at(params, ctx, deme, place), table + place)
+        if deme.generation == deme.quota or reached_target(ctx, deme):
+            _show_records(params, ctx, deme, table)
+            deme.stage = DONE
+            return
+        if out_of_time(ctx, size * ctx.genome_words):
+            return
+        begin_generation(ctx, deme, table)
+        key = stream(deme, _CLIMBING)
+        for place in range(size):
+            propose(params, ctx, levels, climber_at(params, ctx, deme, place), word(key, place), table + place)
+        deme.generation += 1
+        mark_unscored(ctx, deme, table, size)
+
+
+@inline
+def _worst_place(params: GomeaParams, ctx: Context, deme: DemeState) -> int:
+    score = scores(ctx, population(ctx, deme))
+    worst = 0
+    for place in range(params.size):
+        if score[place] < score[worst]:
+            worst = place
+    return worst
+
+
+def _after_immigration(params: GomeaParams, ctx: Context, deme: DemeState) -> None:
+    """An immigrant that is new to the pyramid enters its lowest level. If it has won a place, it is climbed next."""
+    table = population(ctx, deme)
+    arrival = ctx.spare
+    length = ctx.individual_words
+    note_best(ctx, deme, table, deme.pool)
+    for column in range(deme.pool):
+        copy_strided(table + column, ctx.stride, arrival, 1, length)
+        place = column if column < params.size else _worst_place(params, ctx, deme)
+        climber = climber_at(params, ctx, deme, place)
+        record = individual(ctx, climber, RECORD)
+        w = 0
+        while w < length and arrival[w] == record[w]:
+            w += 1
+        if w == length:  # A resident, or its clone.
+            continue
+        is_new = add_if_new(params.pyramid, levels_of(params, ctx, deme), 0, arrival)
+        # Under common selection an immigrant must also beat the worst resident.
+        if column == place or (is_new and scores(ctx, table)[column] > score_of(ctx, climber, RECORD)):
+            copy_strided(arrival, 1, record, 1, length)
+            copy_strided(arrival, 1, table + place, ctx.stride, length)
+            if is_new:
+                copy_strided(arrival, 1, individual(ctx, climber, NEXT_START), 1, length)
+                climber.has_next_start = True
+    deme.pool = params.size
+
+
+class Gomea(Algorithm):
+    """Optimal mixing, with the settings of one `deme` of a `point`."""
+
+    def __init__(self, point: Point, deme: Deme) -> None:
+        super().__init__(point, deme)
+        assert isinstance(deme.algorithm, GomeaSettings)
+        bits = point.problem.bits
+        self._capacity = deme.algorithm.level_size
+        self.state_words = deme.size * climber_words(bits) + pyramid_words(bits, self._capacity)
+        self.scratch_bytes = clustering_bytes(bits, self._capacity)
+
+    def steps(self, ctx: Context) -> Steps:
+        params = GomeaParams(
+            size=self.deme.size,
+            climber_words=climber_words(ctx.bits),
+            sample=encoding_of(self.point.problem).sampler(self.deme.initial),
+            pyramid=make_pyramid(ctx.bits, self._capacity),
+            draws=zeros(ctx.bits + PADDING, np.uint32),
+        )
+        return Steps(
+            start=bind(_start, params),
+            advance=bind(_advance, params),
+            after_immigration=bind(_after_immigration, params),
+        )

@@ -1,0 +1,269 @@
+"""Learning a linkage tree from some genomes, by average-linkage clustering (UPGMA) of their bits.
+
+The distance between two bits is 1 - I(a; b) / H(a, b). Bits that always agree, or always disagree, are at distance 0.
+They make one leaf, which spares both the evaluations of their subsets and their rows in the matrix of distances.
+"""
+
+from typing import Annotated, Any, TypeAlias
+
+import numpy as np
+from numba import types
+from numpy.typing import NDArray
+
+from skerry.jit.compiler import inline, routine
+from skerry.jit.lanes import popcount
+from skerry.jit.machine import lowest_bit, signed
+from skerry.jit.memory import PADDING, words_for, zeros
+from skerry.jit.streams import shuffle, word
+from skerry.jit.structs import Counts, Indices, Struct, Word, Words
+
+Distances: TypeAlias = Annotated[Any, types.CPointer(types.uint16)]
+_NEVER = 0xFFFF
+"""Further than any distance: those from 0 to 1 are held as the integers below this."""
+_LOG_DIGITS = 24
+
+
+class Clustering(Struct):
+    """Scratch space, which keeps nothing from one tree to the next. A node has the number of its first leaf."""
+
+    bits: int
+    n_log_n: Counts
+    columns: Words
+    """For each bit, the set of genomes in which it differs from the first genome."""
+    shuffled: Indices
+    slots: Indices
+    """A hash table of the leaves, and later the counts of a counting sort."""
+    first_bits: Indices
+    last_bits: Indices
+    next_bits: Indices
+    """The bits of a node are a linked list. A merge joins two lists, so each subset ends up as a run of the last."""
+    sizes: Indices
+    ones: Indices
+    chain: Indices
+    merged: Distances
+    """_NEVER for a node that is now part of another, and otherwise 0."""
+    distances: Distances
+    found: Indices
+    """The first bit and the size of each subset."""
+
+
+def n_log_n(most: int) -> NDArray[np.int64]:
+    """n log2(n) in fixed point, for n from 0 to `most`. Repeated squaring gives the same digits on any machine."""
+    n = np.arange(most + 1, dtype=np.int64)
+    logarithm = np.frexp(n.clip(1))[1].astype(np.int64) - 1
+    mantissa = n << (30 - logarithm)
+    for _ in range(_LOG_DIGITS):
+        mantissa = mantissa * mantissa >> 30
+        digit = mantissa >> 31
+        mantissa >>= digit
+        logarithm = 2 * logarithm + digit
+    return np.asarray(n * logarithm)
+
+
+def _arrays(bits: int, genomes: int) -> dict[str, tuple[int, Any]]:
+    lists = ("shuffled", "first_bits", "last_bits", "next_bits", "sizes", "ones", "chain")
+    return dict.fromkeys(lists, (bits + PADDING, np.uint32)) | {
+        "columns": (bits * words_for(genomes), np.uint64),
+        "slots": (2 * bits + PADDING, np.uint32),
+        "merged": (bits, np.uint16),
+        "distances": (bits * bits, np.uint16),
+        "found": (4 * bits, np.uint32),
+    }
+
+
+def clustering_bytes(bits: int, genomes: int) -> int:
+    """The memory of `clustering` for so many `bits` and `genomes`."""
+    return sum(length * np.dtype(dtype).itemsize for length, dtype in _arrays(bits, genomes).values())
+
+
+def clustering(bits: int, genomes: int) -> Clustering:
+    """The scratch space for trees over so many `bits`, from at most so many `genomes`."""
+    arrays = {name: zeros(length, dtype) for name, (length, dtype) in _arrays(bits, genomes).items()}
+    return Clustering(bits=bits, n_log_n=n_log_n(genomes), **arrays)
+
+
+@inline
+def digest(words: Words, count: int) -> Word:
+    """A hash of a `count` of adjacent `words`."""
+    result = np.uint64(0)
+    for w in range(count):
+        result = word(result ^ words[w], 0)
+    return result
+
+
+@inline
+def _transpose(work: Clustering, genomes: Words, count: int) -> None:
+    columns = work.columns
+    length = (count + 63) >> 6
+    words = (work.bits + 63) >> 6
+    for i in range(work.bits * length):
+        columns[i] = 0
+    for i in range(1, count):
+        member = np.uint64(1) << np.uint64(i & 63)
+        for w in range(words):
+            differing = genomes[i * words + w] ^ genomes[w]
+            while differing:
+                columns[(64 * w + lowest_bit(differing)) * length + (i >> 6)] |= member
+                differing &= differing - np.uint64(1)
+
+
+@inline
+def _in_both(first: Words, second: Words, length: int) -> int:
+    both = 0
+    for w in range(length):
+        both += popcount(first[w] & second[w])
+    return both
+
+
+@inline
+def _find_leaves(work: Clustering, length: int, key: Word) -> int:
+    """Gather the bits whose columns are equal, and count the leaves. Their random order later decides all ties."""
+    slots = work.slots
+    slot_count = 2 * work.bits
+    shuffle(key, 0, slots, work.shuffled, work.bits)
+    for slot in range(slot_count):
+        slots[slot] = 0
+    leaves = 0
+    for i in range(work.bits):
+        bit = work.shuffled[i]
+        column = work.columns + bit * length
+        ones = _in_both(column, column, length)
+        slot = signed(digest(column, length) >> np.uint64(1)) % slot_count
+        while slots[slot]:
+            leaf = slots[slot] - 1
+            if work.ones[leaf] == ones == _in_both(column, work.columns + work.first_bits[leaf] * length, length):
+                work.next_bits[work.last_bits[leaf]] = bit
+                work.last_bits[leaf] = bit
+                work.sizes[leaf] += 1
+                break
+            slot = (slot + 1) % slot_count
+        else:
+            work.first_bits[leaves] = work.last_bits[leaves] = bit
+            work.sizes[leaves] = 1
+            work.ones[leaves] = ones
+            leaves += 1
+            slots[slot] = leaves
+    return leaves
+
+
+@inline
+def _measure(work: Clustering, leaves: int, count: int) -> None:
+    """Fill in the distances. Entropies are multiplied by the `count` of genomes, which cancels out."""
+    f = work.n_log_n
+    distances = work.distances
+    length = (count + 63) >> 6
+    for a in range(leaves):
+        column = work.columns + work.first_bits[a] * length
+        in_a = np.int64(work.ones[a])
+        entropy_a = f[count] - f[in_a] - f[count - in_a]
+        distances[a * leaves + a] = _NEVER
+        for b in range(a):
+            in_b = np.int64(work.ones[b])
+            both = _in_both(column, work.columns + work.first_bits[b] * length, length)
+            joint = f[count] - f[both] - f[in_a - both] - f[in_b - both] - f[count - in_a - in_b + both]
+            mutual = entropy_a + f[count] - f[in_b] - f[count - in_b] - joint
+            distance = int((joint - max(mutual, 0)) / joint * (_NEVER - 1))
+            distances[a * leaves + b] = distances[b * leaves + a] = distance
+
+
+@inline
+def _nearest(work: Clustering, leaves: int, node: int) -> int:
+    row = work.distances + node * leaves
+    merged = work.merged
+    least = np.uint16(_NEVER)
+    for other in range(leaves):
+        least = min(least, np.uint16(row[other] | merged[other]))
+    other = 0
+    while row[other] | merged[other] != least:
+        other += 1
+    return other
+
+
+@inline
+def _merge(work: Clustering, leaves: int, kept: int, gone: int) -> None:
+    distances = work.distances
+    size = work.sizes[kept] + work.sizes[gone]
+    share = work.sizes[gone] / size
+    work.merged[gone] = _NEVER
+    for other in range(leaves):
+        if work.merged[other] == 0 and other != kept:
+            old = np.int64(distances[kept * leaves + other])
+            mean = old + int(share * (distances[gone * leaves + other] - old))
+            distances[kept * leaves + other] = distances[other * leaves + kept] = mean
+    work.next_bits[work.last_bits[kept]] = work.first_bits[gone]
+    work.last_bits[kept] = work.last_bits[gone]
+    work.sizes[kept] = size
+
+
+@inline
+def _note_subset(work: Clustering, number: int, node: int) -> None:
+    work.found[2 * number] = work.first_bits[node]
+    work.found[2 * number + 1] = work.sizes[node]
+
+
+@inline
+def _cluster(work: Clustering, leaves: int) -> None:
+    """Merge all nodes into node 0. Following a chain of nearest neighbours until two are mutual takes O(n^2) in all."""
+    chain = work.chain
+    for leaf in range(leaves):
+        work.merged[leaf] = 0
+        _note_subset(work, leaf, leaf)
+    length = 0
+    for number in range(leaves, 2 * leaves - 1):
+        if length == 0:
+            chain[0] = 0
+            length = 1
+        while True:
+            last = int(np.int64(chain[length - 1]))
+            nearest = _nearest(work, leaves, last)
+            row = work.distances + last * leaves
+            if length > 1 and row[chain[length - 2]] == row[nearest]:
+                break
+            chain[length] = nearest
+            length += 1
+        length -= 2
+        partner = int(np.int64(chain[length]))
+        _merge(work, leaves, min(last, partner), max(last, partner))
+        _note_subset(work, number, min(last, partner))
+
+
+@inline
+def _write_tree(work: Clustering, count: int, order: Indices, subsets: Indices) -> None:
+    places = work.shuffled
+    bit = work.first_bits[0]
+    for place in range(work.bits):
+        order[place] = bit
+        places[bit] = place
+        bit = work.next_bits[bit]
+    starts = work.slots
+    for size in range(work.bits + 1):
+        starts[size] = 0
+    for number in range(count):
+        starts[work.found[2 * number + 1] + 1] += 1
+    for size in range(work.bits):
+        starts[size + 1] += starts[size]
+    for number in range(count):
+        size = work.found[2 * number + 1]
+        subsets[2 * starts[size]] = places[work.found[2 * number]]
+        subsets[2 * starts[size] + 1] = size
+        starts[size] += 1
+
+
+@routine
+def learn_tree(work: Clustering, genomes: Words, count: int, key: Word, order: Indices, subsets: Indices) -> int:
+    """Learn a linkage tree, and give the number of its subsets. The root, which has all bits, is not among them.
+
+    Args:
+        work: Scratch space.
+        genomes: They lie one after the other.
+        count: How many there are, at least 1.
+        key: Of the stream that decides ties.
+        order: It gets all the bits, in an order in which each subset is a run.
+        subsets: It gets the start and the length of each run, the shortest first.
+    """
+    _transpose(work, genomes, count)
+    leaves = _find_leaves(work, (count + 63) >> 6, key)
+    _measure(work, leaves, count)
+    _cluster(work, leaves)
+    _write_tree(work, 2 * leaves - 2, order, subsets)
+    return 2 * leaves - 2

@@ -1,0 +1,48 @@
+"""The settings of optimal mixing, and the defaults that suit it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from types import MappingProxyType
+from typing import Any
+
+from skerry.errors import SettingError
+from skerry.experiment.point import AlgorithmSettings, Deme, Point, ProblemInfo
+from skerry.experiment.presets import epochs_for, most_starting_genomes, population_of
+
+_CLIMBERS = 4
+"""A built-in problem scores four genomes in the time of one. More climbers only cost evaluations."""
+_LEAST_GENERATIONS = 1000
+_EPOCHS_IN_A_BUDGET = 100
+"""At least, so that the last one overruns it by about 1% at most."""
+_PATIENCE = 25
+"""The epochs without gain after which a run stops that has no other end."""
+
+
+@dataclass(frozen=True)
+class GomeaSettings(AlgorithmSettings):
+    name = "gomea"
+    title = "GOMEA"
+    # One pyramid needs fewer evaluations than several. Common selection takes any number of immigrants.
+    defaults = MappingProxyType(
+        {"preset": "search", "demes.count": 1, "ga.restart": 0, "migration.immigration": "common-selection"}
+    )
+
+    level_size: int = 1024
+
+    @classmethod
+    def preferred(cls, given: Mapping[str, Any], problem: ProblemInfo) -> Mapping[str, Any]:
+        preferred = {**cls.defaults, "demes.size": max(_CLIMBERS, most_starting_genomes(given))}
+        # A climb takes several evaluations for each bit, so an epoch grows with the genome.
+        preferred["ga.generations"] = max(_LEAST_GENERATIONS, problem.bits)
+        if budget := given.get("stop.evaluations"):
+            affordable = budget // (_EPOCHS_IN_A_BUDGET * population_of({**preferred, **given}))
+            preferred["ga.generations"] = max(1, min(preferred["ga.generations"], affordable))
+            preferred["epochs"] = epochs_for(budget, {**preferred, **given})
+        elif "epochs" not in given and "problem.target" not in given:
+            preferred["stop.stagnation"] = _PATIENCE
+        return preferred
+
+    def check(self, point: Point, deme: Deme) -> None:
+        if deme.generations is None:
+            complaint = 'a deme with ga.kind = "gomea" never converges. Give a number, or remove it.'
+            raise SettingError("ga.generations", "converge", complaint)

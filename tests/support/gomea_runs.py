@@ -1,0 +1,51 @@
+"""Short experiments that run GOMEA. As a script: the folder for their results, and how often to stop them."""
+
+import sys
+
+import numba
+import numpy as np
+from support import pinned
+
+import skerry
+
+
+def traps(x, data):
+    """Traps whose bits are the rows of `data`. It takes a genome or a population."""
+    order = data.shape[1]
+    ones = x[..., data].sum(axis=-1)
+    return np.where(ones == order, order, order - 1 - ones).sum(axis=-1)
+
+
+@numba.njit
+def compiled_traps(x, data):
+    total = 0
+    for block in data:
+        ones = x[block].sum()
+        total += ones if ones == len(block) else len(block) - 1 - ones
+    return total
+
+
+def shuffled_traps(blocks, order, function=compiled_traps):
+    bits = blocks * order
+    data = np.argsort(np.arange(bits) * 7919 % 1009).reshape(blocks, order)
+    return {"problem.function": function, "problem.bits": bits, "problem.data": data}
+
+
+_ISLANDS = {"seed": 3, "replicates": 2, "epochs": 10, "demes.count": 3, "ga.kind": "gomea", "ga.generations": 150}
+_ISLANDS |= {"record.populations": True}
+_CHANGES = {
+    "nk": {"problem.kind": "nk", "problem.bits": 70, "problem.k": 3, "ga.level_size": [4, 9, 100]},
+    "cached": shuffled_traps(6, 4) | {"problem.deterministic": True, "migration.topology": "complete"},
+    "noisy": {"problem.function": pinned.noisy, "problem.bits": 9, "ga.generations": 20, "problem.goal": "min"},
+    "mixed": shuffled_traps(17, 4, traps)
+    | {"ga.kind": ["gomea", "genetic", "gomea"], "ga.generations": [150, 3, 90], "ga.restart": 2},
+}
+EXPERIMENTS = {name: _ISLANDS | changes for name, changes in _CHANGES.items()}
+
+if __name__ == "__main__":
+    folder, stops = sys.argv[1], int(sys.argv[2])
+    for name, source in EXPERIMENTS.items():
+        for _ in range(stops or 1):
+            results = skerry.run(source, f"{folder}/{name}.h5", resume=True, time_limit=0 if stops else None)
+        if results:
+            print(results.complete)
