@@ -42,7 +42,7 @@ KEYS: dict[str, Key] = {
     "demes.initial": Key(
         Kind(Annotated[Any, BeforeValidator(initial.normalise)], initial.EXPECTED), "The first population.", True
     ),
-    "ga.kind": Key(name_in(ALGORITHM_SETTINGS), "The real GA, or the gambler's-ruin walk that the theory assumes."),
+    "ga.kind": Key(name_in(ALGORITHM_SETTINGS), "The algorithm. `walk` is the gambler's ruin of the theory.", True),
     "ga.selection": Key(choice(*get_args(genetic.Selection)), "`tournament` is without replacement.", True),
     "ga.tournament_size": Key(integer(1, 100_000), "Contestants in a tournament, for parents or for emigrants.", True),
     "ga.crossover": Key(choice(*get_args(genetic.Crossover)), "How two parents are recombined.", True),
@@ -56,6 +56,7 @@ KEYS: dict[str, Key] = {
         "`pairs` keeps both children of each pair; `vose` keeps one; `standard` does so from a drawn pool.",
         True,
     ),
+    "ga.level_size": Key(integer(2, 100_000), "For `gomea`: the most genomes in a level, 1,024 by default.", True),
     "ga.generations": Key(integer(1, _MANY) | choice("converge"), "Generations in an epoch.", True),
     "ga.max_generations": Key(integer(1, _MANY), "Where a deme that will not converge stops.", True),
     "ga.restart": Key(integer(0, _MANY), "Epochs without gain after which all demes start afresh; 0 for never."),

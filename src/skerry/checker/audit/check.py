@@ -9,6 +9,7 @@ from skerry.checker.statistics import combine
 from skerry.experiment.genetic import GeneticSettings
 from skerry.experiment.point import Point
 from skerry.problems.problem import Problem
+from skerry.records.summary import abridged
 from skerry.records.trace import Trace
 
 _MOST_GROUPS = 64
@@ -45,9 +46,9 @@ def audit(trace: Trace, ran: Point, stated: Point, problem: Problem, alpha: floa
         f"the replay does not give the file's {trace.mismatch}, so this engine and these settings did not write it"
     )
     evidence.rule("replay", "the records, bit for bit", [trace.mismatch is None] * (trace.epochs > 0), complaint)
-    evidence.rule(
-        "algorithm", "kind", ran.kind == stated.kind, f'the demes run ga.kind = "{ran.kind}", not "{stated.kind}"'
-    )
+    kinds = [point.settings["ga.kind"] for point in (ran, stated)]
+    complaint = f"the demes run ga.kind = {abridged(kinds[0])}, not {abridged(kinds[1])}"
+    evidence.rule("algorithm", "kind", kinds[0] == kinds[1], complaint)
     check_first_populations(evidence, stated, epochs)
     goals = f'the demes have problem.goal = "{ran.problem.goal}", not "{stated.problem.goal}"'
     evidence.rule("selection", "goal", ran.problem.goal == stated.problem.goal, goals)
