@@ -10,8 +10,8 @@ from skerry.jit.streams import word
 from skerry.jit.structs import Indices, Kernel, Reals, Struct, Word, Words, field_names
 from skerry.problems.calling import FitnessKernel
 
-# Where a deme stands in its epoch.
-SCORED, UNSCORED, DONE = range(3)
+# Where a deme stands in its epoch. An algorithm never sees IMMIGRATED, which means that it has yet to be told.
+SCORED, UNSCORED, DONE, IMMIGRATED = range(4)
 # The purposes of random streams. An algorithm may use any that the engine does not: 1 to 6, and 10 to 15.
 SAMPLING = 0
 NOISE = 7

@@ -4,7 +4,18 @@ import numpy as np
 
 from skerry.demes.ordering import reached_target
 from skerry.demes.ranking import BEST, BY_GENOTYPE
-from skerry.demes.state import DONE, SAMPLING, SCORED, Context, DemeState, copy_strided, identical, population, stream
+from skerry.demes.state import (
+    DONE,
+    IMMIGRATED,
+    SAMPLING,
+    SCORED,
+    Context,
+    DemeState,
+    copy_strided,
+    identical,
+    population,
+    stream,
+)
 from skerry.evaluation.scoring import mark_unscored
 from skerry.islands.batch import RUNNING, Batch, DemeParams, epoch_key, replicate_at, totals_at, visit_deme
 from skerry.islands.decisions import decide_epoch
@@ -80,7 +91,7 @@ def open_epoch(batch: Batch) -> None:
             elif state.migrating:
                 any_came = immigrate(batch, replicate, place, deme)
                 if any_came and present(params.algorithm.after_immigration):
-                    call(params.algorithm.after_immigration, ctx, deme)
+                    deme.stage = IMMIGRATED  # The audit must see the deme before the algorithm rearranges it.
 
 
 def advance(batch: Batch, deadline: float) -> bool:
@@ -90,6 +101,9 @@ def advance(batch: Batch, deadline: float) -> bool:
     replicate, place = divmod(batch.cursor, batch.demes)
     while replicate < batch.replicates:
         deme = visit_deme(batch, replicate, place)
+        if deme.stage == IMMIGRATED:
+            deme.stage = SCORED
+            call(batch.params[place].algorithm.after_immigration, ctx, deme)
         if deme.stage != DONE:
             call(batch.params[place].algorithm.advance, ctx, deme)
             if deme.stage != DONE:
