@@ -107,9 +107,8 @@ def test_a_deme_shows_true_scores_and_counts_each_evaluation(problem, size, leve
     genomes = np.unpackbits(record["best_genome"][0, -1], axis=1, count=record.point.problem.bits, bitorder="little")
     for genome, fitness in zip(genomes, record["best_fitness"][0, -1], strict=True):
         start = {"demes.initial": ["".join(map(str, genome))], "demes.size": 1, "ga.generations": 1, "epochs": 1}
-        scored = record_of(
-            problem | start | {"ga.kind": "genetic", "ga.elites": 0, "ga.mutation_rate": 0, "demes.count": 1}
-        )
+        start |= {"ga.kind": "genetic", "ga.elites": 0, "ga.mutation_rate": 0, "demes.count": 1}
+        scored = record_of(problem | start)
         assert scored["best_fitness"][0, 0, 0] == fitness
 
 

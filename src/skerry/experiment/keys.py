@@ -56,7 +56,7 @@ KEYS: dict[str, Key] = {
         "`pairs` keeps both children of each pair; `vose` keeps one; `standard` does so from a drawn pool.",
         True,
     ),
-    "ga.level_size": Key(integer(2, 100_000), "For `gomea`: the most genomes in a level, 1,024 by default.", True),
+    "ga.level_size": Key(integer(2, 100_000), "For `gomea`: the most genomes in a level of the pyramid.", True),
     "ga.generations": Key(integer(1, _MANY) | choice("converge"), "Generations in an epoch.", True),
     "ga.max_generations": Key(integer(1, _MANY), "Where a deme that will not converge stops.", True),
     "ga.restart": Key(integer(0, _MANY), "Epochs without gain after which all demes start afresh; 0 for never."),
