@@ -60,6 +60,7 @@ def test_the_verdict_is_the_worse_of_the_two(paper):
     assert (point.model_verdict, point.verdict) == (Verdict.AGREES, Verdict.DISAGREES)
     assert point.likely_cause.startswith("crossover")
     assert "--set changed ga.crossover_rate" in comparison.headline()
+    assert "--set" not in skerry.compare(paper, overrides={"ga.crossover_rate": 1}).headline()
 
 
 def test_no_p_value_is_shown_as_zero(cli, paper):

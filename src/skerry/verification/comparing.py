@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from skerry.checker.comparison import Comparison, compare_with_models, has_exact_model
 from skerry.checker.defaults import ALPHA, AUDIT_SECONDS, TOLERANCE
-from skerry.checker.overrides import modelled_point
+from skerry.checker.overrides import changed_settings, modelled_point
 from skerry.errors import InputError
 from skerry.experiment.callbacks import Callbacks, IslandStatistics
 from skerry.experiment.source import Overrides, parse_overrides
@@ -66,4 +66,5 @@ def compare(
                 else replace(point, audit=audit, audit_reason=None)
                 for point, audit in zip(points, audits, strict=True)
             ]
-        return Comparison(tuple(points), file.swept, alpha, tolerance, file.complete, tuple(changes))
+        is_changed = any(map(changed_settings, (record.point for record in file.points), stated))
+        return Comparison(tuple(points), file.swept, alpha, tolerance, file.complete, tuple(changes) * is_changed)
