@@ -7,11 +7,12 @@ from typing import Any
 from skerry.errors import InputError
 from skerry.experiment.anneal import AnnealSettings
 from skerry.experiment.genetic import GeneticSettings
+from skerry.experiment.gomea import GomeaSettings
 from skerry.experiment.point import AlgorithmSettings
 from skerry.experiment.walk import WalkSettings
 
 ALGORITHM_SETTINGS: dict[str, type[AlgorithmSettings]] = {
-    each.name: each for each in (GeneticSettings, WalkSettings, AnnealSettings)
+    each.name: each for each in (GeneticSettings, WalkSettings, GomeaSettings, AnnealSettings)
 }
 
 LATER_SETTINGS: dict[str, Any] = {}

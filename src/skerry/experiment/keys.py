@@ -44,7 +44,7 @@ KEYS: dict[str, Key] = {
     ),
     "ga.kind": Key(name_in(ALGORITHM_SETTINGS), "The algorithm. `walk` is the gambler's ruin of the theory.", True),
     "ga.selection": Key(choice(*get_args(genetic.Selection)), "`tournament` is without replacement.", True),
-    "ga.tournament_size": Key(integer(1, 100_000), "Contestants in a tournament.", True),
+    "ga.tournament_size": Key(integer(1, 100_000), "Contestants in a tournament, for parents or for emigrants.", True),
     "ga.crossover": Key(choice(*get_args(genetic.Crossover)), "How two parents are recombined.", True),
     "ga.crossover_rate": Key(PROBABILITY, "The probability that a pair of parents is crossed.", True),
     "ga.mutation_rate": Key(
@@ -56,6 +56,7 @@ KEYS: dict[str, Key] = {
         "`pairs` keeps both children of each pair; `vose` keeps one; `standard` does so from a drawn pool.",
         True,
     ),
+    "ga.level_size": Key(integer(2, 100_000), "For `gomea`: the most genomes in a level of the pyramid.", True),
     "ga.sweeps": Key(integer(8, _MANY), "The longest [anneal](anneal.md#settings): 32 a bit, up to 50,000.", True),
     "ga.generations": Key(integer(1, _MANY) | choice("converge"), "Generations in an epoch.", True),
     "ga.max_generations": Key(integer(1, _MANY), "Where a deme that will not converge stops.", True),
@@ -72,7 +73,9 @@ KEYS: dict[str, Key] = {
         "`max` is the least size // (in-degree + 1) of any receiver.",
     ),
     "migration.emigrants": Key(
-        choice(*get_args(point.Emigrants)), "The fittest, clones of the fittest one, or draws with replacement.", True
+        choice(*get_args(point.Emigrants)),
+        "The fittest, clones of the fittest one, or independent draws: uniform, or by that kind of selection.",
+        True,
     ),
     "migration.immigration": Key(
         choice(*get_args(point.Immigration)), "Immigrants replace residents, or join them for one selection."

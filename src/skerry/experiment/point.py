@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field, fields
 from functools import cached_property
 from types import MappingProxyType
@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Goal = Literal["max", "min"]
-Emigrants = Literal["best", "champion", "random"]
+Emigrants = Literal["best", "champion", "random", "proportional", "rank", "tournament"]
 Immigration = Literal["replace-worst", "replace-random", "common-selection"]
 MigrationSchedule = Literal["every-epoch", "random"]
 
@@ -133,6 +133,17 @@ class Deme:
     emigrants: Emigrants
     initial: Initial
 
+    @property
+    def emigrant_selection(self) -> str | None:
+        """The `ga.selection` whose law each emigrant follows, if any. Emigrants are always drawn with replacement."""
+        laws = {"proportional": "proportional", "rank": "rank", "tournament": "tournament-with-replacement"}
+        return laws.get(self.emigrants)
+
+    @property
+    def emigrant_tournament_size(self) -> int:
+        """The deme's `ga.tournament_size`, or 2 if its algorithm has none."""
+        return getattr(self.algorithm, "tournament_size", 2)
+
 
 @dataclass(frozen=True, eq=False)
 class Migration:
@@ -180,6 +191,8 @@ class Point:
     model: Literal["auto", "section-iv", "printed"]
     steered: tuple[str, ...] = ()
     """The decisions that Python functions take over: migration_probability, edge_probability or stop."""
+    functions: Mapping[str, Callable[..., Any]] = field(default_factory=dict)
+    """Those of the functions that the model was given, by name. A results file cannot hold them."""
     optional_columns: frozenset[str] | None = None
     """For a point that was read from a results file: the optional columns that the file has."""
 

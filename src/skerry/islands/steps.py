@@ -6,6 +6,7 @@ from skerry.demes.ordering import reached_target
 from skerry.demes.ranking import BEST, BY_GENOTYPE
 from skerry.demes.state import (
     DONE,
+    IMMIGRATED,
     SAMPLING,
     SCORED,
     Context,
@@ -90,7 +91,7 @@ def open_epoch(batch: Batch) -> None:
             elif state.migrating:
                 any_came = immigrate(batch, replicate, place, deme)
                 if any_came and present(params.algorithm.after_immigration):
-                    call(params.algorithm.after_immigration, ctx, deme)
+                    deme.stage = IMMIGRATED  # The audit must see the deme before the algorithm rearranges it.
 
 
 def advance(batch: Batch, deadline: float) -> bool:
@@ -100,6 +101,9 @@ def advance(batch: Batch, deadline: float) -> bool:
     replicate, place = divmod(batch.cursor, batch.demes)
     while replicate < batch.replicates:
         deme = visit_deme(batch, replicate, place)
+        if deme.stage == IMMIGRATED:
+            deme.stage = SCORED
+            call(batch.params[place].algorithm.after_immigration, ctx, deme)
         if deme.stage != DONE:
             call(batch.params[place].algorithm.advance, ctx, deme)
             if deme.stage != DONE:

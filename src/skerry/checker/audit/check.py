@@ -1,0 +1,90 @@
+"""From a trace to a verdict."""
+
+from skerry.checker.audit.findings import AuditEvidence, Finding
+from skerry.checker.audit.generations import check_generations
+from skerry.checker.audit.migration import MigrationAudit
+from skerry.checker.audit.populations import check_epoch_lengths, check_evaluation, check_first_populations
+from skerry.checker.audit.result import Audit
+from skerry.checker.statistics import combine
+from skerry.experiment.genetic import GeneticSettings
+from skerry.experiment.point import Point
+from skerry.problems.problem import Problem
+from skerry.records.summary import abridged
+from skerry.records.trace import Trace
+
+_MOST_GROUPS = 64
+"""Of generations with different settings or shapes. Each costs some milliseconds, however few steps it has."""
+
+
+def _likely_cause(findings: list[Finding], alpha: float) -> Finding:
+    """The first broken rule, since later steps rest on it; or else the worst test of the first operator to fail."""
+    if broken := [finding for finding in findings if finding.violations]:
+        return broken[0]
+    tested = [(finding.p_value, finding) for finding in findings if finding.p_value is not None]
+    least = min(p_value for p_value, _ in tested)
+    # A fault in one operator may upset the tests of those that follow it.
+    operator = next(one.operator for p_value, one in tested if p_value <= max(least, (alpha / len(tested)) ** 2))
+    return min((each for each in tested if each[1].operator == operator), key=lambda each: each[0])[1]
+
+
+def audit(trace: Trace, ran: Point, stated: Point, problem: Problem, alpha: float, share: float) -> Audit:
+    """Hold a trace against the settings.
+
+    Args:
+        trace: Of a replay.
+        ran: The point as it was run.
+        stated: The settings that it should have followed, which are the same unless they were overridden.
+        problem: The stated problem.
+        alpha: The probability of a false alarm.
+        share: Of the work that a whole audit may take.
+    """
+    evidence = AuditEvidence()
+    left_out = []
+    epochs = trace.traced_epochs
+    demes = range(len(epochs[0].opened) if epochs else 0)
+    complaint = (
+        f"the replay does not give the file's {trace.mismatch}, so this engine and these settings did not write it"
+    )
+    evidence.rule("replay", "the records, bit for bit", [trace.mismatch is None] * (trace.epochs > 0), complaint)
+    kinds = [point.settings["ga.kind"] for point in (ran, stated)]
+    complaint = f"the demes run ga.kind = {abridged(kinds[0])}, not {abridged(kinds[1])}"
+    evidence.rule("algorithm", "kind", kinds[0] == kinds[1], complaint)
+    check_first_populations(evidence, stated, epochs)
+    goals = f'the demes have problem.goal = "{ran.problem.goal}", not "{stated.problem.goal}"'
+    evidence.rule("selection", "goal", ran.problem.goal == stated.problem.goal, goals)
+    if definition := problem.definition():
+        check_evaluation(evidence, stated, definition, trace, share)
+    else:
+        left_out.append("the fitness, since the function may give one genome several values")
+
+    generations = 0
+    for steps in trace.generations[:_MOST_GROUPS]:
+        if isinstance(ga := stated.demes[steps.deme].algorithm, GeneticSettings):
+            check_generations(evidence, stated, ga, steps)
+            generations += len(steps.selected)
+    genetic = {deme for deme in demes if isinstance(stated.demes[deme].algorithm, GeneticSettings)}
+    check_epoch_lengths(evidence, stated, epochs, genetic)
+    others = dict.fromkeys(
+        deme.algorithm.name for deme in stated.designs if not isinstance(deme.algorithm, GeneticSettings)
+    )
+    left_out += [
+        f'what ga.kind = "{name}" does within an epoch, for which no distribution is stated here' for name in others
+    ]
+    MigrationAudit(evidence, stated, len(demes)).check(epochs)
+    if stated.migration.migrants and len(stated.migration.edges) and not any(epoch.migrated for epoch in epochs):
+        left_out.append("migration, since no traced epoch had any")
+
+    findings = evidence.findings()
+    is_broken = any(finding.violations for finding in findings)
+    p_value = combine([0.0] if is_broken else [each.p_value for each in findings if each.p_value is not None])
+    return Audit(
+        p_value=p_value,
+        alpha=alpha,
+        cause=_likely_cause(findings, alpha) if p_value <= alpha else None,
+        findings=tuple(findings),
+        generations=generations,
+        migrations=sum(len(epoch.opened) for epoch in epochs if epoch.migrated and epoch.emigrants),
+        replicates=trace.replicates,
+        epochs=trace.epochs,
+        left_out=tuple(left_out),
+    )
