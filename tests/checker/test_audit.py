@@ -30,12 +30,13 @@ def test_drawn_emigrants_pass(policy):
     assert audit.verdict is Verdict.AGREES, audit.answer()
 
 
-@pytest.mark.parametrize("kind", ["gomea", ["genetic", "gomea", "genetic"]])
+@pytest.mark.parametrize("kind", ["gomea", "anneal", ["genetic", "gomea", "anneal"]])
 def test_an_algorithm_with_no_law_is_checked_as_far_as_can_be(kind):
     source = {"problem.kind": "nk", "problem.bits": 40, "problem.k": 3, "demes.count": 3, "epochs": 5, "ga.kind": kind}
     audit = audit_of(source, 1)
     assert audit.verdict is Verdict.AGREES, audit.answer()
-    assert 'ga.kind = "gomea"' in audit.coverage()
+    assert "does within an epoch" in audit.coverage()
+    assert audit.answer().startswith("Yes, as far as the audit goes")
     assert {"replay", "evaluation", "migrants"} <= {finding.operator for finding in audit.findings}
     assert audit_of(source, 1, stated={"migration.migrants": 2}).cause.operator == "migrants"
 

@@ -81,7 +81,10 @@ class PointComparison(Result):
 
     def headline(self) -> str:
         """The verdict, with both its grounds."""
-        return f"{self.verdict.heading}: {_AUDIT_CLAUSES[self.audit_verdict]}, and {self.model_clause()}."
+        audited = _AUDIT_CLAUSES[self.audit_verdict]
+        if self.audit and self.audit.left_out and self.audit_verdict is Verdict.AGREES:
+            audited = "the run is right in those of its parts that were audited"
+        return f"{self.verdict.heading}: {audited}, and {self.model_clause()}."
 
     def answers(self) -> Iterable[str]:
         """A paragraph for each of the two questions, and then the notes on the second."""
