@@ -4,6 +4,7 @@ import json
 from dataclasses import replace
 
 import pytest
+from support.faulty_kernels import KERNEL_FAULTS
 from support.ranks import launch
 from support.walks import plant
 
@@ -20,9 +21,10 @@ def test_a_sound_installation_agrees_and_only_the_root_speaks():
     assert job.returncode == 0, job.stdout + job.stderr
     printed = json.loads(job.stdout)
     assert (printed["verdict"], printed["ranks"]) == ("agrees", 2)
-    assert {(point["verdict"], point["basis"], point["fault_caught"]) for point in printed["points"]} == {
-        ("agrees", "exact", True)
-    }
+    assert {(point["verdict"], point["fault_caught"]) for point in printed["points"]} == {("agrees", True)}
+    *chains, audited = printed["points"]
+    assert {point["basis"] for point in chains} == {"exact"}
+    assert audited["audit"]["steps"] > 5000
 
 
 @pytest.mark.parametrize("ranks", [1, 9, 500])
@@ -39,6 +41,12 @@ def test_two_demes_mixed_up_in_the_record_fail_it(tmp_path):
     verification = Verification((check_case(WALK, skerry.open_results(results.path), 0.001),), ranks=1)
     assert verification.verdict == "disagrees"
     assert "Do not trust" in str(verification)
+
+
+def test_a_fault_in_a_kernel_fails_the_full_size_case():
+    case = cases(1)[-1]
+    with KERNEL_FAULTS["ties go to the lower index"][1]:
+        assert check_case(case, skerry.run({**case.experiment, "seed": 1}), 0.001).verdict == "disagrees"
 
 
 def test_a_check_that_misses_its_planted_fault_is_inconclusive():
