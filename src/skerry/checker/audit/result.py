@@ -54,7 +54,8 @@ class Audit:
             return f"No. The fault is in {self.likely_cause} ({how or p_value_text(self.p_value)})."
         if not self.epochs:
             return "Too little was replayed to tell: not one epoch ended in the time allowed. Raise --audit-time."
-        return f"Yes, {'as far as the audit goes, ' * bool(self.left_out)}by an exact test ({p_value_text(self.p_value)})."
+        limit = "as far as the audit goes, " * bool(self.left_out)
+        return f"Yes, {limit}by an exact test ({p_value_text(self.p_value)})."
 
     def coverage(self) -> str:
         """How much of the run was looked at."""
