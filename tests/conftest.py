@@ -1,4 +1,5 @@
 import os
+import random
 import signal
 
 import pytest
@@ -19,6 +20,15 @@ def usual_signals():
     signal.signal(signal.SIGINT, signal.default_int_handler)
     for number in (signal.SIGTERM, signal.SIGUSR1):
         signal.signal(number, signal.SIG_DFL)
+
+
+@pytest.fixture(autouse=True)
+def repeatable_seeds(request):
+    """An experiment with no seed draws one. In this process, a test draws the same ones every time."""
+    draws = random.Random(request.node.name)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("skerry.problems.loading._draw_seed", lambda: draws.getrandbits(48))
+        yield
 
 
 @pytest.fixture

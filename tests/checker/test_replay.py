@@ -118,6 +118,15 @@ def test_the_headline_counts_the_unchecked_points_of_a_sweep():
     assert sum("--audit-time" in (point.audit_reason or "") for point in comparison.points) == 8
 
 
+def test_an_audit_that_finishes_no_epoch_is_inconclusive(tmp_path):
+    source = function_experiment(tmp_path, sweep__seed=[1, 2])
+    skerry.run(source, tmp_path / "r.h5").close()
+    (tmp_path / "slow").write_text("0.02")
+    first, second = skerry.compare(tmp_path / "r.h5", replay=source, audit_time=0.1).points
+    assert (first.verdict, first.audit.epochs) == (Verdict.INCONCLUSIVE, 0)
+    assert "--audit-time" in second.audit_reason
+
+
 @pytest.mark.parametrize("name", ["plain", "noisy"])
 def test_a_function_is_run_only_with_replay(cli, tmp_path, name):
     source = function_experiment(tmp_path, problem__function=f"fitness.py:{name}", ga__kind="genetic")

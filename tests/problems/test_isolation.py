@@ -81,7 +81,7 @@ def test_a_declared_signature_gets_what_it_declares(entry):
 
 def test_callbacks_get_signed_wide_integers():
     seen = []
-    skerry.run({"problem": {"kind": "trap", "blocks": 3, "order": 3}}, stop=lambda s: seen.append(-s.converged.sum()))
+    skerry.run({"problem": {"kind": "trap", "blocks": 20, "order": 3}}, stop=lambda s: seen.append(-s.converged.sum()))
     assert seen[0] == -8
 
 

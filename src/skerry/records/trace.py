@@ -77,6 +77,7 @@ class Trace:
     """Those of which any epoch was replayed and held against the records."""
     epochs: int = 0
     """Those epochs, summed over the replicates."""
+    seconds: float = 0.0
     mismatch: str | None = None
     """Where the replay first differed from the records, if it did."""
     generations: list[TracedGenerations] = field(default_factory=list)

@@ -3,6 +3,7 @@
 import math
 import time
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -33,8 +34,6 @@ _LEAST_EPOCHS = 2
 """Of a replicate, if there is time. The second is the first that may begin with a migration."""
 _EPOCH_GENERATIONS = 5
 """An epoch's own work is about that of so many generations."""
-_FIRST_EPOCH_PATIENCE = 10
-"""Without one whole epoch nothing ties the replay to the file, so that may take so many times the time allowed."""
 
 
 def _plan(record: PointRecord, words: int, share: float) -> tuple[dict[int, int], int]:
@@ -120,9 +119,17 @@ class _Replay:
             self.trace.mismatch = _first_difference(record, row, None, archipelago.outcome())
 
 
-def replay(
-    record: PointRecord, problem: Problem, stated: Point, callbacks: Callbacks, share: float, seconds: float
-) -> Trace:
+class Allowance(NamedTuple):
+    """What one replay may take. Compiling does not count."""
+
+    share: float
+    """Of the limits on the usual audit."""
+    seconds: float
+    first_epoch_seconds: float
+    """Without one whole epoch nothing ties the replay to the file, so that may take longer."""
+
+
+def replay(record: PointRecord, problem: Problem, stated: Point, callbacks: Callbacks, allowance: Allowance) -> Trace:
     """Replay some finished replicates, as they were run.
 
     Args:
@@ -130,14 +137,14 @@ def replay(
         problem: The point's problem.
         stated: The settings that the trace will be held against. They decide only how its steps are grouped.
         callbacks: Those that the run had.
-        share: Of the limits on the usual audit.
-        seconds: When to give up on the rest. Compiling does not count.
+        allowance: When to give up on the rest.
     """
-    work = _Replay(record, problem, callbacks, share)
+    work = _Replay(record, problem, callbacks, allowance.share)
     start = time.monotonic()
     for row in work.plan:
-        work.run(row, start + seconds, start + _FIRST_EPOCH_PATIENCE * seconds)
-        if work.trace.mismatch or time.monotonic() > start + seconds:
+        work.run(row, start + allowance.seconds, start + allowance.first_epoch_seconds)
+        work.trace.seconds = time.monotonic() - start
+        if work.trace.mismatch or work.trace.seconds > allowance.seconds:
             break
     work.trace.generations = work.tracer.generations([record.point, stated])
     work.trace.traced_epochs = work.epoch_tracer.epochs

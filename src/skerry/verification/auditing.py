@@ -16,11 +16,13 @@ from skerry.problems.loading import ExperimentSource, problem_settings
 from skerry.problems.problem import Problem
 from skerry.records.reader import PointRecord, Results
 from skerry.records.tiles import spread
-from skerry.runner.replay import replay
+from skerry.runner.replay import Allowance, replay
 from skerry.verification.replayable import ReplayableProblems, is_repeatable
 
 _USUAL_POINTS = 32
 """Each has a fixed cost of some hundredths of a second, and a smaller share would show little."""
+_PATIENCE = 10
+"""The points' first epochs may together take so many times the time allowed."""
 _LARGEST_SHARE = 8
 """Of the usual audit, for one point. Its trace is held in memory."""
 
@@ -64,7 +66,10 @@ def audit_points(
     possible = [record for record, obstacle in zip(results.points, outcomes, strict=True) if obstacle is None]
     chosen = [possible[place] for place in spread(len(possible), math.ceil(effort * _USUAL_POINTS))]
     problems = ReplayableProblems(results, source)
+    patience = _PATIENCE * seconds
     for record in chosen:
+        if patience <= 0:
+            break
         ran = record.point
         law = stated[record.index]
         if isinstance(problem := problems.of(record), str):
@@ -73,15 +78,18 @@ def audit_points(
         share = min(_LARGEST_SHARE, effort / len(chosen))
         own = Callbacks(**{name: getattr(callbacks, name) for name in ran.steered})
         try:
-            trace = replay(record, problem, law, own, share, seconds / len(chosen))
+            trace = replay(record, problem, law, own, Allowance(share, seconds / len(chosen), patience))
         except InputError as error:  # Such as a lack of memory, where the run had a cluster's.
             outcomes[record.index] = f"It cannot be replayed here: {error}"
             continue
+        patience -= trace.seconds
+        if not trace.epochs and any(isinstance(outcome, Audit) for outcome in outcomes):
+            break  # The others have used up its time.
         if trace.mismatch and problem.is_expensive and not is_repeatable(problem, record):
             outcomes[record.index] = "The function's noise cannot be replayed. Have it draw from its `rng` argument."
         else:
             outcomes[record.index] = audit(
                 trace, ran, law, _stated_problem(ran, law, problem), alpha / len(chosen), share
             )
-    passed_over = f"The audit took {len(chosen):,} of the sweep's points. Raise --audit-time for more."
+    passed_over = "The audit had time for only some of the sweep's points. Raise --audit-time for more."
     return [outcome or passed_over for outcome in outcomes]
