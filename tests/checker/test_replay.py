@@ -179,6 +179,19 @@ def test_a_run_with_callbacks_needs_them_again():
         assert "give them to compare()" in skerry.compare(results).points[0].audit_reason
 
 
+@pytest.mark.parametrize(
+    ("key", "value"), [("ga.elites", 9999), ("migration.migrants", 500), ("ga.tournament_size", 0)]
+)
+def test_settings_that_no_run_could_have_never_reach_the_kernels(paper, key, value):
+    with edited(paper) as file:
+        stored = json.loads(file["points/0"].pop("resolved")[()])
+        stored["settings"] |= {key: value, "ga.mutation_rate": 0.01, "ga.generations": 5}
+        file["points/0/resolved"] = json.dumps(stored)
+    (point,) = skerry.compare(paper).points
+    assert point.audit is None
+    assert key in point.audit_reason
+
+
 def test_another_stream_version_is_not_replayed(paper):
     with edited(paper) as file:
         file.attrs["stream_version"] = 99

@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from skerry.errors import InputError
-from skerry.experiment.point import Point
+from skerry.experiment.point import Point, ProblemInfo
 from skerry.problems.kinds import build_problem
-from skerry.problems.loading import ExperimentSource, load, problem_settings
+from skerry.problems.loading import ExperimentSource, load, problem_settings, revise
 from skerry.problems.problem import Problem
 from skerry.problems.sameness import change_since
 from skerry.problems.user import PythonFunction
@@ -19,6 +19,11 @@ from skerry.runner.resuming import known_genomes
 _NAMES_A_FILE = ("problem.function", "problem.file")
 
 
+def _shape(info: ProblemInfo) -> tuple[object, ...]:
+    blocks = info.blocks and (info.blocks.count, info.blocks.order, info.blocks.optimum)
+    return info.fingerprint, info.kind, info.bits, info.encoding, blocks
+
+
 def _difference(problem: Problem, point: Point) -> str | None:
     """The first key by which a problem is not that of a recorded point. An instance file may have moved."""
     recorded = problem_settings(point.settings)
@@ -26,7 +31,13 @@ def _difference(problem: Problem, point: Point) -> str | None:
     for key in recorded | ours:
         if key != "problem.file" and ours.get(key) != recorded.get(key):
             return key
-    return None if problem.info.fingerprint == point.problem.fingerprint else "problem.file"
+    return None if _shape(problem.info) == _shape(point.problem) else "problem.file"
+
+
+def _check_recorded(point: Point) -> None:
+    """Put a recorded `point` through the checks that an experiment gets. Kernels trust their settings."""
+    skipped = ("migration.rate", "problem.") if "problem.function" in point.settings else ("migration.rate",)
+    revise(point, {key: value for key, value in point.settings.items() if not key.startswith(skipped)})
 
 
 def is_repeatable(problem: Problem, record: PointRecord) -> bool:
@@ -52,6 +63,10 @@ class ReplayableProblems:
     def of(self, record: PointRecord) -> Problem | str:
         """The problem of a `record`, or a sentence that says why it cannot be had."""
         point = record.point
+        try:
+            _check_recorded(point)
+        except InputError as error:
+            return f"Its recorded settings cannot be run: {error}"
         if self._given is not None:
             return self._among(self._given, record)
         if "problem.function" in point.settings:
