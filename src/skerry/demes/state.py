@@ -3,12 +3,10 @@
 A score is a fitness with its sign chosen so that more is better. NaN marks one that is not known yet.
 """
 
-import numpy as np
-
 from skerry.jit.compiler import inline
 from skerry.jit.lanes import LANES, inside, load, splat, store, top_bits
 from skerry.jit.machine import as_reals, as_words, clock, viewed_as
-from skerry.jit.streams import word
+from skerry.jit.streams import hash_words, word
 from skerry.jit.structs import Indices, Kernel, Reals, Struct, Word, Words, field_names
 from skerry.problems.calling import FitnessKernel
 
@@ -166,10 +164,7 @@ def identical(ctx: Context, table: Words, count: int) -> bool:
 @inline
 def genome_hash(ctx: Context, column: Words) -> Word:
     """A hash of the genome in a `column` of a table. `ctx` has the table's shape."""
-    digest = np.uint64(0)
-    for w in range(ctx.genome_words):
-        digest = word(digest ^ column[w * ctx.stride], 0)
-    return digest
+    return hash_words(column, ctx.stride, ctx.genome_words)
 
 
 @inline

@@ -10,7 +10,7 @@ import numpy as np
 from skerry.demes.state import DemeState, copy_strided
 from skerry.jit.compiler import inline, routine
 from skerry.jit.machine import as_reals, as_words, signed, viewed_as
-from skerry.jit.streams import word
+from skerry.jit.streams import hash_words
 from skerry.jit.structs import Reals, Struct, Words, field_names
 
 _LEAST_TABLE_WORDS = 1 << 13
@@ -62,10 +62,7 @@ def _entry(cache: Cache, deme: DemeState, side: int, slot: int) -> Words:
 def _find(cache: Cache, deme: DemeState, side: int, genome: Words) -> int:
     """The slot that has this column of a table, or else the free one where it belongs."""
     words = cache.genome_words
-    digest = np.uint64(0)
-    for w in range(words):
-        digest = word(digest ^ genome[w * cache.stride], 0)
-    slot = signed(digest >> np.uint64(1))
+    slot = signed(hash_words(genome, cache.stride, words) >> np.uint64(1))
     while True:
         slot = (slot + 1) & (cache.slots - 1)
         entry = _entry(cache, deme, side, slot)

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from skerry.jit.compiler import inline
 from skerry.jit.lanes import LANES, lane_numbers, store
 from skerry.jit.machine import as_words, pick
-from skerry.jit.structs import Indices, Word
+from skerry.jit.structs import Indices, Word, Words
 
 STREAM_VERSION = 1
 """Raised by any change that alters a result for the same experiment and seed."""
@@ -47,6 +47,15 @@ def _mixed(z: Any) -> Any:
 def word(key: Word, index: int) -> Word:
     """Word `index` of the stream with this `key`. It also serves as the key of the sub-stream with that number."""
     return _mixed(key + np.uint64(index + 1) * _GAMMA)
+
+
+@inline
+def hash_words(words: Words, step: int, count: int) -> Word:
+    """A hash of a `count` of `words` that are a `step` apart."""
+    digest = np.uint64(0)
+    for w in range(count):
+        digest = word(digest ^ words[w * step], 0)
+    return digest
 
 
 @inline

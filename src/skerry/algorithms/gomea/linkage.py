@@ -14,7 +14,7 @@ from skerry.jit.compiler import inline, routine
 from skerry.jit.lanes import popcount
 from skerry.jit.machine import lowest_bit, signed
 from skerry.jit.memory import PADDING, words_for, zeros
-from skerry.jit.streams import shuffle, word
+from skerry.jit.streams import hash_words, shuffle
 from skerry.jit.structs import Counts, Indices, Struct, Word, Words
 
 Distances: TypeAlias = Annotated[Any, types.CPointer(types.uint16)]
@@ -83,15 +83,6 @@ def clustering(bits: int, genomes: int) -> Clustering:
 
 
 @inline
-def digest(words: Words, count: int) -> Word:
-    """A hash of a `count` of adjacent `words`."""
-    result = np.uint64(0)
-    for w in range(count):
-        result = word(result ^ words[w], 0)
-    return result
-
-
-@inline
 def _transpose(work: Clustering, genomes: Words, count: int) -> None:
     columns = work.columns
     length = (count + 63) >> 6
@@ -128,7 +119,7 @@ def _find_leaves(work: Clustering, length: int, key: Word) -> int:
         bit = work.shuffled[i]
         column = work.columns + bit * length
         ones = _in_both(column, column, length)
-        slot = signed(digest(column, length) >> np.uint64(1)) % slot_count
+        slot = signed(hash_words(column, 1, length) >> np.uint64(1)) % slot_count
         while slots[slot]:
             leaf = slots[slot] - 1
             if work.ones[leaf] == ones == _in_both(column, work.columns + work.first_bits[leaf] * length, length):

@@ -5,11 +5,11 @@ A level is a `Level`, the hashes of its genomes, the genomes, and its tree. Once
 
 import numpy as np
 
-from skerry.algorithms.gomea.linkage import Clustering, clustering, digest, learn_tree
+from skerry.algorithms.gomea.linkage import Clustering, clustering, learn_tree
 from skerry.jit.compiler import inline, routine
 from skerry.jit.machine import as_indices, as_words, signed, viewed_as
 from skerry.jit.memory import words_for, zeros
-from skerry.jit.streams import below
+from skerry.jit.streams import below, hash_words
 from skerry.jit.structs import Indices, Struct, Word, Words, field_names
 
 LEVELS = 24
@@ -105,7 +105,7 @@ def add_if_new(pyramid: Pyramid, levels: Words, height: int, genome: Words) -> b
         height: The level to add to.
         genome: Its words are adjacent.
     """
-    hashed = digest(genome, pyramid.genome_words)
+    hashed = hash_words(genome, 1, pyramid.genome_words)
     for each in range(LEVELS):
         level = level_at(pyramid, levels, each)
         for place in range(_count(pyramid, level)):
