@@ -64,6 +64,11 @@ class Table:
         return table
 
 
+def counted(count: int, noun: str) -> str:
+    """A `count` of a `noun` whose plural takes an s, as in "1,200 epochs"."""
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def column_table(title: str, columns: Mapping[str, Iterable[Any]]) -> Table:
     """A table with this `title`, whose `columns` map each header to its values."""
     return Table(title, list(columns), list(zip(*columns.values(), strict=True)))

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from skerry.checker.audit.result import Audit
 from skerry.checker.outcome import Verdict, p_value_text, worst
-from skerry.display import Result, Table
+from skerry.display import Result, Table, counted
 from skerry.experiment.point import Point
 
 Basis = Literal["exact", "approximate"]
@@ -71,7 +71,7 @@ class PointComparison(Result):
     def model_answer(self) -> str:
         """To the question how far the model is from the run. The notes follow it."""
         facts = [
-            f"{self.replicates:,} replicate{'s' * (self.replicates != 1)}",
+            counted(self.replicates, "replicate"),
             *([] if self.largest_gap is None else [f"largest gap {self.largest_gap:.4f}"]),
             *([] if self.p_value is None else [p_value_text(self.p_value)]),
         ]

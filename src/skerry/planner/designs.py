@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+from skerry.display import counted
 from skerry.errors import SettingError
 from skerry.experiment.keys import layered
 from skerry.experiment.point import Blocks, Point, ProblemInfo
@@ -41,7 +42,7 @@ class Design:
     def __str__(self) -> str:
         if self.count == 1:
             return f"one population of {self.size:,}"
-        epochs = f", for {self.epochs} epoch{'s' * (self.epochs > 1)}" if self.epochs else ""
+        epochs = f", for {counted(self.epochs, 'epoch')}" if self.epochs else ""
         return f'{self.count:,} demes of {self.size:,} with the topology "{self.topology}"{epochs}'
 
 

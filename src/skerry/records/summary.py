@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from skerry.display import Result, Table, column_table, epoch_table, point_title
+from skerry.display import Result, Table, column_table, counted, epoch_table, point_title
 from skerry.encodings.kinds import encoding_of
 from skerry.experiment.point import Point
 from skerry.problems.solutions import describe
@@ -57,10 +57,10 @@ def setup_sentence(point: Point) -> str:
     sizes = " to ".join(f"{size:,}" for size in sorted({point.sizes.min(), point.sizes.max()}))
     titles = " and ".join(dict.fromkeys(deme.algorithm.title for deme in point.designs))
     graph = migration.topology or f"{len(migration.edges):,} given edges"
-    moves = f"{graph}, {migration.migrants:,} migrant{'s' * (migration.migrants != 1)} per edge"
+    moves = f"{graph}, {counted(migration.migrants, 'migrant')} per edge"
     return (
         f"Problem: {info.kind}, {encoding_of(info).describe_length()}{blocks}, {info.goal}imised. "
-        f"{titles}: {count:,} deme{'s' * (count != 1)} of {sizes}, "
+        f"{titles}: {counted(count, 'deme')} of {sizes}, "
         f"{moves if len(migration.usable_edges) else 'no migration'}; seed {point.seed}."
     )
 

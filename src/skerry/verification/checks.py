@@ -7,7 +7,7 @@ from typing import Any
 
 from skerry.checker.outcome import Verdict, p_value_figure, worst
 from skerry.checker.verdict import PointComparison
-from skerry.display import Result, Table
+from skerry.display import Result, Table, counted
 from skerry.parallel.world import Comm, joined
 from skerry.records.reader import Results
 from skerry.runner.run import run
@@ -56,7 +56,7 @@ class Verification(Result):
         return worst(result.verdict for result in self.points)
 
     def sections(self) -> Iterable[str | Table]:
-        ranks = f"{self.ranks:,} rank{'s' * (self.ranks > 1)}"
+        ranks = counted(self.ranks, "rank")
         yield f"{self.verdict.capitalize()} on {ranks}: {_CONCLUSIONS[self.verdict]}."
         rows = [
             [

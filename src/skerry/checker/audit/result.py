@@ -5,11 +5,7 @@ from typing import Any
 
 from skerry.checker.audit.findings import Finding
 from skerry.checker.outcome import Verdict, p_value_text
-from skerry.display import Table
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+from skerry.display import Table, counted
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,8 +56,8 @@ class Audit:
     def coverage(self) -> str:
         """How much of the run was looked at."""
         return (
-            f"The audit replayed {_counted(self.epochs, 'epoch')} of {_counted(self.replicates, 'replicate')}, and "
-            f"tested {_counted(self.generations, 'generation')} and {_counted(self.migrations, 'migration')} of single "
+            f"The audit replayed {counted(self.epochs, 'epoch')} of {counted(self.replicates, 'replicate')}, and "
+            f"tested {counted(self.generations, 'generation')} and {counted(self.migrations, 'migration')} of single "
             "demes." + f" It left out {'; and '.join(self.left_out)}." * bool(self.left_out)
         )
 

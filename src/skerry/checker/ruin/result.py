@@ -13,7 +13,7 @@ from skerry.checker.ruin.response import Dependence, Response
 from skerry.checker.ruin.transitions import FittedP
 from skerry.checker.statistics import IntervalEstimate
 from skerry.checker.verdict import PointComparison
-from skerry.display import Table, column_table, epoch_table
+from skerry.display import Table, column_table, counted, epoch_table
 from skerry.theory.ruin.tables import distribution_table
 
 DISTRIBUTION_TEST = "the distribution of correct demes"
@@ -85,7 +85,7 @@ class RuinComparison(PointComparison):
     def model_answer(self) -> str:
         if self.basis == "exact":
             return super().model_answer()
-        replicates = f"{self.replicates:,} replicate{'s' * (self.replicates != 1)}"
+        replicates = counted(self.replicates, "replicate")
         return f"It is {self._bound()} ({replicates}, largest gap {self.largest_gap:.4f})."
 
     def details(self) -> Iterable[str | Table]:

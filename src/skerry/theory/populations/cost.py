@@ -11,6 +11,7 @@ from itertools import permutations
 
 import numpy as np
 
+from skerry.display import counted
 from skerry.errors import NoModelError
 from skerry.experiment.coverage import MOST_STATES, exact_objection
 from skerry.experiment.genetic import genetic_settings
@@ -211,7 +212,7 @@ def _remedies(point: Point) -> Iterator[str]:
     if count := _largest_fitting(fewer, min(len(point.demes), MOST_STATES.bit_length())):
         yield f"demes.count = {count}"
     if bits := _largest_fitting(shorter, point.problem.bits):
-        yield f"a problem of {bits} bit{'s' * (bits > 1)}"
+        yield f"a problem of {counted(bits, 'bit')}"
     if size_objection(with_demes(point, lambda _: {"emigrants": "champion"})) is None:
         yield 'migration.emigrants = "champion"'
 
