@@ -27,7 +27,7 @@ class Ordering:
     @classmethod
     def of(cls, point: Point) -> "Ordering":
         """The ordering that the goal and the target of a `point` ask for."""
-        sign = -1.0 if point.problem.goal == "min" else 1.0
+        sign = float(point.problem.sign)
         if point.target is None:
             return cls(sign, math.nan)
         return cls(sign, sign * point.target - min(_RELATIVE_TOLERANCE * abs(point.target), _LARGEST_TOLERANCE))

@@ -61,6 +61,11 @@ class ProblemInfo:
     """Whatever is needed to put a solution in the problem's own terms, as JSON values."""
     encoding: str = "bits"
 
+    @property
+    def sign(self) -> int:
+        """A fitness times this is better the greater it is."""
+        return 1 if self.goal == "max" else -1
+
     def to_json(self) -> dict[str, Any]:
         """The form that results files store. It leaves out the encoding if that is bits."""
         return {name: value for name, value in asdict(self).items() if (name, value) != ("encoding", "bits")}

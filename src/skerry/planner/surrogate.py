@@ -68,7 +68,7 @@ class Surrogate(UserFunction):
         self.calls = 0
         self._function = function
         self._budget = budget
-        self._sign = 1 if function.info.goal == "max" else -1
+        self._sign = function.info.sign
         bits = function.info.bits
         self._place_values = 1 << np.arange(blocks.order)
         self._optimum = self._block_values(from_text([blocks.optimum or "1" * bits], bits))[0]

@@ -120,7 +120,7 @@ class TargetSearch:
     def _rank(self, runs: DesignRuns) -> tuple[float, float]:
         """By the time of a success, which is raised if they are few so that luck does not lead. Then by fitness."""
         seconds = runs.per_success(self.machine.seconds(runs.load)) * (1 + 1 / max(1, runs.successes))
-        sign = -1 if self.template.info.goal == "max" else 1
+        sign = -self.template.info.sign
         return seconds, sign * statistics.fmean(runs.best_fitness) if runs.best_fitness else math.inf
 
     def _pilot(self, runs: DesignRuns, evaluations: float, most_runs: float) -> DesignRuns:

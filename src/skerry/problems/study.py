@@ -48,7 +48,7 @@ class Study:
     def _blocks(self) -> Blocks:
         info = self._function.info
         assert info.blocks is not None
-        sign = 1 if info.goal == "max" else -1
+        sign = info.sign
         return measure_blocks(info.blocks, lambda genomes: sign * self._fitness(genomes), self._function.deterministic)
 
     @cached_property

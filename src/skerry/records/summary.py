@@ -226,7 +226,7 @@ def _best(record: StoredPoint) -> dict[str, Any]:
     """The fields of a summary that concern the best solution. Of equals, the first is taken."""
     point = record.point
     leaders = []
-    sign = 1 if point.problem.goal == "max" else -1
+    sign = point.problem.sign
     for rows in record.spans("best_ever_fitness"):
         merit = np.where(record.begun(rows)[:, None], sign * record.read("best_ever_fitness", rows), np.nan)
         if len(evaluated := np.flatnonzero(~np.isnan(merit))):
