@@ -16,11 +16,11 @@ from skerry.experiment.source import Overrides
 from skerry.outputs import PathLike
 from skerry.problems.loading import Experiment, ExperimentSource, load
 from skerry.problems.problem import Footprint, Problem
-from skerry.records.allocation import file_bytes, first_allocation
+from skerry.records.allocation import file_bytes
 from skerry.records.skeleton import Allocation
 from skerry.records.storage import check_output, output_path
-from skerry.runner.opening import Output, input_files, inspect_output
-from skerry.runner.schedule import Part, Schedule, parse_part, shares
+from skerry.runner.opening import Output, first_allocations, input_files, inspect_output
+from skerry.runner.schedule import Part, Schedule, parse_part
 from skerry.runner.sizing import BatchSize, batch_size, check_memory
 from skerry.runner.timing import ReplicateCost, epoch_evaluations, measure
 
@@ -147,7 +147,7 @@ def _left_to_run(
             check_output(output.path, output.inputs)
             allocations, results = inspect_output(experiment, output, stack)
         else:
-            allocations = list(map(first_allocation, experiment.points, shares(experiment.points, part)))
+            allocations = first_allocations(experiment.points, part)
             results = None
         done = [int(record.finished.sum()) for record in results.points] if results else [0] * len(allocations)
     left = [len(allocation.replicates) - count for allocation, count in zip(allocations, done, strict=True)]

@@ -74,8 +74,9 @@ def input_files(source: ExperimentSource, experiment: Experiment) -> list[Path]:
     return [*files, Path(source)] if isinstance(source, str | os.PathLike) else files
 
 
-def _first_allocations(points: Sequence[Point], output: Output) -> list[Allocation]:
-    return [first_allocation(point, share) for point, share in zip(points, shares(points, output.part), strict=True)]
+def first_allocations(points: Sequence[Point], part: tuple[int, int]) -> list[Allocation]:
+    """What a new file allots to each of the `points`, for this `part` of a job array."""
+    return [first_allocation(point, share) for point, share in zip(points, shares(points, part), strict=True)]
 
 
 def inspect_output(experiment: Experiment, output: Output, stack: ExitStack) -> tuple[list[Allocation], Results | None]:
@@ -93,11 +94,11 @@ def inspect_output(experiment: Experiment, output: Output, stack: ExitStack) -> 
         if path.exists() and not output.overwrite:
             remedy = "Go on with it (--resume), replace it (--overwrite), or choose another name."
             raise InputError(f"{path} exists. {remedy}")
-        allocations = _first_allocations(experiment.points, output)
+        allocations = first_allocations(experiment.points, output.part)
         check_space(path, allocations)
         return allocations, None
     results = stack.enter_context(Results(path))
-    allocations = _first_allocations(resumed_points(experiment, results, output.part_name), output)
+    allocations = first_allocations(resumed_points(experiment, results, output.part_name), output.part)
     pairs = zip(allocations, results.points, strict=True)
     return [replace(allocation, epochs=record.epochs) for allocation, record in pairs], results
 
@@ -149,7 +150,7 @@ def open_output(
             return None
         if results is None or studied_points != points:
             studied_points = tuple(replace(point, optional_columns=None) for point in studied_points)
-            allocations = _first_allocations(studied_points, output)
+            allocations = first_allocations(studied_points, output.part)
             check_space(path, allocations)
             writer = new_writer().create(allocations)
             checkpoints.scan()

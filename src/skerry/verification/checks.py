@@ -28,12 +28,12 @@ class CaseResult:
 
     case: VerificationCase
     comparison: PointComparison
-    own_verdict: Verdict
     fault_caught: bool
 
     @property
     def verdict(self) -> Verdict:
-        return worst([self.own_verdict, Verdict.AGREES if self.fault_caught else Verdict.INCONCLUSIVE])
+        has_shown = self.fault_caught and self.comparison.verdict != Verdict.NO_MODEL
+        return worst([self.comparison.verdict, Verdict.AGREES if has_shown else Verdict.INCONCLUSIVE])
 
     @property
     def p_value(self) -> float | None:
@@ -87,8 +87,7 @@ def check_case(case: VerificationCase, results: Results | None, alpha: float) ->
     with results:
         (comparison,) = compare(results, alpha=alpha, audit_time=case.audit_time).points
         control = compare(results, overrides=case.wrong_model, alpha=alpha, audit_time=case.audit_time)
-    verdict = comparison.verdict if comparison.verdict != Verdict.NO_MODEL else Verdict.INCONCLUSIVE
-    return CaseResult(case, comparison, verdict, control.verdict == Verdict.DISAGREES)
+    return CaseResult(case, comparison, control.verdict == Verdict.DISAGREES)
 
 
 def verify(seed: int = 1, *, comm: Comm = None) -> Verification:

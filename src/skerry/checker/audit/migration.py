@@ -47,9 +47,7 @@ class MigrationAudit:
                 strict=True,
             )
         )
-        self._draws: defaultdict[tuple[str, str, int, int], list[tuple[np.ndarray, list[float], int]]] = defaultdict(
-            list
-        )
+        self._draws: defaultdict[tuple[str, str, int, int], list[tuple[np.ndarray, list[float]]]] = defaultdict(list)
         """Random choices wait here, by operator, selection, tournament size and deme size, to be tested together."""
 
     def check(self, epochs: Sequence[TracedEpoch]) -> None:
@@ -58,8 +56,8 @@ class MigrationAudit:
             if epoch.epoch and self._check_schedule(epoch):
                 self._check_migration(epoch)
         for (operator, selection, tournament_size, _), draws in self._draws.items():
-            standings = Standings.of(np.array([scores for scores, _, _ in draws]))
-            copies = np.array([copies for _, copies, _ in draws])
+            standings = Standings.of(np.array([scores for scores, _ in draws]))
+            copies = np.array([copies for _, copies in draws])
             probabilities = standings.probabilities(selection, tournament_size)
             who = "emigrants" if operator == "emigrants" else "residents who make room"
             complaint = (
@@ -123,7 +121,7 @@ class MigrationAudit:
         else:
             law = self._point.demes[deme]
             group = ("emigrants", law.emigrant_selection or "uniform", law.emigrant_tournament_size, len(residents))
-            self._draws[group].append((residents.scores, _share_out(keys, sent), len(emigrants)))
+            self._draws[group].append((residents.scores, _share_out(keys, sent)))
 
     def _check_immigrants(
         self, deme: int, before: Individuals, opened: Individuals, senders: list[int], sent: dict[int, Census]
@@ -147,9 +145,7 @@ class MigrationAudit:
             complaint = "the residents who make room are not the worst, with the lowest genotypes of equals"
             evidence.rule("replacement", "the worst make room", victims == _extremes(before, stated, -1), complaint)
         else:
-            self._draws["replacement", "uniform", 0, len(before)].append(
-                (before.scores, _share_out(keys, victims), stated)
-            )
+            self._draws["replacement", "uniform", 0, len(before)].append((before.scores, _share_out(keys, victims)))
 
     def _check_arrivals(
         self, deme: int, residents: Census, now: Census, senders: list[int], sent: dict[int, Census], arrivals: Census
