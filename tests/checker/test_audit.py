@@ -130,6 +130,28 @@ def test_every_rule_can_fail(experiment, stated, operator):
     assert (audit.verdict, audit.cause and audit.cause.operator) == (Verdict.DISAGREES, operator), audit.answer()
 
 
+def test_immigrants_whom_a_converged_deme_never_selects_from_are_no_fault():
+    small = {"problem.blocks": 2, "demes.count": 3, "demes.size": 7, "migration.topology": "ring", "epochs": 6}
+    source = PAPER | small | {"migration.migrants": 1, "migration.immigration": "common-selection"}
+    audit = audit_of(source, 1)
+    assert audit.verdict is Verdict.AGREES, audit.answer()
+
+
+def test_migrants_where_none_are_stated_are_not_blamed_on_the_graph():
+    assert audit_of(PAPER, 1, stated={"migration.migrants": 0}).cause.operator == "migrants"
+
+
+def test_demes_whose_migration_was_not_traced_are_named():
+    audit = audit_of(PAPER | {"replicates": 1, "demes.count": 1000, "migration.topology": "ring"}, 1)
+    assert "migration into, and the first populations of, the last 333 demes" in audit.coverage()
+
+
+def test_an_audit_that_tested_no_generation_says_so(monkeypatch):
+    assert audit_of(PAPER, 1).left_out == ()
+    monkeypatch.setattr("skerry.runner.replay._MOST_BYTES", 0)
+    assert "the GA's operators" in audit_of(PAPER, 1).coverage()
+
+
 def test_the_measured_value_stands_beside_the_stated_one():
     audit = audit_as_the_paper({"ga.crossover_rate": 0.8}, 1)
     assert audit.likely_cause == "crossover: crossover happens 0.8 of the time, not 1"

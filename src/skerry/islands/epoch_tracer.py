@@ -67,7 +67,6 @@ class EpochTracer:
         decision = archipelago.decision if archipelago.epoch else None
         steered = self._point.steered
         self._opening = {
-            "replicate": batch.first_replicate,
             "epoch": archipelago.epoch,
             "migrated": migrated,
             "restarted": bool(state[_RESTARTING]),
@@ -101,7 +100,9 @@ class EpochTracer:
             self.epochs.append(epoch)
         self._seen += 1
         self._is_traced = self._seen < _LEAST_EPOCHS or self._random.random() < self._probability
-        self._before = {deme: self._population(deme) for deme in self._involved} if self._is_traced else {}
+        # A deme that bred no generation still holds the immigrants of a common selection, who now lapse.
+        involved = self._involved if self._is_traced else ()
+        self._before = {deme: self._population(deme)[: self._point.demes[deme].size] for deme in involved}
 
 
 def _individuals(rows: np.ndarray) -> Individuals:

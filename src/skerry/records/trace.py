@@ -48,7 +48,6 @@ class TracedGenerations:
 class TracedEpoch:
     """One epoch of one replicate. A list has an entry for each deme that was traced, which are the first so many."""
 
-    replicate: int
     epoch: int
     """Epoch 0 draws the first populations."""
     migrated: bool

@@ -6,6 +6,7 @@ from skerry.checker.audit.migration import MigrationAudit
 from skerry.checker.audit.populations import check_epoch_lengths, check_evaluation, check_first_populations
 from skerry.checker.audit.result import Audit
 from skerry.checker.statistics import combine
+from skerry.display import counted
 from skerry.experiment.genetic import GeneticSettings
 from skerry.experiment.point import Point
 from skerry.problems.problem import Problem
@@ -63,6 +64,13 @@ def audit(trace: Trace, ran: Point, stated: Point, problem: Problem, alpha: floa
             check_generations(evidence, stated, ga, steps)
             generations += len(steps.selected)
     genetic = {deme for deme in demes if isinstance(stated.demes[deme].algorithm, GeneticSettings)}
+    if genetic and not generations:
+        left_out.append("the GA's operators, since no generation was traced")
+    elif len(trace.generations) > _MOST_GROUPS:
+        left_out.append("the operators of some demes, since too many differ in their settings")
+    if 0 < len(demes) < len(stated.demes):
+        untraced = counted(len(stated.demes) - len(demes), "deme")
+        left_out.append(f"migration into, and the first populations of, the last {untraced}")
     check_epoch_lengths(evidence, stated, epochs, genetic)
     others = dict.fromkeys(
         deme.algorithm.name for deme in stated.designs if not isinstance(deme.algorithm, GeneticSettings)

@@ -52,6 +52,8 @@ class MigrationAudit:
 
     def check(self, epochs: Sequence[TracedEpoch]) -> None:
         """Check all the traced `epochs`."""
+        # The first broken rule is blamed, and a wrong number of migrants can look like a wrong graph.
+        self._evidence.rule("migrants", "number sent", [], "")
         for epoch in epochs:
             if epoch.epoch and self._check_schedule(epoch):
                 self._check_migration(epoch)
