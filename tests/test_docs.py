@@ -8,7 +8,7 @@ from urllib.parse import unquote, urlsplit
 import pytest
 import typer
 from markdown_it import MarkdownIt
-from support.examples import try_examples
+from support.examples import blocks, try_examples
 
 import skerry
 from skerry.cli.app import app
@@ -37,7 +37,7 @@ def broken_links(page):
             yield link
 
 
-@pytest.mark.parametrize("name", PAGES)
+@pytest.mark.parametrize("name", [name for name, page in PAGES.items() if blocks(page)])
 def test_examples_run(name, tmp_path):
     try_examples(PAGES[name], tmp_path)
 

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import time
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,6 @@ from support import pinned
 from support.audits import PAPER
 from support.editing import edited
 from support.jobs import calls, function_experiment
-from support.ranks import launch
 from support.walks import plant
 
 import skerry
@@ -87,13 +87,6 @@ def test_a_released_file_is_audited():
     assert 'ga.kind = "walk"' in comparison.points[0].audit.coverage()
 
 
-@pytest.mark.mpi
-def test_a_run_on_three_ranks_is_replayed_alone(tmp_path):
-    skerry.init("paper", tmp_path / "X.toml")
-    launch(3, "skerry", "run", "X.toml", "--set", "replicates=20", "-o", "r.h5", cwd=tmp_path)
-    assert skerry.compare(tmp_path / "r.h5").points[0].audit.verdict is Verdict.AGREES
-
-
 def test_a_point_with_no_model_takes_the_audits_verdict():
     with skerry.run(SEARCH) as results:
         (point,) = skerry.compare(results).points
@@ -118,11 +111,12 @@ def test_the_headline_counts_the_unchecked_points_of_a_sweep():
     assert sum("--audit-time" in (point.audit_reason or "") for point in comparison.points) == 8
 
 
-def test_an_audit_that_finishes_no_epoch_is_inconclusive(tmp_path):
+def test_an_audit_that_finishes_no_epoch_is_inconclusive(tmp_path, monkeypatch):
+    monkeypatch.setattr("skerry.runner.replay.time", time)  # An epoch takes 3.5 s or more, and is allowed 0.3 s.
     source = function_experiment(tmp_path, sweep__seed=[1, 2])
     skerry.run(source, tmp_path / "r.h5").close()
     (tmp_path / "slow").write_text("0.02")
-    first, second = skerry.compare(tmp_path / "r.h5", replay=source, audit_time=0.1).points
+    first, second = skerry.compare(tmp_path / "r.h5", replay=source, audit_time=0.03).points
     assert (first.verdict, first.audit.epochs) == (Verdict.INCONCLUSIVE, 0)
     assert "--audit-time" in second.audit_reason
 

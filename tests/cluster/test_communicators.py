@@ -7,7 +7,7 @@ import textwrap
 
 import pytest
 from support.jobs import started
-from support.ranks import REFERENCE, assert_identical, launch
+from support.ranks import PATIENCE, REFERENCE, assert_identical, launch
 
 import skerry
 
@@ -15,6 +15,7 @@ PRELUDE = """
 import os, random, numpy, skerry
 from mpi4py import MPI
 rank = MPI.COMM_WORLD.rank
+random.seed(rank)
 def f(genome, data):
     return genome.sum() * data
 def say(*words):
@@ -24,7 +25,7 @@ def say(*words):
 
 def script(ranks, text, folder, **options):
     (folder / "s.py").write_text(PRELUDE + textwrap.dedent(text))
-    done = launch(ranks, sys.executable, "s.py", cwd=folder, timeout=120, **options)
+    done = launch(ranks, sys.executable, "s.py", cwd=folder, **options)
     assert done.returncode == 0, done.stderr
     return sorted(line.strip() for line in done.stdout.splitlines())
 
@@ -32,7 +33,7 @@ def script(ranks, text, folder, **options):
 @pytest.mark.mpi
 def test_ranks_that_hold_different_problems_are_refused(tmp_path):
     text = """
-        weights = numpy.random.rand(9)
+        weights = numpy.random.default_rng(rank).random(9)
         open(f"{rank}.cnf", "w").write(f"p cnf 3 1\\n{rank + 1} 0\\n")
         attempts = {
             "problem.data": lambda: skerry.optimize(f, 9, data=[-0.5, 0.5][rank]),
@@ -65,9 +66,9 @@ def test_ranks_may_differ_in_what_they_log(tmp_path):
         def noisy(genome):
             open(name, "w").close()
             return genome.sum() + random.random()
-        say(skerry.optimize(logging, 9, target=9).best_fitness, int(skerry.optimize(noisy, 9, target=9).best_fitness))
+        say(*(int(skerry.optimize(each, 9, target=9, seed=1).best_fitness) for each in (logging, noisy)))
     """
-    assert script(2, text, tmp_path) == ["9.0 9"] * 2
+    assert script(2, text, tmp_path) == ["9 9"] * 2
 
 
 @pytest.mark.mpi
@@ -75,21 +76,28 @@ def test_ranks_work_apart_on_sub_communicators_or_alone(tmp_path):
     text = """
         half = MPI.COMM_WORLD.Split(rank // 2)
         best = skerry.optimize(f, 9, data=1 + rank // 2, seed=1, budget=900, output=f"{rank // 2}.h5", comm=half)
-        alone = [skerry.optimize(f, 3 + rank, data=1, budget=300, comm=comm) for comm in (False, MPI.COMM_SELF)]
+        alone = [skerry.optimize(f, 3 + rank, data=1, budget=300, seed=1, comm=comm) for comm in (False, MPI.COMM_SELF)]
         say(rank, best.best_fitness, *(each.best_fitness for each in alone))
         MPI.COMM_WORLD.Barrier()
     """
     assert script(3, text, tmp_path) == ["0 9.0 3.0 3.0", "1 9.0 4.0 4.0", "2 18.0 5.0 5.0"]
     assert [skerry.show(tmp_path / f"{i}.h5").provenance["ranks"] for i in (0, 1)] == [2, 1]
-    text = "say(skerry.optimize(f, 3 + rank, data=1, budget=300).best_fitness)"
+    text = "say(skerry.optimize(f, 3 + rank, data=1, budget=300, seed=1).best_fitness)"
     assert script(2, text, tmp_path, env={"SKERRY_MPI": "0"}) == ["3.0", "4.0"]
 
 
 @pytest.mark.mpi
 def test_a_rank_that_calls_alone_says_what_it_waits_for(tmp_path):
-    (tmp_path / "s.py").write_text(PRELUDE + "if rank == 0: skerry.optimize(f, 9, data=1)\nMPI.COMM_WORLD.Barrier()")
+    text = """
+        import skerry.parallel.world
+        skerry.parallel.world._NOTICE_SECONDS = 0.1
+        if rank == 0:
+            skerry.optimize(f, 9, data=1)
+        MPI.COMM_WORLD.Barrier()
+    """
+    (tmp_path / "s.py").write_text(PRELUDE + textwrap.dedent(text))
     with started(2, sys.executable, "s.py", cwd=tmp_path) as job:
-        assert select.select([job.process.stderr], [], [], 100)[0]
+        assert select.select([job.process.stderr], [], [], PATIENCE)[0]
         assert "rank 0 is waiting for the other ranks" in job.process.stderr.readline()
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-from support.jobs import calls, function_experiment, started
+from support.jobs import calls, calls_kept, function_experiment, under_way
 from support.ranks import assert_identical, datasets, launch
 
 import skerry
@@ -109,7 +109,7 @@ def test_a_deme_that_stopped_at_its_target_goes_on_in_the_same_epoch(tmp_path, e
     assert_as_from_the_start(source, path)
 
 
-def test_a_long_run_of_a_built_in_problem_goes_on_from_its_end(tmp_path):
+def test_a_long_run_of_a_built_in_problem_goes_on_from_its_end(tmp_path, whole_epochs):
     source, path = TRAP | {"epochs": 30, "ga.generations": 500, "replicates": 2}, tmp_path / "r.h5"
     skerry.run(source, path).close()
     with skerry.run(source | {"epochs": 90}, path, resume=True, time_limit=0) as results:
@@ -302,20 +302,21 @@ def test_a_failure_just_before_the_new_file_leaves_the_old_run_whole(tmp_path, m
 @pytest.mark.mpi
 def test_an_extension_on_other_ranks_survives_kills(tmp_path):
     experiment = function_experiment(tmp_path, demes__count=3, replicates=2, epochs=9, stop__evaluations=100)
-    command = ["skerry", "run", experiment, "-o", tmp_path / "r.h5", "--resume"]
+    path = tmp_path / "r.h5"
+    command = ["skerry", "run", experiment, "-o", path, "--resume"]
     assert launch(3, *command).returncode == 0
     more = {"stop.evaluations": 300, "sweep.demes.size": [6, 8]}
     command += [f"--set={key}={value}" for key, value in more.items()]
     (tmp_path / "slow").write_text("0.005")
     for ranks in (None, 3):
-        with started(ranks, *command) as job:
-            job.wait_for_rise(lambda: calls(tmp_path), 150)
-        with skerry.open_results(tmp_path / "r.h5") as results:
-            assert sum(len(record.history()) for record in results.points) > calls(tmp_path) - 60
+        enough = calls_kept(path) + 100
+        with under_way(tmp_path, 150, ranks, *command, slack=250) as job:
+            job.wait_for(lambda enough=enough: calls_kept(path) >= enough)
+    lost = calls(tmp_path) - calls_kept(path)
     (tmp_path / "slow").unlink()
-    with skerry.run(experiment, tmp_path / "r.h5", overrides=more, resume=True) as results:
+    with skerry.run(experiment, path, overrides=more, resume=True) as results:
         assert [len(record.history()) for record in results.points] == [600, 600]
-    assert calls(tmp_path) < 1260
-    compared = skerry.compare(tmp_path / "r.h5", replay=experiment, audit_time=1).to_json()
+    assert calls(tmp_path) == 1200 + lost
+    compared = skerry.compare(path, replay=experiment, audit_time=1).to_json()
     assert [point["audit"]["verdict"] for point in compared["points"]] == ["agrees"] * 2
-    assert_as_from_the_start(experiment, tmp_path / "r.h5", overrides=more)
+    assert_as_from_the_start(experiment, path, overrides=more)

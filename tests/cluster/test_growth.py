@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import pytest
-from support.ranks import assert_identical
+from support.ranks import PATIENCE, assert_identical
 
 import skerry
 from skerry.records.allocation import Usage, file_bytes, first_allocation, grown, trimmed
@@ -24,7 +24,7 @@ def one_long_point(short, place):
     return SEARCH | {"sweep": {"cases": cases}}
 
 
-def test_one_long_point_does_not_lengthen_the_others(tmp_path):
+def test_one_long_point_does_not_lengthen_the_others(tmp_path, whole_epochs):
     path, sizes = tmp_path / "r.h5", set()
 
     def watch(statistics):
@@ -41,7 +41,7 @@ def test_the_dry_run_finds_the_long_point(tmp_path):
     experiment = one_long_point(50, 25)
     skerry.run(experiment, tmp_path / "r.h5").close()
     size = (tmp_path / "r.h5").stat().st_size
-    assert skerry.estimate(experiment, seconds=60).file_bytes == pytest.approx(size, rel=0.1)
+    assert skerry.estimate(experiment, seconds=PATIENCE).file_bytes == pytest.approx(size, rel=0.1)
     hurried = skerry.estimate(experiment, seconds=1e-6)
     assert hurried.file_bytes > size
     assert "File size:        at most" in str(hurried)

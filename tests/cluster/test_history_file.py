@@ -3,7 +3,7 @@
 import h5py
 import numpy as np
 import pytest
-from support.jobs import calls, function_experiment, started
+from support.jobs import calls, function_experiment, under_way
 from support.ranks import assert_identical
 
 import skerry
@@ -63,9 +63,8 @@ def test_damage_to_the_history_is_refused(tmp_path):
 def test_after_a_kill_the_calls_are_shown_and_not_made_again(tmp_path):
     experiment, path = function_experiment(tmp_path), tmp_path / "r.h5"
     (tmp_path / "slow").write_text("0.01")
-    with started(None, "skerry", "run", experiment, "-o", path) as job:
-        job.wait_for_rise(lambda: calls(tmp_path), 60)
-    made = calls(tmp_path)
+    with under_way(tmp_path, 60, None, "skerry", "run", experiment, "-o", path):
+        made = calls(tmp_path)
     kept = skerry.open_results(path).points[0].history()
     genomes = np.array([list(map(int, genome)) for genome in kept.genome])
     assert len(kept) > 30

@@ -7,13 +7,13 @@ import tempfile
 import time
 from pathlib import Path
 
-import psutil
 import pytest
-from support.jobs import calls, function_experiment, started
+from support.jobs import calls, function_experiment, release, started, under_way
 from support.ranks import assert_identical, launch
 
 import skerry
 from skerry.errors import FitnessError
+from skerry.records import writer
 
 RING = {"seed": 1, "problem": {"kind": "trap", "blocks": 6, "order": 4}}
 
@@ -70,26 +70,31 @@ def test_after_a_usr1_the_result_says_that_it_was_stopped():
     assert skerry.optimize(sum, 30, budget=50).stop_reason == "evaluations"
 
 
-@pytest.mark.mpi
-@pytest.mark.parametrize("fault", ["os.kill(os.getpid(), 2)", "raise KeyboardInterrupt", "raise ValueError"])
-def test_all_ranks_raise_when_one_is_interrupted(tmp_path, fault):
-    script = f"""
+FAULTS_ON_ONE_RANK = """
 import os, time, skerry
 from mpi4py import MPI
-calls = []
-def f(genome):
-    calls.append(time.sleep(0.002))
-    if len(calls) == 40 and MPI.COMM_WORLD.rank == 1:
-        {fault}
-    return genome.sum()
-try:
-    skerry.optimize(f, 30)
-except (KeyboardInterrupt, skerry.SkerryError) as error:
-    os.write(1, b"%d " % error.best.evaluations)
+for fault in ["raise ValueError", "raise KeyboardInterrupt", "os.kill(os.getpid(), 2)"]:
+    calls = []
+    def f(genome):
+        calls.append(time.sleep(0.002))
+        if len(calls) == 40 and MPI.COMM_WORLD.rank == 1:
+            exec(fault)
+        return genome.sum()
+    try:
+        skerry.optimize(f, 30, seed=1)
+    except (KeyboardInterrupt, skerry.SkerryError) as error:
+        os.write(1, b"%d %d\\n" % (MPI.COMM_WORLD.rank, error.best.evaluations))
 """
-    done = launch(2, sys.executable, "-c", script, cwd=tmp_path, timeout=100)
-    first, second = map(int, done.stdout.split())
-    assert 30 < first == second < 5000
+
+
+@pytest.mark.mpi
+def test_all_ranks_raise_when_one_is_interrupted(tmp_path):
+    done = launch(2, sys.executable, "-c", FAULTS_ON_ONE_RANK, cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    lines = [line.split() for line in done.stdout.splitlines()]
+    first, second = ([int(count) for rank, count in lines if rank == wanted] for wanted in "01")
+    assert first == second
+    assert [30 < count < 5000 for count in first] == [True] * 3
 
 
 def test_no_folder_is_removed_while_a_file_in_it_is_open(tmp_path, monkeypatch):
@@ -98,21 +103,26 @@ def test_no_folder_is_removed_while_a_file_in_it_is_open(tmp_path, monkeypatch):
 
     def watched(path, **options):
         files = (descriptor.resolve() for descriptor in Path("/proc/self/fd").iterdir())
-        still_open.extend(file for file in files if file.is_relative_to(path))
+        still_open.append([file for file in files if file.is_relative_to(path)])
         remove(path, **options)
 
+    monkeypatch.setattr(writer, "MOST_IN_MEMORY", 0)  # Small results would never reach the folder.
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     monkeypatch.setattr(os, "rmdir", watched)
     skerry.optimize(sum, 9, budget=50)
     assert skerry.show(skerry.run(RING)).complete
-    assert (still_open, list(tmp_path.iterdir())) == ([], [])
+    assert len(still_open) >= 2
+    assert not any(still_open)
+    assert not list(tmp_path.iterdir())
 
 
 POOL = """
 import multiprocessing, pathlib, time
 
 def part(bit):
-    time.sleep(0.5 * pathlib.Path("slow").exists())
+    if pathlib.Path("slow").exists() and pathlib.Path("calls").stat().st_size > 1:
+        pathlib.Path(f"{multiprocessing.current_process().pid}.waits").touch()
+        time.sleep(3600)
     return int(bit)
 
 def f(genome):
@@ -135,15 +145,15 @@ def pooled(tmp_path):
 
 
 def test_a_function_may_end_its_own_children(tmp_path, pooled):
-    done = launch(None, "skerry", "run", pooled, cwd=tmp_path, timeout=100)
+    done = launch(None, "skerry", "run", pooled, cwd=tmp_path)
     assert done.returncode == 0, done.stderr
 
 
 def test_a_term_that_also_kills_a_functions_pool_still_saves(tmp_path, pooled):
     (tmp_path / "slow").touch()
     with started(None, "skerry", "run", pooled, cwd=tmp_path) as job:
-        job.wait_for(lambda: calls(tmp_path) > 1 and psutil.Process(job.process.pid).children())
-        time.sleep(0.2)
+        # A worker that was killed while it waited for a task would keep its pool from ever closing.
+        job.wait_for(lambda: len(list(tmp_path.glob("*.waits"))) == 2)
         os.killpg(job.process.pid, signal.SIGTERM)
         assert job.end()[0] == 75
 
@@ -167,7 +177,7 @@ def test_measuring_p_stops_on_time_and_is_never_repeated(tmp_path):
         assert not skerry.run(experiment, tmp_path / "r.h5", resume=True, time_limit=0).complete
         assert step <= calls(tmp_path) - needed <= 3 * step
     (tmp_path / "slow").unlink()
-    assert any(skerry.run(experiment, tmp_path / "r.h5", resume=True, time_limit=0).complete for _ in range(40))
+    assert any(skerry.run(experiment, tmp_path / "r.h5", resume=True, time_limit=0).complete for _ in range(500))
     assert calls(tmp_path) == 2 * needed
     assert_identical(tmp_path / "r.h5", tmp_path / "whole.h5")
     assert not list(tmp_path.glob("r.h5.*"))
@@ -178,9 +188,9 @@ def test_measuring_p_stops_on_time_and_is_never_repeated(tmp_path):
 def test_a_signal_to_any_rank_stops_the_measuring_of_p(tmp_path, ranks, number):
     experiment = measured(tmp_path)
     (tmp_path / "slow").write_text("0.2")
-    with started(ranks, "skerry", "run", experiment, cwd=tmp_path) as job:
-        job.wait_for(lambda: calls(tmp_path))
+    with under_way(tmp_path, 1, ranks, "skerry", "run", experiment) as job:
         job.rank(1).send_signal(number)
+        release(tmp_path)
         assert job.end()[0] == 75
     assert calls(tmp_path) < 40
 

@@ -187,16 +187,29 @@ def with_mounts(script, *arguments, **options):
     return launch(None, *unshare, "sh", "-euc", script, "sh", *arguments, **options)
 
 
+# The command, with another file that takes most of the disk just as the results appear.
+CROWDED_OUT = """
+import pathlib, sys
+from skerry.cli.app import main
+
+def crowd_out(event, arguments):
+    if event == "os.rename" and str(arguments[1]).endswith("r.h5"):
+        pathlib.Path("disk/other").write_bytes(bytes(10 << 20))
+
+sys.addaudithook(crowd_out)
+main(sys.argv[1:])
+"""
+
+
 @pytest.mark.mpi
 def test_a_disk_that_fills_during_a_run_on_two_ranks(tmp_path):
     overrides = {"replicates": 4000}
     script = """
         mkdir disk; mount -t tmpfs -o size=16m none disk
-        (until [ -e disk/r.h5 ]; do sleep 0.03; done; head -c 10m /dev/zero >disk/other) &
-        mpirun -n 2 skerry run "$1" -o disk/r.h5 --set replicates=4000 || echo "exit $?"
+        mpirun -n 2 python -c "$2" run "$1" -o disk/r.h5 --set replicates=4000 || echo "exit $?"
         cp disk/r.h5 .
     """
-    done = with_mounts(script, REFERENCE / "ring.toml", cwd=tmp_path)
+    done = with_mounts(script, REFERENCE / "ring.toml", CROWDED_OUT, cwd=tmp_path)
     assert (done.stdout.split()[-2:], done.stderr.count("No space left")) == (["exit", "70"], 1), done.stderr
     assert "Traceback" not in done.stderr
     assert 0 < finished(tmp_path / "r.h5") < 4000

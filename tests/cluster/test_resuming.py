@@ -9,6 +9,7 @@ from support.jobs import calls, finished, function_experiment
 from support.ranks import assert_identical, datasets, launch
 
 import skerry
+from skerry.islands import archipelago
 
 TRAP = {"seed": 3, "replicates": 6, "epochs": 5, "problem": {"kind": "trap", "blocks": 6, "order": 4}, "demes.count": 4}
 SEARCH = {**TRAP, "preset": "search", "ga.kind": "genetic", "demes.size": 6, "ga.generations": 1, "epochs": 1000}
@@ -44,7 +45,7 @@ def assert_as_undisturbed(source, path, **options):
 
 
 @pytest.mark.parametrize("case", CASES)
-def test_a_stop_after_every_epoch_changes_nothing(tmp_path, case):
+def test_a_stop_after_every_epoch_changes_nothing(tmp_path, whole_epochs, case):
     assert steps_to_end(CASES[case], tmp_path / "r.h5") > 3
     assert_as_undisturbed(CASES[case], tmp_path / "r.h5")
 
@@ -66,25 +67,26 @@ def test_the_ranks_may_change_at_every_resume(tmp_path):
 @pytest.mark.parametrize(
     "settings", [{}, {"problem__deterministic": True}, {"problem__function": "fitness.py:noisy"}], ids=str
 )
-def test_a_stop_in_the_middle_of_an_epoch_repeats_no_call(tmp_path, settings):
+def test_a_stop_in_the_middle_of_an_epoch_repeats_no_call(tmp_path, monkeypatch, settings):
     experiment = function_experiment(tmp_path, epochs=1, ga__generations=4, **settings)
     skerry.run(experiment, tmp_path / "whole.h5")
     needed = calls(tmp_path)
-    (tmp_path / "slow").write_text("0.02")
-    for _ in range(12):
+    monkeypatch.setattr(archipelago, "SLICE_SECONDS", -1)  # A stop then comes after every call.
+    while calls(tmp_path) - needed < 2 * 8 + 10:  # Past the first populations, and so within the one epoch.
         assert not step(experiment, tmp_path / "r.h5")
-    assert 2 * 8 < calls(tmp_path) - needed < needed  # Past the first populations, and so within the one epoch.
-    (tmp_path / "slow").unlink()
+    assert calls(tmp_path) - needed < needed
     skerry.run(experiment, tmp_path / "r.h5", resume=True)
     assert calls(tmp_path) == 2 * needed
     assert_identical(tmp_path / "r.h5", tmp_path / "whole.h5")
 
 
-def test_the_epoch_axis_grows_across_stops_and_keeps_the_files_mode(tmp_path):
+def test_the_epoch_axis_grows_across_stops_and_keeps_the_files_mode(tmp_path, whole_epochs):
     source, path = {**SEARCH, "replicates": 3, "stop.stagnation": 64, "ga.restart": 0}, tmp_path / "r.h5"
     step(source, path)
     path.chmod(0o600)
-    assert steps_to_end(source, path) > 64
+    assert not any(step(source, path) for _ in range(66))
+    assert skerry.open_results(path).points[0]["epochs_run"].max() > 64
+    skerry.run(source, path, resume=True)
     assert_as_undisturbed(source, path)
     assert path.stat().st_mode & 0o777 == 0o600
 

@@ -15,7 +15,8 @@ LONE = {"demes.count": 1}
 LARGE_RUNS = f"""
 import resource, sys, skerry
 for replicates in (4_000, 30_000):
-    if skerry.run(sys.argv[1], "r.h5", overwrite=True, overrides=dict(replicates=replicates, epochs=8)):
+    brief = {{"replicates": replicates, "epochs": 8, "ga.max_generations": 2}}  # The records are as large as ever.
+    if skerry.run(sys.argv[1], "r.h5", overwrite=True, overrides=brief):
         print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024))
 skerry.run(sys.argv[1], "cube.h5", overrides={CUBE})
 

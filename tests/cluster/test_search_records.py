@@ -1,13 +1,12 @@
-"""Hitting times, improvements and generations: against a function's own log, and however the run is spread."""
+"""Hitting times, improvements and generations: against a function's own log, and however the run is cut up."""
 
 from itertools import combinations, zip_longest
 
 import numpy as np
 import pytest
 from support import pinned
-from support.ranks import assert_identical, datasets
+from support.ranks import PATIENCE, assert_identical, datasets
 from support.recorded_runs import EXPERIMENTS
-from support.stopped_runs import run_module
 
 import skerry
 from skerry.encodings.kinds import encoding_of
@@ -223,17 +222,13 @@ def test_a_large_sample_of_brief_runs_keeps_no_improvements_unless_it_searches()
 
 def test_the_dry_run_counts_them(tmp_path):
     source = EXPERIMENTS["target"] | {"replicates": 40}
-    sizes = [skerry.estimate(source | {"record.generations": on}, seconds=10).file_bytes for on in (False, True)]
+    sizes = [skerry.estimate(source | {"record.generations": on}, seconds=PATIENCE).file_bytes for on in (False, True)]
     assert sizes[1] - sizes[0] == pytest.approx(40 * 401 * 7 * 8, rel=0.5)
 
 
-@pytest.mark.mpi
-def test_ranks_stops_resumes_and_merging_change_no_bit(tmp_path):
-    for ranks, stops in [(3, 2), (None, 2), (2, 0)]:
-        run_module("recorded_runs", ranks, tmp_path, stops)
-    for name, source in EXPERIMENTS.items():
-        parts = [skerry.run(source, tmp_path / f"{name}-{i}.h5", part=(i, 2)).path for i in (1, 2)]
-        skerry.merge(parts, tmp_path / f"{name}-merged.h5")
-        skerry.run(source, tmp_path / f"{name}-whole.h5")
-        assert_identical(tmp_path / f"{name}-whole.h5", tmp_path / f"{name}.h5")
-        assert_identical(tmp_path / f"{name}-whole.h5", tmp_path / f"{name}-merged.h5")
+@pytest.mark.parametrize("name", EXPERIMENTS)
+def test_merging_changes_no_bit(name, tmp_path):
+    parts = [skerry.run(EXPERIMENTS[name], tmp_path / f"{i}.h5", part=(i, 2)).path for i in (1, 2)]
+    skerry.merge(parts, tmp_path / "merged.h5")
+    skerry.run(EXPERIMENTS[name], tmp_path / "whole.h5")
+    assert_identical(tmp_path / "whole.h5", tmp_path / "merged.h5")

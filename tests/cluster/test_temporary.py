@@ -1,5 +1,6 @@
 """A run without an output gives just what one with a file does, whether it stays in memory or outgrows it."""
 
+import signal
 import tempfile
 
 import numpy as np
@@ -60,15 +61,21 @@ def test_reading_and_summarising_make_no_file(monkeypatch):
     assert skerry.optimize(lambda x: x.sum(), 20, target=20, seed=1).best_fitness == 20
 
 
-def test_a_stopped_run_has_what_it_had_done():
-    results = skerry.run(SEARCH | {"epochs": 10**8, "stop": {"stagnation": 10**8}}, time_limit=0.3)
+def test_a_stopped_run_has_what_it_had_done(whole_epochs):
+    def ask_to_stop(statistics):
+        if statistics.epoch == 100:
+            signal.raise_signal(signal.SIGUSR1)
+        return False
+
+    results = skerry.run(SEARCH | {"epochs": 10**8, "stop": {"stagnation": 10**8}}, stop=ask_to_stop)
     assert not results.complete
     assert not results.points[0].finished.any()
+    assert results.points[0]["epochs_run"].max() == 101
     np.testing.assert_array_equal(results.points[0].group["epochs_run"], results.points[0]["epochs_run"])
 
 
 @pytest.mark.parametrize("epochs", [100, 1000])
-def test_a_short_run_lays_its_file_out_only_twice(tmp_path, monkeypatch, epochs):
+def test_a_short_run_lays_its_file_out_only_twice(tmp_path, monkeypatch, whole_epochs, epochs):
     lay_out, calls = writer.lay_out, []
     monkeypatch.setattr(writer, "lay_out", lambda *arguments: calls.append(0) or lay_out(*arguments))
     with skerry.run(SEARCH | {"epochs": epochs, "stop": {"stagnation": epochs}}, tmp_path / "r.h5") as results:

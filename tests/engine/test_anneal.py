@@ -1,13 +1,9 @@
 """Whole runs of `ga.kind = "anneal"`."""
 
-import hashlib
-import json
-import sys
-
 import numpy as np
 import pytest
 from support import pinned
-from support.ranks import assert_identical, launch
+from support.algorithm_runs import AWKWARD_ANNEAL
 from support.stopped_runs import stops_survived
 from support.term_instances import FORMS, instance
 
@@ -17,9 +13,6 @@ from skerry.errors import SettingError
 from skerry.jit.wide_lanes import WIDTH
 
 ANNEAL = {"ga.kind": "anneal", "seed": 3}
-# Anneals span epochs, a deme spans two vectors, another is a single chain, and restarts come in the middle of anneals.
-AWKWARD = ANNEAL | {"replicates": 2, "epochs": 30, "demes.size": [40, 1, 7], "ga.generations": [9, 1, 200]}
-AWKWARD |= {"ga.sweeps": [8, 12, 600], "ga.restart": 9, "record.populations": True, "migration.migrants": 1}
 
 
 def run(source):
@@ -42,7 +35,7 @@ def test_it_reaches_the_optimum_that_enumeration_finds(tmp_path, form, goal):
 
 @pytest.mark.parametrize("form", FORMS)
 def test_each_recorded_fitness_is_what_the_problem_gives_the_genome(tmp_path, form):
-    source = AWKWARD | {"problem": instance(tmp_path, form, 70, 2)}
+    source = AWKWARD_ANNEAL | {"problem": instance(tmp_path, form, 70, 2)}
     problem = skerry.load(source).problems[0]
     with skerry.run(source) as results:
         for name in ("best", "best_ever"):
@@ -101,25 +94,8 @@ def test_its_evaluations_are_counted_beside_a_deme_with_a_users_operator(tmp_pat
 
 @pytest.mark.parametrize("form", ["maxcut", "wcnf"])
 def test_it_can_be_saved_at_any_pause_and_go_on_elsewhere(tmp_path, monkeypatch, form):
-    experiment = skerry.load(AWKWARD | {"problem": instance(tmp_path, form, 2100, 4), "epochs": 4})
+    experiment = skerry.load(AWKWARD_ANNEAL | {"problem": instance(tmp_path, form, 2100, 4), "epochs": 4})
     assert stops_survived(experiment, monkeypatch) > 100
-
-
-SCRIPT = """
-import json, sys, skerry
-for _ in range(int(sys.argv[3])):
-    skerry.run(json.loads(sys.argv[1]), sys.argv[2], resume=True, time_limit=0)
-skerry.run(json.loads(sys.argv[1]), sys.argv[2], resume=True)
-"""
-
-
-@pytest.mark.mpi
-def test_three_ranks_that_stop_and_resume_give_the_same_file(tmp_path):
-    source = AWKWARD | {"problem": instance(tmp_path, "wcnf", 70, 5)}
-    skerry.run(source, tmp_path / "alone.h5").close()
-    done = launch(3, sys.executable, "-c", SCRIPT, json.dumps(source), tmp_path / "ranks.h5", 5)
-    assert done.returncode == 0, done.stderr
-    assert_identical(tmp_path / "alone.h5", tmp_path / "ranks.h5")
 
 
 PINNED = {
@@ -132,8 +108,7 @@ PINNED = {
 @pytest.mark.parametrize("name", PINNED)
 def test_results_never_change(name):
     section, digest = PINNED[name]
-    with skerry.run(AWKWARD | {"problem": section}) as results:
-        assert hashlib.sha256(results.points[0]["population"].tobytes()).hexdigest()[:12] == digest
+    assert pinned.digest(AWKWARD_ANNEAL | {"problem": section}, ["population"]) == digest
 
 
 def test_the_dry_run_counts_the_chains_and_the_model():

@@ -176,7 +176,7 @@ def test_the_searches_end_as_they_should(alone):
 @pytest.mark.mpi
 @pytest.mark.parametrize(("ranks", "stops"), [(2, 0), (3, 4), (6, 0)])
 def test_ranks_and_stops_change_neither_the_calls_nor_the_records(alone, tmp_path, ranks, stops):
-    done = launch(ranks, sys.executable, budgeted_runs.__file__, tmp_path, stops, timeout=200)
+    done = launch(ranks, sys.executable, budgeted_runs.__file__, tmp_path, stops)
     assert done.returncode == 0, done.stderr
     for name in SEARCHES:
         assert_identical(alone[0] / f"{name}.h5", tmp_path / f"{name}.h5")

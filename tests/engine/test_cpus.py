@@ -24,7 +24,7 @@ def test_the_oldest_cpu_gives_the_same_results_and_resumes_a_run_of_this_one(tmp
     with skerry.run(EXPERIMENTS["large"], tmp_path / "large.h5", time_limit=0) as begun:
         assert not begun.complete
     command = sys.executable, "-m", "support.cpu_runs", tmp_path, 0
-    done = launch(None, *command, cwd=Path(__file__).parents[1], env=OLDEST_CPU, timeout=900)
+    done = launch(None, *command, cwd=Path(__file__).parents[1], env=OLDEST_CPU)
     assert done.returncode == 0, done.stderr
     for name, source in EXPERIMENTS.items():
         skerry.run(source, tmp_path / "native.h5", overwrite=True).close()

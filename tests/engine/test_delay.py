@@ -5,7 +5,7 @@ import signal
 
 import numpy as np
 import pytest
-from support.jobs import calls, function_experiment, started
+from support.jobs import calls, function_experiment, release, under_way
 from support.ranks import assert_identical, launch
 
 import skerry
@@ -124,11 +124,12 @@ def test_any_number_of_ranks_and_of_checkpoints(tmp_path):
 # Only the last rank is slow, so the others get as far ahead as they may.
 LAGGING = """
 def lagging(genome, rng):
-    from mpi4py import MPI
-    if MPI.COMM_WORLD.rank == MPI.COMM_WORLD.size - 1 and (HERE / "lag").exists():
-        time.sleep(float((HERE / "lag").read_text()))
-    if MPI.COMM_WORLD.rank == 1 and (HERE / "fail").exists():
-        raise OSError("it fell over")
+    if lag := number_in("lag", 0):
+        from mpi4py import MPI
+        if MPI.COMM_WORLD.rank == MPI.COMM_WORLD.size - 1:
+            time.sleep(lag)
+        if MPI.COMM_WORLD.rank == 1 and (HERE / "fail").exists():
+            raise OSError("it fell over")
     return noisy(genome, rng)
 """
 
@@ -140,10 +141,16 @@ def lagging(tmp_path):
     experiment = function_experiment(tmp_path, problem__function="fitness.py:lagging", **settings)
     with (tmp_path / "fitness.py").open("a") as file:
         file.write(LAGGING)
-    assert launch(None, "skerry", "run", experiment, "-o", tmp_path / "whole.h5").returncode == 0
+    skerry.run(experiment, tmp_path / "whole.h5").close()
     whole = calls(tmp_path)
     (tmp_path / "calls").unlink()
     return experiment, whole
+
+
+def finish(folder):
+    (folder / "lag").unlink()
+    assert skerry.run(folder / "X.toml", folder / "r.h5", resume=True).complete
+    assert_identical(folder / "whole.h5", folder / "r.h5")
 
 
 @pytest.mark.mpi
@@ -152,18 +159,16 @@ def test_a_stop_keeps_the_work_of_ranks_that_are_ahead(tmp_path, lagging):
     command = ["skerry", "run", experiment, "-o", tmp_path / "r.h5", "--resume"]
     (tmp_path / "lag").write_text("0.05")
     for ranks in (4, 3):
-        with started(ranks, *command) as job:
-            job.wait_for_rise(lambda: calls(tmp_path), 150)
+        with under_way(tmp_path, 150, ranks, *command, slack=300) as job:
             job.rank(0).send_signal(signal.SIGUSR1)
+            release(tmp_path)
             assert job.end()[0] == 75
         [checkpoint] = tmp_path.rglob("*.npz")
         with np.load(checkpoint) as archive:
             ahead = [archive[name].any() for name in sorted(archive) if name.startswith("has_later_deme")]
         assert any(ahead)
         assert not all(ahead)
-    (tmp_path / "lag").unlink()
-    assert launch(None, *command).returncode == 0
-    assert_identical(tmp_path / "whole.h5", tmp_path / "r.h5")
+    finish(tmp_path)
     assert calls(tmp_path) == whole
 
 
@@ -172,16 +177,13 @@ def test_a_failure_on_a_rank_that_is_ahead_is_saved_and_told_once(tmp_path, lagg
     experiment, _ = lagging
     command = ["skerry", "run", experiment, "-o", tmp_path / "r.h5", "--resume"]
     (tmp_path / "lag").write_text("0.05")
-    with started(3, *command) as job:
-        job.wait_for_rise(lambda: calls(tmp_path), 200)
+    with under_way(tmp_path, 200, 3, *command, slack=300) as job:
         (tmp_path / "fail").touch()
+        release(tmp_path)
         code, errors = job.end()
     assert (code, errors.count("OSError: it fell over")) == (70, 1)
     assert list(tmp_path.rglob("*.npz"))
-    (tmp_path / "fail").unlink()
-    (tmp_path / "lag").unlink()
-    assert launch(None, *command).returncode == 0
-    assert_identical(tmp_path / "whole.h5", tmp_path / "r.h5")
+    finish(tmp_path)
 
 
 @pytest.mark.mpi
@@ -190,20 +192,19 @@ def test_kills(tmp_path, lagging):
     command = ["skerry", "run", experiment, "-o", tmp_path / "r.h5", "--resume", "--checkpoint-interval", 0.05]
     (tmp_path / "lag").write_text("0.01")
     for ranks, victim in ((3, 0), (2, 1), (4, 1)):
-        with started(ranks, *command) as job:
-            job.wait_for_rise(lambda: calls(tmp_path), 400)
+        with under_way(tmp_path, 400, ranks, *command, slack=100) as job:
+            job.wait_for(lambda: list(tmp_path.rglob("*.npz")))
             job.rank(victim).kill()
             assert job.end()[0] != 0
-        assert list(tmp_path.rglob("*.npz"))
-    (tmp_path / "lag").unlink()
-    assert launch(None, *command).returncode == 0
-    assert_identical(tmp_path / "whole.h5", tmp_path / "r.h5")
+    finish(tmp_path)
 
 
 @pytest.mark.mpi
 def test_the_shortest_time_limit_makes_progress(tmp_path):
     script = """
-import json, sys, skerry
+import json, math, sys, skerry
+from skerry.islands import archipelago
+archipelago.SLICE_SECONDS = math.inf  # A busy machine could otherwise cut an epoch short.
 for _ in range(12):
     skerry.run(json.loads(sys.argv[1]), "r.h5", resume=True, time_limit=0)
 """

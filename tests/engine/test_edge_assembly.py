@@ -1,6 +1,5 @@
 """The edge assembly GA: what it finds, that its tours and lengths are true, and that only the seed decides them."""
 
-import hashlib
 import itertools
 
 import numpy as np
@@ -8,13 +7,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.optimize import linear_sum_assignment
-from support.ranks import assert_identical
-from support.stopped_runs import run_module
+from support.pinned import digest
 from support.tour_runs import coordinate_text, experiments, matrix_text, scattered, source_of
 
 import skerry
 from skerry.algorithms.edge_assembly.neighbours import tour_graph
-from skerry.experiment.source import to_toml
 from skerry.islands import archipelago
 
 DIGESTS = {"plane": "286e9c651d80", "one-way": "78e003b154e4"}
@@ -22,12 +19,6 @@ DIGESTS = {"plane": "286e9c651d80", "one-way": "78e003b154e4"}
 
 def record_of(source):
     return skerry.run(source).points[0]
-
-
-def digest(source):
-    record = record_of(source)
-    names = ("population", "best_fitness", "evaluations", "best_ever_genome")
-    return hashlib.sha256(b"".join(record[name].tobytes() for name in names)).hexdigest()[:12]
 
 
 def instance_text(kind, cities, bound, seed):
@@ -51,17 +42,6 @@ def test_results_are_pinned_however_often_the_demes_pause(name, tmp_path, monkey
     assert digest(source) == DIGESTS[name]
     monkeypatch.setattr(archipelago, "SLICE_SECONDS", 0)
     assert digest(source) == DIGESTS[name]
-
-
-@pytest.mark.mpi
-def test_ranks_stops_and_resumes_change_no_bit(tmp_path):
-    for name, source in experiments(tmp_path).items():
-        (tmp_path / f"{name}.toml").write_text(to_toml(source))
-        skerry.run(source, tmp_path / f"{name}-alone.h5")
-    assert run_module("tour_runs", 3, tmp_path, stops=3) == ["False"] * len(DIGESTS)
-    assert run_module("tour_runs", None, tmp_path) == ["True"] * len(DIGESTS)
-    for name in DIGESTS:
-        assert_identical(tmp_path / f"{name}-alone.h5", tmp_path / f"{name}.h5")
 
 
 @settings(max_examples=15)

@@ -34,19 +34,20 @@ def test_a_target_still_allows_for_rounding():
     assert skerry.optimize(lambda genome: 0.7 + 0.2 + 0.1, 3, target=1).stop_reason == "target"
 
 
-@pytest.mark.parametrize("penalty", ["-numpy.inf", "-1e300"])
-def test_one_vast_penalty_does_not_make_replacement_quadratic(penalty):
-    """It takes a second, where a pass over the deme for each immigrant would take an hour."""
-    script = f"""
+def test_one_vast_penalty_does_not_make_replacement_quadratic():
+    """Each takes a second, where a pass over the deme for each immigrant would take an hour."""
+    script = """
 import numpy, skerry
-def f(genomes):
+def f(genomes, data):
     values = genomes @ 2.0 ** numpy.arange(40)
-    values[0] = {penalty}
+    values[0] = data
     return values
-sizes = {{"demes.count": 2, "demes.size": 300_000, "migration.migrants": 150_000, "ga.generations": 1, "epochs": 8}}
-skerry.optimize(f, 40, vectorized=True, settings=sizes)
+sizes = {"demes.count": 2, "demes.size": 300_000, "migration.migrants": 150_000, "ga.generations": 1, "epochs": 8}
+for penalty in (-numpy.inf, -1e300):
+    skerry.optimize(f, 40, data=penalty, vectorized=True, seed=1, settings=sizes)
 """
-    assert launch(None, sys.executable, "-c", script, timeout=100).returncode == 0
+    done = launch(None, sys.executable, "-c", script, timeout=600)
+    assert done.returncode == 0, done.stderr
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -1,15 +1,13 @@
 """GOMEA, alone and beside the GA: what it finds, what it spends, and that nothing but the seed decides that."""
 
-import hashlib
-
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import pinned
 from support.gomea_runs import EXPERIMENTS, shuffled_traps, traps
-from support.ranks import assert_identical
-from support.stopped_runs import run_module, stops_survived
+from support.pinned import digest
+from support.stopped_runs import stops_survived
 
 import skerry
 from skerry.islands import archipelago
@@ -44,26 +42,11 @@ def record_of(source):
     return skerry.run(GOMEA | source).points[0]
 
 
-def digest(source):
-    record = record_of(source)
-    names = ("population", "best_fitness", "evaluations", "best_ever_genome")
-    return hashlib.sha256(b"".join(record[name].tobytes() for name in names)).hexdigest()[:12]
-
-
 @pytest.mark.parametrize("name", EXPERIMENTS)
 def test_results_are_pinned_however_often_the_demes_pause(name, monkeypatch):
     assert digest(EXPERIMENTS[name]) == DIGESTS[name]
     monkeypatch.setattr(archipelago, "SLICE_SECONDS", 0)
     assert digest(EXPERIMENTS[name]) == DIGESTS[name]
-
-
-@pytest.mark.mpi
-def test_ranks_stops_and_resumes_change_no_bit(tmp_path):
-    run_module("gomea_runs", None, tmp_path / "alone")
-    assert run_module("gomea_runs", 3, tmp_path / "ranks", stops=6) == ["False"] * len(EXPERIMENTS)
-    assert run_module("gomea_runs", 2, tmp_path / "ranks") == ["True"] * len(EXPERIMENTS)
-    for name in EXPERIMENTS:
-        assert_identical(tmp_path / f"alone/{name}.h5", tmp_path / f"ranks/{name}.h5")
 
 
 def test_it_can_be_saved_while_it_learns_a_large_tree(monkeypatch):
@@ -140,10 +123,10 @@ def test_immigrants_are_recombined(immigration):
 
 
 @pytest.mark.parametrize("budget", [50, 3000])
-def test_a_budget_is_overrun_by_little(budget):
+def test_a_budget_is_spent_exactly(budget):
     calls = []
     found = skerry.optimize(lambda x: calls.append(1) or x.sum(), 40, budget=budget, settings=GOMEA)
-    assert budget <= len(calls) == found.evaluations <= 1.01 * budget + 4
+    assert len(calls) == found.evaluations == budget
 
 
 def test_a_run_with_no_end_stops_when_it_stagnates():

@@ -1,32 +1,19 @@
 """The history of calls: nothing is evaluated twice, a small space runs out, and a kill loses only the calls in hand."""
 
+import json
 import sys
 from collections import Counter
 
 import numba
 import pytest
-from support.budgeted_runs import GA, calls, climb, weighted
-from support.jobs import started
-from support.ranks import assert_identical, launch
+from support.budgeted_runs import GA, climb, weighted
+from support.jobs import FITNESS, calls, calls_kept, under_way
+from support.ranks import assert_identical
 
 import skerry
 from skerry.errors import SettingError
 
-SLOW = """
-import os, sys, time
-import skerry
-
-def slow(x):
-    time.sleep(0.06)
-    with open(f"{sys.argv[1]}.{os.getpid()}.calls", "a") as log:
-        log.write(f"{x.tolist()}\\n")
-    return float(x @ x)
-
-skerry.optimize(
-    slow, variables=[(-1.0, 1.0)] * 4, budget=48, seed=1, output=f"{sys.argv[1]}.h5", resume=True,
-    workers=int(sys.argv[2]) or None, settings={"demes.count": 2, "demes.size": 12},
-)
-"""
+OPTIMIZE = "import json, sys, skerry; skerry.optimize(**json.loads(sys.argv[1]))"
 
 
 def twice(history, delay=0):
@@ -141,15 +128,21 @@ def test_a_built_in_problem_has_no_history():
         skerry.load({"problem": {"kind": "onemax", "bits": 9}, "record.history": True})
 
 
-@pytest.mark.parametrize(("ranks", "workers"), [(None, 0), (None, 3), pytest.param(3, 0, marks=pytest.mark.mpi)])
+@pytest.mark.parametrize(("ranks", "workers"), [(None, None), (None, 3), pytest.param(3, None, marks=pytest.mark.mpi)])
 def test_a_kill_loses_only_the_calls_in_hand(tmp_path, ranks, workers):
-    (tmp_path / "slow.py").write_text(SLOW)
-    command = [sys.executable, "slow.py", "killed", workers]
-    with started(ranks, *command, cwd=tmp_path) as job:
-        job.wait_for(lambda: len(calls(tmp_path, "killed")) >= 20)
-    for arguments in (command, [sys.executable, "slow.py", "whole", 3]):
-        done = launch(None, *arguments, cwd=tmp_path)
-        assert done.returncode == 0, done.stderr
-    assert_identical(tmp_path / "killed.h5", tmp_path / "whole.h5")
-    # A resume may check the function with a few calls. Without the history, at least 20 would be made again.
-    assert 48 <= len(calls(tmp_path, "killed")) <= 48 + 9
+    path = tmp_path / "r.h5"
+    search = {"function": f"{tmp_path}/fitness.py:plain", "variables": [(-1.0, 1.0)] * 4, "budget": 48, "seed": 1}
+    search |= {"settings": {"demes.count": 2, "demes.size": 12}, "output": str(path)}
+    (tmp_path / "fitness.py").write_text(FITNESS)
+    (tmp_path / "slow").write_text("0.06")
+    command = sys.executable, "-c", OPTIMIZE, json.dumps(search | {"workers": workers})
+    with under_way(tmp_path, 20, ranks, *command) as job:
+        # The later calls never return, so these must reach the disk by themselves.
+        job.wait_for(lambda: calls_kept(path) >= 20)
+    lost = calls(tmp_path) - calls_kept(path)
+    (tmp_path / "slow").unlink()
+
+    skerry.optimize(**search, resume=True)
+    assert calls(tmp_path) - 48 == lost <= 2
+    skerry.optimize(**search | {"output": tmp_path / "whole.h5"})
+    assert_identical(path, tmp_path / "whole.h5")

@@ -1,6 +1,5 @@
 """The memetic search: its moves and models, what it finds, and that nothing but the seed decides that."""
 
-import hashlib
 import math
 from itertools import pairwise
 
@@ -8,8 +7,7 @@ import numba
 import numpy as np
 import pytest
 from support.memetic_runs import EXPERIMENTS, table, tour
-from support.ranks import assert_identical
-from support.stopped_runs import run_module
+from support.pinned import digest
 
 import skerry
 from skerry.algorithms.memetic.surrogate import MoveSurrogate, learn_gain, make_surrogate, predicted_gain, weight_words
@@ -111,26 +109,11 @@ def test_the_surrogate_learns_exactly_the_functions_of_its_form(kind, fitting, o
     assert last_error(other) > 10
 
 
-def digest(source):
-    record = skerry.run(source).points[0]
-    names = ("population", "best_fitness", "evaluations", "best_ever_genome")
-    return hashlib.sha256(b"".join(record[name].tobytes() for name in names)).hexdigest()[:12]
-
-
 @pytest.mark.parametrize("name", EXPERIMENTS)
 def test_pauses_change_no_bit(name, monkeypatch):
     unpaused = digest(EXPERIMENTS[name])
     monkeypatch.setattr(archipelago, "SLICE_SECONDS", 0)
     assert digest(EXPERIMENTS[name]) == unpaused
-
-
-@pytest.mark.mpi
-def test_ranks_stops_and_resumes_change_no_bit(tmp_path):
-    assert run_module("memetic_runs", 3, tmp_path, stops=6) == ["False"] * len(EXPERIMENTS)
-    assert run_module("memetic_runs", None, tmp_path) == ["True"] * len(EXPERIMENTS)
-    for name, source in EXPERIMENTS.items():
-        skerry.run(source, tmp_path / "alone.h5", overwrite=True)
-        assert_identical(tmp_path / "alone.h5", tmp_path / f"{name}.h5")
 
 
 @numba.njit
@@ -215,10 +198,10 @@ def test_a_run_with_no_end_stops_when_it_stagnates(function, length):
 
 
 @pytest.mark.parametrize(("length", "budget"), [(20, 50), (20, 3000), (65_535, 40)])
-def test_a_budget_is_overrun_by_little(length, budget):
+def test_a_budget_is_spent_exactly(length, budget):
     calls = []
     found = search(lambda order: calls.append(1) or displacement(order), length, budget=budget)
-    assert budget <= len(calls) == found.evaluations <= 1.01 * budget + 4
+    assert len(calls) == found.evaluations == budget
     assert displacement(found.best_genome) == found.best_fitness
     assert len(set(found.best_genome)) == length
 

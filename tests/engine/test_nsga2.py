@@ -1,15 +1,14 @@
 """NSGA-II on islands: the front that it finds, where that is shown, and that nothing but the seed decides it."""
 
-import hashlib
 import json
 
 import moocore
 import numba
 import numpy as np
 import pytest
+from support import pinned
 from support.front_runs import BOWL, EXPERIMENTS, bowl, ends
 from support.ranks import assert_identical
-from support.stopped_runs import run_module
 
 import skerry
 from skerry.islands import archipelago
@@ -20,9 +19,7 @@ UNIT = [(0.0, 1.0)] * 3
 
 
 def digest(source):
-    record = skerry.run(source).points[0]
-    names = ("front_objectives", "front_genome", "best_fitness", "evaluations")
-    return hashlib.sha256(b"".join(record[name].tobytes() for name in names)).hexdigest()[:12]
+    return pinned.digest(source, ("front_objectives", "front_genome", "best_fitness", "evaluations"))
 
 
 def solve(function=bowl, goal=("min", "max"), **options):
@@ -34,15 +31,6 @@ def test_results_are_pinned_however_often_the_demes_pause(name, monkeypatch):
     assert digest(EXPERIMENTS[name]) == DIGESTS[name]
     monkeypatch.setattr(archipelago, "SLICE_SECONDS", 0)
     assert digest(EXPERIMENTS[name]) == DIGESTS[name]
-
-
-@pytest.mark.mpi
-def test_ranks_stops_and_resumes_change_no_bit(tmp_path):
-    assert run_module("front_runs", 3, tmp_path, stops=2) == ["False"] * len(EXPERIMENTS)
-    for name, source in EXPERIMENTS.items():
-        skerry.run(source, tmp_path / f"{name}.h5", resume=True)
-        skerry.run(source, tmp_path / f"{name}-alone.h5")
-        assert_identical(tmp_path / f"{name}.h5", tmp_path / f"{name}-alone.h5")
 
 
 def test_merged_parts_are_the_whole(tmp_path):
@@ -123,9 +111,9 @@ def test_a_run_that_finds_nothing_feasible_says_so(options, tmp_path):
 
 
 @pytest.mark.parametrize(("budget", "demes"), [(50, 1), (777, 1), (3001, 3), (20_001, 1)])
-def test_a_budget_is_overrun_by_at_most_a_hundredth(budget, demes):
+def test_a_budget_is_spent_exactly(budget, demes):
     found = solve(budget=budget, vectorized=True, settings={"demes.count": demes})
-    assert budget <= found.evaluations <= 1.01 * budget
+    assert found.evaluations == budget
 
 
 @pytest.mark.parametrize("preset", ["search", "classic", "converge", "agents"])

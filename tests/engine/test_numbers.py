@@ -1,7 +1,5 @@
 """CMA-ES and differential evolution: what they find, what they spend, and that nothing but the seed decides that."""
 
-import hashlib
-
 import numba
 import numpy as np
 import pytest
@@ -10,8 +8,7 @@ from hypothesis import strategies as st
 from scipy import stats
 from support import number_runs
 from support.number_runs import EXPERIMENTS, MIXED, MIXED_OPTIMUM, mixed
-from support.ranks import assert_identical
-from support.stopped_runs import run_module
+from support.pinned import digest
 
 import skerry
 from skerry.algorithms.cma_es import arithmetic
@@ -39,25 +36,10 @@ def logged(function, calls):
     return lambda x: calls.append(x.copy()) or function(x)
 
 
-def digest(source):
-    record = skerry.run(source).points[0]
-    names = ("population", "best_fitness", "evaluations", "best_ever_genome")
-    return hashlib.sha256(b"".join(record[name].tobytes() for name in names)).hexdigest()[:12]
-
-
 @pytest.mark.parametrize("name", EXPERIMENTS)
 def test_results_are_pinned_however_often_the_demes_pause(name, monkeypatch):
     monkeypatch.setattr(archipelago, "SLICE_SECONDS", 0 if name in ("noisy", "shared") else 1e-4)
     assert digest(EXPERIMENTS[name]) == DIGESTS[name]
-
-
-@pytest.mark.mpi
-def test_ranks_stops_and_resumes_change_no_bit(tmp_path):
-    assert run_module("number_runs", 3, tmp_path, stops=3) == ["False"] * len(EXPERIMENTS)
-    assert run_module("number_runs", 2, tmp_path, stops=0) == ["True"] * len(EXPERIMENTS)
-    for name, source in EXPERIMENTS.items():
-        skerry.run(source, tmp_path / f"{name}-alone.h5")
-        assert_identical(tmp_path / f"{name}-alone.h5", tmp_path / f"{name}.h5")
 
 
 def test_plain_vectorized_and_compiled_functions_give_the_same_run():

@@ -10,9 +10,9 @@ from concurrent.futures import ThreadPoolExecutor
 import psutil
 import pytest
 from support import shared_runs
-from support.jobs import started, until
-from support.ranks import assert_identical, launch
-from support.shared_runs import search, searches
+from support.jobs import has_ended, started, until
+from support.ranks import PATIENCE, assert_identical, launch
+from support.shared_runs import calls, search, searches
 
 import skerry
 from skerry.errors import FitnessError
@@ -24,10 +24,6 @@ def alone(tmp_path_factory):
     return folder, {name: search(folder, name, slow=False).evaluations for name in searches(None)}
 
 
-def calls(folder, name):
-    return [log.stat().st_size for log in folder.glob(f"{name}.*.calls")]
-
-
 def workers_left():
     return [child for child in psutil.Process().children() if "LokyProcess" in " ".join(child.cmdline())]
 
@@ -35,7 +31,7 @@ def workers_left():
 @pytest.mark.mpi
 def test_every_rank_evaluates_for_any_deme_and_stops_lose_nothing(alone, tmp_path):
     folder, evaluations = alone
-    done = launch(4, sys.executable, shared_runs.__file__, tmp_path, timeout=100)
+    done = launch(4, sys.executable, shared_runs.__file__, tmp_path, 4)
     assert done.returncode == 0, done.stderr
     for name in evaluations:
         assert_identical(folder / f"{name}.h5", tmp_path / f"{name}.h5")
@@ -43,6 +39,9 @@ def test_every_rank_evaluates_for_any_deme_and_stops_lose_nothing(alone, tmp_pat
     # A resume may call the function a few times on each rank, to see that it is the same.
     assert 0 <= sum(calls(tmp_path, "uneven")) - evaluations["uneven"] <= 18
     assert max(calls(tmp_path, "uneven")) < 0.6 * evaluations["uneven"]
+    shares = calls(tmp_path, "noisy")
+    assert (len(shares), sum(shares)) == (4, evaluations["noisy"])
+    assert min(shares) > sum(shares) / 8
 
 
 @pytest.mark.parametrize("name", searches(None))
@@ -56,7 +55,7 @@ def test_an_executor_gives_the_same_results_across_stops(alone, tmp_path, name):
 
 def test_demes_on_one_rank_do_not_wait_for_each_other():
     """No call returns until each of the four demes has one under way."""
-    barrier = threading.Barrier(4, timeout=20)
+    barrier = threading.Barrier(4, timeout=PATIENCE)
     settings = {"ga.kind": "hill-climb", "demes.count": 4, "demes.size": 1, "ga.generations": 3, "epochs": 2}
     with ThreadPoolExecutor(4) as threads:
         assert skerry.optimize(lambda genome: barrier.wait(), 12, workers=threads, settings=settings).evaluations == 28
@@ -70,7 +69,7 @@ def test_processes_take_lambdas_from_a_script_with_no_guard(tmp_path):
         "    best = skerry.optimize(lambda g: g @ range(20) % 31 - is_wrong(), 20, budget=99,seed=1,workers=workers)\n"
         "    print(best.best_fitness, best.best_genome, best.evaluations)\n"
     )
-    done = launch(None, sys.executable, "script.py", cwd=tmp_path, timeout=100)
+    done = launch(None, sys.executable, "script.py", cwd=tmp_path)
     first, second = done.stdout.splitlines()
     assert (first, done.stderr) == (second, "")
 
@@ -93,11 +92,17 @@ def test_a_function_that_cannot_be_sent_is_named():
 
 
 INTERRUPTED = """
-import pathlib, sys, time, skerry
+import pathlib, sys, threading, time, skerry
+from skerry.runner import stopping
+def tell_when_heard():
+    while not any(stopping._entered):
+        time.sleep(0.01)
+    pathlib.Path("heard").touch()
+threading.Thread(target=tell_when_heard, daemon=True).start()
 def f(genome):
     if genome.sum() > 30:
         pathlib.Path("stuck").touch()
-        time.sleep(600)
+        time.sleep(3600)
     return genome.sum()
 try:
     skerry.optimize(f, 40, seed=1, workers=2)
@@ -111,10 +116,11 @@ def test_a_second_ctrl_c_ends_the_workers_calls(tmp_path):
         job.wait_for((tmp_path / "stuck").exists)
         children = psutil.Process(job.process.pid).children()
         os.killpg(job.process.pid, signal.SIGINT)
-        time.sleep(1.3)
+        job.wait_for((tmp_path / "heard").exists)
+        time.sleep(1.05)  # Any sooner, it would be taken for a launcher's echo of the first.
         os.killpg(job.process.pid, signal.SIGINT)
         assert job.end() == (1, "interrupted True\n")
-    until(lambda: not any(child.is_running() and child.status() != "zombie" for child in children), timeout=20)
+    until(lambda: all(map(has_ended, children)))
 
 
 def width(problem, budget, **settings):

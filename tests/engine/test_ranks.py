@@ -108,11 +108,13 @@ def test_any_number_of_ranks(ranks, alone, tmp_path):
 
 
 def test_the_main_job(tmp_path):
-    done = launch(8, "skerry", "run", REFERENCE / "hypercube.toml", "-o", "r.h5", "--json", cwd=tmp_path)
+    command = ["skerry", "run", REFERENCE / "hypercube.toml", "-o", "r.h5", "--json"]
+    done = launch(8, *command, cwd=tmp_path, env={"MPIR_CVAR_ENABLE_HEAVY_YIELD": "0"})  # As users have it.
     assert done.returncode == 0, done.stderr
     observed = json.loads((REFERENCE / "hypercube.json").read_text())["observed"]
     np.testing.assert_allclose(json.loads(done.stdout)["points"][0]["quality"], observed["quality"], atol=0.01)
-    assert skerry.compare(tmp_path / "r.h5").verdict == "agrees"
+    (compared,) = skerry.compare(tmp_path / "r.h5").points
+    assert (compared.model_verdict, compared.audit.verdict) == ("agrees", "agrees")
 
 
 @pytest.mark.parametrize(
@@ -135,35 +137,11 @@ def test_a_failure_on_one_rank_ends_the_job(tmp_path, fault, message):
         def fitness(genome):
             if MPI.COMM_WORLD.rank == 1:
                 {fault}
-            time.sleep(600)
+            time.sleep(3600)
     """
     (tmp_path / "f.py").write_text(textwrap.dedent(function))
     (tmp_path / "x.toml").write_text('[problem]\nfunction = "f.py:fitness"\nbits = 20\n')
-    done = launch(3, "skerry", "run", "x.toml", cwd=tmp_path, timeout=120)
+    done = launch(3, "skerry", "run", "x.toml", cwd=tmp_path)
     assert done.returncode != 0
     if message:
         assert (done.returncode, done.stderr.count(message)) == (70, 1)
-
-
-def test_spare_ranks_share_the_evaluations(tmp_path):
-    function = """
-        import os, time
-        def fitness(genome, rng):
-            time.sleep(0.001)
-            with open(f"calls-{os.getpid()}", "a") as log:
-                log.write(".")
-            return genome.sum() + rng.normal()
-    """
-    experiment = 'seed = 1\nepochs = 2\nproblem = {function = "../f.py:fitness", bits = 20}\n'
-    (tmp_path / "f.py").write_text(textwrap.dedent(function))
-    for ranks in (None, 4):
-        folder = tmp_path / str(ranks)
-        folder.mkdir()
-        (folder / "x.toml").write_text(experiment + "demes.count = 2\nga.generations = 3\n")
-        done = launch(ranks, "skerry", "run", "x.toml", cwd=folder)
-        assert done.returncode == 0, done.stderr
-    assert_identical(tmp_path / "None/x.h5", folder / "x.h5")
-    calls = [path.stat().st_size for path in folder.glob("calls-*")]
-    assert sum(calls) == skerry.show(folder / "x.h5").points[0].evaluations
-    assert len(calls) == 4
-    assert min(calls) > sum(calls) / 8

@@ -25,35 +25,30 @@ TOYS = {
 }
 # The toys add themselves to skerry's tables, so they stay out of the process that runs the other tests.
 SCRIPT = """
-import json, sys, skerry
+import json, pathlib, sys, skerry
 from support import toy_algorithm, toy_encoding
-folder, stops = sys.argv[2], int(sys.argv[3])
+folder = pathlib.Path(sys.argv[2])
 for name, source in json.loads(sys.argv[1]).items():
-    for _ in range(stops or 1):
-        results = skerry.run(source, f"{folder}/{name}.h5", resume=True, time_limit=0 if stops else None)
-    if results:
-        print(results.complete, skerry.show(results))
+    for _ in range(5):
+        stopped = skerry.run(source, folder / f"{name}.h5", resume=True, time_limit=0)
+    if stopped:
+        print(skerry.show(stopped), *folder.glob(f"{name}.h5.checkpoints/*.npz"))
+    if skerry.run(source, folder / f"{name}.h5", resume=True):
+        skerry.run(source, folder / f"{name}-alone.h5", comm=False)
 """
-
-
-def run_toys(ranks, folder, stops=0):
-    folder.mkdir(exist_ok=True)
-    done = launch(ranks, sys.executable, "-c", SCRIPT, json.dumps(TOYS), folder, stops, cwd=Path(__file__).parents[1])
-    assert done.returncode == 0, done.stderr
-    return done.stdout
 
 
 @pytest.mark.mpi
 def test_a_toy_algorithm_and_a_toy_encoding_go_through_a_stop_and_a_resume_on_three_ranks(tmp_path):
-    shown = run_toys(None, tmp_path / "alone")
-    assert "digit-sum, 9 digits, maximised. Culling: 4 demes" in shown
-    assert run_toys(3, tmp_path / "ranks", stops=5).count("is incomplete") == 2
-    assert len(list(tmp_path.glob("ranks/*.checkpoints/*.npz"))) >= 2
-    run_toys(3, tmp_path / "ranks")
+    done = launch(3, sys.executable, "-c", SCRIPT, json.dumps(TOYS), tmp_path, cwd=Path(__file__).parents[1])
+    assert done.returncode == 0, done.stderr
+    assert "digit-sum, 9 digits, maximised. Culling: 4 demes" in done.stdout
+    assert done.stdout.count("is incomplete") == 2
     for name in TOYS:
-        assert_identical(tmp_path / f"alone/{name}.h5", tmp_path / f"ranks/{name}.h5")
+        assert f"{name}.h5.checkpoints/" in done.stdout
+        assert_identical(tmp_path / f"{name}-alone.h5", tmp_path / f"{name}.h5")
 
-    with h5py.File(tmp_path / "ranks/digits.h5") as file:
+    with h5py.File(tmp_path / "digits.h5") as file:
         point = file["points/0"]
         population, generations, evaluations = (
             point[name][()] for name in ("population", "generations", "evaluations")
@@ -66,7 +61,7 @@ def test_a_toy_algorithm_and_a_toy_encoding_go_through_a_stop_and_a_resume_on_th
         assert (generations == 3).all()
         assert len(np.unique(evaluations[:, 1:, 0])) > 1  # Three generations cull 4 or 5, as the private state has it.
     with pytest.raises(skerry.InputError, match='kind = "cull"'):
-        skerry.show(tmp_path / "ranks/bits.h5")
+        skerry.show(tmp_path / "bits.h5")
 
 
 def test_a_new_setting_changes_no_result_until_it_is_used_and_old_files_go_on(tmp_path, monkeypatch):

@@ -1,12 +1,9 @@
 """`ga.kind = "tabu"`: its moves against the definition of the cost, and whole runs."""
 
-import json
-import sys
-
 import numpy as np
 import pytest
+from support.algorithm_runs import AWKWARD_TABU
 from support.qap_instances import all_assignments, costs, random_matrices, written
-from support.ranks import assert_identical, launch
 from support.stopped_runs import stops_survived
 
 import skerry
@@ -20,9 +17,6 @@ from skerry.jit.memory import zeros
 from skerry.jit.structs import Indices, Struct, Word, Words, field_names
 
 TABU = {"ga.kind": "tabu", "seed": 3}
-# Searches span epochs, a deme has one member, and restarts come in the middle of searches.
-AWKWARD = TABU | {"replicates": 2, "epochs": 20, "demes.size": [5, 1, 2], "ga.generations": [90, 1, 700]}
-AWKWARD |= {"ga.restart": 6, "record.populations": True}
 
 
 def run(source):
@@ -159,7 +153,7 @@ def test_a_starting_genome_is_kept_and_migrates(tmp_path, immigration):
 
 def test_each_recorded_fitness_is_the_cost_of_its_genome(tmp_path):
     matrices = random_matrices(13, 2)
-    with skerry.run(AWKWARD | {"problem": written(tmp_path, matrices)}) as results:
+    with skerry.run(AWKWARD_TABU | {"problem": written(tmp_path, matrices)}) as results:
         for name in ("best", "best_ever"):
             genomes = results.points[0][f"{name}_genome"].view("<u2").reshape(-1, 13)
             assert (np.sort(genomes) == np.arange(13)).all()
@@ -176,26 +170,12 @@ def test_steps_count_as_evaluations_and_an_unfinished_search_is_not_lost(tmp_pat
 
 @pytest.mark.parametrize(("n", "generations"), [(7, [30, 1, 300]), (260, [150, 1, 2])])
 def test_it_can_be_saved_at_any_pause_and_go_on_elsewhere(tmp_path, monkeypatch, n, generations):
-    source = AWKWARD | {"problem": written(tmp_path, random_matrices(n, 4, largest=3)), "ga.generations": generations}
+    source = AWKWARD_TABU | {
+        "problem": written(tmp_path, random_matrices(n, 4, largest=3)),
+        "ga.generations": generations,
+    }
     experiment = skerry.load(source | {"epochs": 1 if n > 100 else 20})
     assert stops_survived(experiment, monkeypatch) > 30
-
-
-SCRIPT = """
-import json, sys, skerry
-for _ in range(3):
-    skerry.run(json.loads(sys.argv[1]), sys.argv[2], resume=True, time_limit=0)
-skerry.run(json.loads(sys.argv[1]), sys.argv[2], resume=True)
-"""
-
-
-@pytest.mark.mpi
-def test_three_ranks_that_stop_and_resume_give_the_same_file(tmp_path):
-    source = AWKWARD | {"problem": written(tmp_path, random_matrices(13, 5))}
-    skerry.run(source, tmp_path / "alone.h5").close()
-    done = launch(3, sys.executable, "-c", SCRIPT, json.dumps(source), tmp_path / "ranks.h5")
-    assert done.returncode == 0, done.stderr
-    assert_identical(tmp_path / "alone.h5", tmp_path / "ranks.h5")
 
 
 def test_another_problem_is_refused():

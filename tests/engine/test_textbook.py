@@ -6,8 +6,7 @@ import numpy as np
 import pytest
 from scipy import stats
 from support.gomea_runs import traps
-from support.ranks import assert_identical
-from support.stopped_runs import run_module
+from support.pinned import digest
 from support.textbook_runs import EXPERIMENTS
 
 import skerry
@@ -127,28 +126,14 @@ def test_a_vectorized_function_is_given_all_the_children_at_once():
     assert calls[-4:] == [1, 100, 100, 100]
 
 
-def contents(source):
-    record = record_of(source)
-    return [record[name].tobytes() for name in ("population", "best_fitness", "evaluations", "best_ever_genome")]
-
-
 @pytest.mark.parametrize("name", EXPERIMENTS)
 def test_pauses_change_no_bit(name, monkeypatch):
-    expected = contents(EXPERIMENTS[name])
+    expected = digest(EXPERIMENTS[name])
     monkeypatch.setattr(archipelago, "SLICE_SECONDS", 0)
-    assert contents(EXPERIMENTS[name]) == expected
+    assert digest(EXPERIMENTS[name]) == expected
 
 
 def test_plain_vectorized_and_compiled_functions_give_the_same_run():
     source = EXPERIMENTS["cached"]
     plain = source | {"problem.function": traps}
-    assert contents(source) == contents(plain) == contents(plain | {"problem.vectorized": True})
-
-
-@pytest.mark.mpi
-def test_ranks_stops_and_resumes_change_no_bit(tmp_path):
-    run_module("textbook_runs", None, tmp_path / "alone")
-    assert run_module("textbook_runs", 3, tmp_path / "ranks", stops=4) == ["False"] * len(EXPERIMENTS)
-    assert run_module("textbook_runs", None, tmp_path / "ranks") == ["True"] * len(EXPERIMENTS)
-    for name in EXPERIMENTS:
-        assert_identical(tmp_path / f"alone/{name}.h5", tmp_path / f"ranks/{name}.h5")
+    assert digest(source) == digest(plain) == digest(plain | {"problem.vectorized": True})

@@ -9,7 +9,6 @@ import pytest
 from support import pinned
 from support.operator_runs import EXPERIMENTS, ascending, at_most_ten, flip_one, jitted, swaps, weighted
 from support.ranks import assert_identical
-from support.stopped_runs import run_module
 
 import skerry
 from skerry.errors import FitnessError
@@ -40,15 +39,6 @@ def test_plain_and_jitted_operators_give_the_same_run_however_often_it_pauses(na
     monkeypatch.setattr(archipelago, "SLICE_SECONDS", 0)
     assert outcome(jitted(EXPERIMENTS[name])) == expected
     assert "plain Python" not in caplog.text
-
-
-@pytest.mark.mpi
-def test_ranks_stops_and_resumes_change_no_bit(tmp_path):
-    assert run_module("operator_runs", None, tmp_path / "ranks", stops=4) == ["False"] * len(EXPERIMENTS)
-    assert run_module("operator_runs", 3, tmp_path / "ranks") == ["True"] * len(EXPERIMENTS)
-    for name, source in EXPERIMENTS.items():
-        skerry.run(source, tmp_path / f"{name}.h5")
-        assert_identical(tmp_path / f"{name}.h5", tmp_path / f"ranks/{name}.h5")
 
 
 @pytest.mark.parametrize(("rate", "least", "most"), [(None, 200, 200), (0.25, 30, 70)])
@@ -146,7 +136,7 @@ def test_even_an_endless_local_search_keeps_to_the_budget_and_its_best_is_kept(s
 
     calls = []
     found = skerry.optimize(recording(calls), permutation=20, local_search=endless, budget=500, settings=settings)
-    assert 500 <= len(calls) == found.evaluations <= 500 + 2 * found.summary.point.sizes.sum()
+    assert len(calls) == found.evaluations == 500
     assert found.best_fitness == max(map(weighted, calls))
 
 

@@ -52,7 +52,7 @@ class Model:
         return tilted(genome, self.c)
 
     def noisy(self, genome):
-        return self(genome) + np.random.default_rng().normal()
+        return self(genome) + random.gauss()
 
 
 def of_frame(genome, data):

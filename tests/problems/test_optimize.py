@@ -46,7 +46,7 @@ def test_plain_vectorized_and_compiled_runs_are_identical(deterministic):
 def test_the_count_is_the_calls_made_and_keeps_to_the_budget(budget, deterministic):
     function = Counted(changes)
     best = skerry.optimize(function, bits=50, budget=budget, seed=2, deterministic=deterministic, goal="min")
-    assert budget <= best.evaluations == len(function.values) <= 1.05 * budget + 30
+    assert best.evaluations == len(function.values) == budget
     assert best.best_fitness == min(function.values) == changes(best.best_genome)
 
 

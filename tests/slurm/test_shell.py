@@ -24,5 +24,5 @@ def test_a_plain_command_runs_alone_and_a_launcher_still_counts(tmp_path, plugin
     (tmp_path / "typed").write_text('[ "$SLURM_PROCID" = 0 ] || exit 0\n' + "\n".join(lines))
     done = launch(None, "script", "-qec", f"srun -n 2 --mpi={plugin} --pty bash typed", "/dev/null", cwd=tmp_path)
     for name, ranks in expected.items():
-        until((tmp_path / f"{name}.h5").exists, timeout=60)
+        until((tmp_path / f"{name}.h5").exists)
         assert skerry.show(tmp_path / f"{name}.h5").provenance["ranks"] == ranks, done.stdout

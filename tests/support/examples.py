@@ -3,6 +3,7 @@
 A `sh` or `python` block is run, but one whose first line is `# NAME.toml` or `# NAME.py` is saved under that name.
 """
 
+import random
 import re
 import shlex
 import subprocess
@@ -22,9 +23,8 @@ def try_examples(page, folder):
     """Each page has a process of its own, since examples import modules, set up logging and catch signals."""
     from support.ranks import launch
 
-    if blocks(page):
-        done = launch(None, sys.executable, "-P", __file__, page, cwd=folder)
-        assert done.returncode == 0, done.stderr[-4000:]
+    done = launch(None, sys.executable, "-P", __file__, page, cwd=folder)
+    assert done.returncode == 0, done.stderr[-4000:]
 
 
 def shell(line):
@@ -45,6 +45,10 @@ def shell(line):
 
 
 def follow(page):
+    from skerry.problems import loading
+
+    draws = random.Random(page.name)
+    loading._draw_seed = lambda: draws.getrandbits(48)  # An example with no seed then has the same outcome every time.
     sys.path.insert(0, "")
     session = {"__name__": "__main__"}
     for language, code, line in blocks(page):

@@ -1,7 +1,6 @@
-"""Short runs of NSGA-II. As a script: the folder for their results, and how often to stop them."""
+"""Short runs of NSGA-II."""
 
 import numpy as np
-from support.stopped_runs import main
 
 
 def bowl(x):
@@ -34,6 +33,3 @@ _CHANGES = {
     | {"problem.constraints": first_is_low, "migration.topology": "complete"},
 }
 EXPERIMENTS = {name: _ISLANDS | changes for name, changes in _CHANGES.items()}
-
-if __name__ == "__main__":
-    main(EXPERIMENTS)

@@ -1,9 +1,8 @@
-"""Short runs of GOMEA and hill climbing. As a script: the folder for their results, and how often to stop them."""
+"""Short runs of GOMEA and hill climbing."""
 
 import numba
 import numpy as np
 from support import pinned
-from support.stopped_runs import main
 
 
 def traps(x, data):
@@ -40,6 +39,3 @@ _CHANGES = {
     | {"ga.kind": ["hill-climb", "gomea", "hill-climb"], "ga.generations": 30, "ga.restart": 3},
 }
 EXPERIMENTS = {name: _ISLANDS | changes for name, changes in _CHANGES.items()}
-
-if __name__ == "__main__":
-    main(EXPERIMENTS)

@@ -7,23 +7,32 @@ import time
 from contextlib import contextmanager, suppress
 
 import psutil
-from support.ranks import ENVIRONMENT, on_ranks
+from support.ranks import ENVIRONMENT, PATIENCE, on_ranks
 
 import skerry
 from skerry.experiment.source import to_toml
 
-# It logs each call. While the file `slow` exists it is expensive, and its values are the same either way.
+# It logs each call. A call takes the seconds in the file `slow`, and waits while the log has as many calls as the file
+# `hold` says. Its values are the same either way.
 FITNESS = """
-import os, time
+import math, os, time
 from pathlib import Path
 
 HERE = Path(__file__).parent
 
+def number_in(name, default):
+    try:
+        return float((HERE / name).read_text())
+    except FileNotFoundError:
+        return default
+
 def plain(genome):
     with (HERE / "calls").open("a") as log:
+        while os.fstat(log.fileno()).st_size >= number_in("hold", math.inf):
+            time.sleep(0.01)
         log.write("x")
-    if (HERE / "slow").exists():
-        time.sleep(float((HERE / "slow").read_text() or 0.01))
+    if seconds := number_in("slow", 0):
+        time.sleep(seconds)
     return float(genome @ range(len(genome)) % 17)
 
 def noisy(genome, rng):
@@ -45,7 +54,7 @@ def calls(folder):
     return (folder / "calls").stat().st_size if (folder / "calls").exists() else 0
 
 
-def until(condition, timeout=180, pause=0.03):
+def until(condition, timeout=PATIENCE, pause=0.03):
     deadline = time.monotonic() + timeout
     while not (value := condition()):
         assert time.monotonic() < deadline, "timed out"
@@ -59,6 +68,12 @@ def finished(path):
         return 0
     with skerry.open_results(path) as results:
         return sum(int(record.finished.sum()) for record in results.points)
+
+
+def calls_kept(path):
+    """The calls in the history of a file, which may be in progress."""
+    with skerry.open_results(path) as results:
+        return sum(len(record.history()) for record in results.points)
 
 
 class Job:
@@ -88,18 +103,22 @@ class Job:
 
         return until(met)
 
-    def wait_for_rise(self, measure, by=1):
-        enough = measure() + by
-        self.wait_for(lambda: measure() >= enough)
-
     def end(self):
         """Wait, and give the exit code and the standard error."""
-        errors = self.process.communicate(timeout=180)[1]
+        errors = self.process.communicate(timeout=PATIENCE)[1]
         return self.process.returncode, errors
+
+
+def has_ended(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
 
 
 @contextmanager
 def started(ranks, *command, cwd=None):
+    """A job in the background. On leaving, whatever is left of it has been killed."""
     streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
     line = on_ranks(ranks, *command)
     with subprocess.Popen(line, cwd=cwd, env=ENVIRONMENT, text=True, start_new_session=True, **streams) as process:
@@ -107,7 +126,27 @@ def started(ranks, *command, cwd=None):
             yield Job(ranks, process)
         finally:
             if process.poll() is None:
-                for child in psutil.Process(process.pid).children(recursive=True):
+                children = psutil.Process(process.pid).children(recursive=True)
+                for child in children:
                     with suppress(psutil.Error):
                         child.kill()
                 os.killpg(process.pid, signal.SIGKILL)
+                until(lambda: all(map(has_ended, children)))
+
+
+def release(folder):
+    (folder / "hold").unlink(missing_ok=True)
+
+
+@contextmanager
+def under_way(folder, count, ranks, *command, slack=0):
+    """A job that has called the `FITNESS` in a folder `count` times.
+
+    It is held after `slack` more calls until its `release`, so it cannot end first, however late the test acts.
+    """
+    enough = calls(folder) + count
+    (folder / "hold").write_text(str(enough + slack))
+    with started(ranks, *command, cwd=folder) as job:
+        job.wait_for(lambda: calls(folder) >= enough)
+        yield job
+    release(folder)

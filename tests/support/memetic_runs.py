@@ -1,7 +1,6 @@
-"""Short experiments that run the memetic search. As a script: the folder for their results, and how often to stop."""
+"""Short experiments that run the memetic search."""
 
 import numpy as np
-from support.stopped_runs import main
 
 
 def tour(order, data):
@@ -31,6 +30,3 @@ _CHANGES = {
     "mixed": _TOUR | {"ga.kind": ["memetic", "genetic", "memetic"], "ga.generations": [30, 3, 9], "ga.restart": 2},
 }
 EXPERIMENTS = {name: _ISLANDS | changes for name, changes in _CHANGES.items()}
-
-if __name__ == "__main__":
-    main(EXPERIMENTS)

@@ -1,7 +1,6 @@
-"""Short searches of numbers. As a script: the folder for their results, and how often to stop them."""
+"""Short searches of numbers."""
 
 import numba
-from support.stopped_runs import main
 
 MIXED = [
     {"low": -5, "high": 5, "count": 3},
@@ -43,9 +42,3 @@ _CHANGES = {
     "shared": {"ga.kind": "cma-es", "replicates": 1, "problem.constraints": limits, "ga.generations": 5},
 }
 EXPERIMENTS = {name: _ISLANDS | changes for name, changes in _CHANGES.items()}
-
-if __name__ == "__main__":
-    from skerry.runner import sharing
-
-    sharing.WORTH_A_MESSAGE = 0
-    main(EXPERIMENTS)

@@ -1,10 +1,7 @@
-"""Short runs with users' operators. As a script: the folder for their results, and how often to stop them."""
-
-import sys
+"""Short runs with users' operators."""
 
 import numba
 import numpy as np
-from support.stopped_runs import main
 
 
 def flip_one(genome, rng):
@@ -78,11 +75,3 @@ EXPERIMENTS = {name: _ISLANDS | changes for name, changes in _CHANGES.items()}
 
 def jitted(source):
     return {key: numba.njit(value) if callable(value) else value for key, value in source.items()}
-
-
-if __name__ == "__main__":
-    if int(sys.argv[2]):
-        from skerry.islands import archipelago
-
-        archipelago.SLICE_SECONDS = 0
-    main(EXPERIMENTS)

@@ -176,6 +176,12 @@ def digests(name):
     return {dataset: digest.hexdigest()[:12] for dataset, digest in found.items()}
 
 
+def digest(source, names=("population", "best_fitness", "evaluations", "best_ever_genome")):
+    """Run any experiment, and give one digest of these datasets."""
+    with skerry.run(source) as results:
+        return hashlib.sha256(b"".join(results.points[0][name].tobytes() for name in names)).hexdigest()[:12]
+
+
 if __name__ == "__main__":
     everything = {name: digests(name) for name in EXPERIMENTS}
     if all(everything.values()):

@@ -10,9 +10,12 @@ import numpy as np
 
 BIN = Path(sys.executable).parent
 REFERENCE = Path(__file__).parent.parent / "reference"
+PATIENCE = 900
+"""The seconds after which a process is taken to hang. It may have to compile every kernel, on a busy machine."""
 ENVIRONMENT = {
     **os.environ,
     "PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}",
+    "MPIR_CVAR_ENABLE_HEAVY_YIELD": "1",  # MPICH's waits then leave the cores to the ranks that have work.
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
     "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
     "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
@@ -24,7 +27,7 @@ def on_ranks(ranks, *command):
     return [*(["mpirun", "-n", str(ranks)] if ranks else []), *map(str, command)]
 
 
-def launch(ranks, *command, cwd=None, env=None, timeout=300):
+def launch(ranks, *command, cwd=None, env=None, timeout=PATIENCE):
     environment = {**ENVIRONMENT, **(env or {})}
     return subprocess.run(
         on_ranks(ranks, *command),
@@ -55,4 +58,4 @@ def assert_identical(path, other):
     ours, theirs = datasets(path), datasets(other)
     assert ours.keys() == theirs.keys()
     for name, values in ours.items():
-        assert (values.shape, values.tobytes()) == (theirs[name].shape, theirs[name].tobytes()), name
+        assert (values.shape, values.tobytes()) == (theirs[name].shape, theirs[name].tobytes()), (path, name)

@@ -1,7 +1,6 @@
-"""Short experiments with all records on. As a script: the folder for their results, and how often to stop them."""
+"""Short experiments with all records on."""
 
 from support import pinned
-from support.stopped_runs import main
 
 _ISLANDS = {"preset": "converge", "seed": 3, "replicates": 3, "demes.count": 3, "demes.size": [6, 9, 7]}
 _ISLANDS |= {"ga.kind": "genetic", "ga.mutation_rate": "1/L", "migration.migrants": 1, "record.generations": True}
@@ -12,6 +11,3 @@ _CHANGES = {
     | {"ga.kind": ["genetic", "gomea", "genetic"], "ga.generations": [2, 9, 3], "epochs": 8, "ga.restart": 2},
 }
 EXPERIMENTS = {name: _ISLANDS | changes for name, changes in _CHANGES.items()}
-
-if __name__ == "__main__":
-    main(EXPERIMENTS)

@@ -1,8 +1,7 @@
-"""Short experiments with plus selection. As a script: the folder for their results, and how often to stop them."""
+"""Short experiments with plus selection."""
 
 from support import pinned
 from support.gomea_runs import shuffled_traps, traps
-from support.stopped_runs import main
 
 _ISLANDS = {"seed": 3, "replicates": 2, "epochs": 8, "demes.count": 3, "record.populations": True}
 _ISLANDS |= {"ga.kind": "genetic", "ga.survivors": "plus", "ga.generations": 12, "ga.restart": 3}
@@ -15,6 +14,3 @@ _CHANGES = {
     "mixed": shuffled_traps(17, 4, traps) | {"ga.kind": ["genetic", "genetic", "gomea"], "ga.mutation": "heavy-tailed"},
 }
 EXPERIMENTS = {name: _ISLANDS | changes for name, changes in _CHANGES.items()}
-
-if __name__ == "__main__":
-    main(EXPERIMENTS)

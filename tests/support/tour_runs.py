@@ -1,11 +1,6 @@
-"""TSPLIB files for the tests, and short experiments on them. As a script: their folder, and how often to stop them."""
-
-import sys
-from pathlib import Path
+"""TSPLIB files for the tests, and short experiments on them."""
 
 import numpy as np
-
-import skerry
 
 
 def coordinate_text(points, metric="EUC_2D"):
@@ -37,13 +32,3 @@ def experiments(folder):
         "plane": plane | {"demes.size": [5, 12, 40]},
         "one-way": one_way | {"demes.size": 9, "ga.restart": 2, "migration.immigration": "common-selection"},
     }
-
-
-if __name__ == "__main__":
-    folder, stops = Path(sys.argv[1]), int(sys.argv[2])
-    for name in ("plane", "one-way"):
-        for _ in range(stops or 1):
-            path = folder / f"{name}.toml"
-            results = skerry.run(path, path.with_suffix(".h5"), resume=True, time_limit=0 if stops else None)
-        if results:
-            print(results.complete)
