@@ -1,13 +1,17 @@
 """What the engine needs of an algorithm."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any
 
 from skerry.demes.state import Context, DemeState
 from skerry.experiment.point import Deme, Point
+from skerry.jit.compiler import bind
 from skerry.jit.structs import Kernel, Struct
 from skerry.problems.problem import Problem
 
 Step = Kernel[[Context, DemeState]]
+_Function = Callable[[Any, Context, DemeState], None]
 
 
 class Steps(Struct):
@@ -44,3 +48,14 @@ class Algorithm(ABC):
     @abstractmethod
     def steps(self, ctx: Context) -> Steps:
         """Compile its kernels, for the demes that share `ctx`."""
+
+    def bind_steps(
+        self, params: Struct, start: _Function | None, advance: _Function, after_immigration: _Function
+    ) -> Steps:
+        """Compile `start`, `advance` and `after_immigration` for these `params`. The last needs a graph with edges."""
+        has_edges = len(self.point.migration.edges) > 0
+        return Steps(
+            start=bind(start, params) if start else None,
+            advance=bind(advance, params),
+            after_immigration=bind(after_immigration, params) if has_edges else None,
+        )

@@ -1,4 +1,4 @@
-"""A (1+lambda) hill climber on bits, which remembers what each flip gave and so knows where a way out may lie.
+"""A (1+lambda) hill climber on bits, which remembers the score that each flip gave, to escape local optima.
 
 Up to half its trials probe one bit, and a quarter exchange ones for zeros. The others jump: they flip a few of the bits
 that did least harm, and many of those that did none. It only compares scores. Within an epoch the population table
@@ -23,7 +23,7 @@ from skerry.demes.state import (
 )
 from skerry.encodings.bit_columns import bit_of, flip_bit
 from skerry.experiment.point import Deme, Point
-from skerry.jit.compiler import bind, inline, routine
+from skerry.jit.compiler import inline, routine
 from skerry.jit.machine import as_counts, as_indices, as_reals, as_words, lowest_bit, scale, signed, viewed_as
 from skerry.jit.memory import PADDING, zeros
 from skerry.jit.streams import log_uniform, shuffle, uniform, word
@@ -46,14 +46,16 @@ class HillClimbParams(Struct):
 
 
 class HillClimber(Struct):
-    """It is followed by the parent, what each flip gave, what each trial probes, and two arrays of bits."""
+    """It is followed by the parent, the score that each flip gave, the bit that each trial probes, and `_by_harm`."""
 
     has_parent: bool
     steps: int
+    """The trials so far. Its last two bits say of which kind the next is."""
     free: int
     """How many bits did no harm when they were last flipped, or have not been. They come first in `_by_harm`."""
     next_bit: int
     next_free: int
+    """Where the probing has got to, among all the bits and among the free ones."""
     unprobed: int
     """The bits that are still to be probed since the parent last changed."""
 
@@ -205,7 +207,7 @@ def _show_parent(params: HillClimbParams, ctx: Context, deme: DemeState, table: 
 
 @inline
 def _take_in(params: HillClimbParams, ctx: Context, deme: DemeState, table: Words) -> None:
-    """It leaves copies of the parent in the table, from which the next trials are made."""
+    """Learn from the scored trials, and leave copies of the parent in the table, from which to make the next."""
     climber = _as_climber(algorithm_state(ctx, deme))
     score = scores(ctx, table)
     probed = _probed(ctx, climber)
@@ -262,8 +264,4 @@ class HillClimb(Algorithm):
 
     def steps(self, ctx: Context) -> Steps:
         params = HillClimbParams(size=self.deme.size, draws=zeros(ctx.bits + PADDING, np.uint32))
-        return Steps(
-            start=bind(_start, params),
-            advance=bind(_advance, params),
-            after_immigration=bind(_after_immigration, params),
-        )
+        return self.bind_steps(params, _start, _advance, _after_immigration)

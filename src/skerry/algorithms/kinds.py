@@ -1,6 +1,6 @@
 """The algorithms, by the names that `ga.kind` takes."""
 
-from skerry.algorithms.anneal import Anneal
+from skerry.algorithms.anneal.deme import Anneal
 from skerry.algorithms.base import Algorithm
 from skerry.algorithms.cma_es.deme import CmaEs
 from skerry.algorithms.differential.deme import Differential

@@ -52,7 +52,7 @@ def _breed(params: GAParams, ctx: Context, deme: DemeState, table: Words) -> Non
 
 @inline
 def _redraw_tied_parents(ctx: Context, deme: DemeState, score: Reals, parents: int, count: int) -> None:
-    """Of the `count` losers in `ctx.chosen`, let chance pick those parents who are no worse than one who stays."""
+    """Where parents tie at the cutoff, let chance decide which are among the `count` losers in `ctx.chosen`."""
     losers = ctx.chosen
     cutoff = score[losers[count - 1]]
     tied = ctx.order
@@ -70,21 +70,31 @@ def _redraw_tied_parents(ctx: Context, deme: DemeState, score: Reals, parents: i
 
 
 @inline
-def _keep_best(params: GAParams, ctx: Context, deme: DemeState, table: Words) -> None:
-    """Cut the pool down to the deme's size. Parents who survive keep their places."""
+def fill_vacancies(ctx: Context, table: Words, size: int, pool: int) -> None:
+    """Move the survivors of a `pool` into the first `size` columns of a `table`, whose shape `ctx` has.
+
+    The losers are those whose score is NaN. Survivors who are there already keep their places.
+    """
     score = scores(ctx, table)
-    count = deme.pool - params.size
-    # Of equals the first are taken as the worst, and the children come last.
-    call(ctx.choose, table, deme.pool, count, WORST, BY_PLACE)
-    _redraw_tied_parents(ctx, deme, score, deme.pool - params.children, count)
-    for i in range(count):
-        score[ctx.chosen[i]] = np.nan
     vacancy = 0
-    for survivor in range(params.size, deme.pool):
+    for survivor in range(size, pool):
         if not np.isnan(score[survivor]):
             while not np.isnan(score[vacancy]):
                 vacancy += 1
             copy_individual(ctx, table + survivor, table + vacancy)
+
+
+@inline
+def _keep_best(params: GAParams, ctx: Context, deme: DemeState, table: Words) -> None:
+    """Cut the pool down to the deme's size. Parents who survive keep their places."""
+    score = scores(ctx, table)
+    count = deme.pool - params.size
+    # Of equal scores the earlier loses, so a child wins a tie with a parent.
+    call(ctx.choose, table, deme.pool, count, WORST, BY_PLACE)
+    _redraw_tied_parents(ctx, deme, score, deme.pool - params.children, count)
+    for i in range(count):
+        score[ctx.chosen[i]] = np.nan
+    fill_vacancies(ctx, table, params.size, deme.pool)
 
 
 @inline

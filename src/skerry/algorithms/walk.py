@@ -16,7 +16,7 @@ from skerry.jit.streams import happens, threshold, word
 from skerry.jit.structs import Struct, Words, field_names
 
 _WALKING = 6
-"""The purpose by which `stream` knows the walk's random numbers."""
+"""The purpose of its stream."""
 _STEPS_AT_ONCE = 1 << 16
 """The most steps between two checks of the deadline."""
 
@@ -111,6 +111,8 @@ def _advance(params: WalkParams, ctx: Context, deme: DemeState) -> None:
 
 
 class Walk(Algorithm):
+    """The walk, with the settings of one `deme` of a `point`, on its `problem`."""
+
     state_words = len(field_names(WalkState))
 
     def steps(self, ctx: Context) -> Steps:

@@ -45,7 +45,7 @@ class Encoding(ABC):
 
     @abstractmethod
     def arbitrary(self, uniforms: NDArray[np.float64]) -> NDArray[Any]:
-        """Genomes of no particular law, from `uniforms` in [0, 1) with a row for each and a column for each gene."""
+        """Valid genomes of no particular distribution, from a row of `uniforms` in [0, 1) for each, one per gene."""
 
     @abstractmethod
     def to_text(self, genome: NDArray[Any]) -> str:

@@ -42,7 +42,7 @@ def short_range(stop: Any, step: Any = None) -> Any:
 @iternext_impl(RefType.UNTRACKED)
 def _next(context: Any, builder: Builder, signature: Any, arguments: Any, result: Any) -> None:
     pointer, stop, step = cgutils.unpack_tuple(builder, arguments[0], 3)
-    index = opaque(builder, builder.load(pointer))  # It hides the number of rounds.
+    index = opaque(builder, builder.load(pointer))  # This hides the number of iterations from LLVM.
     result.set_valid(builder.icmp_signed("<", index, stop))
     result.yield_(index)
     builder.store(builder.add(index, step), pointer)

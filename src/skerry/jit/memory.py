@@ -24,8 +24,11 @@ _PATTERN = 0xA5
 
 
 class _GuardedBuffer(bytearray):
-    guards: list[tuple[tuple[int, ...], int, tuple[int, ...]]]
-    """The shape, offset and strides of each. Views would refer back to the buffer, and so keep it alive."""
+    """Memory that knows the shape, offset and strides of its guards. Views of them would make a reference cycle."""
+
+    def __init__(self, size: int) -> None:
+        super().__init__(size)
+        self.guards: list[tuple[tuple[int, ...], int, tuple[int, ...]]] = []
 
 
 def words_for(bits: int) -> int:
@@ -42,10 +45,8 @@ def zeros(shape: int | tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
     """An array of this `shape` and `dtype` that starts on a cache line, so that no vector straddles two."""
     size = (shape if isinstance(shape, int) else math.prod(shape)) * np.dtype(dtype).itemsize
     margin = min(_LINE_BYTES * (1 + size // _LINE_BYTES), _LONGEST_GUARD) if CHECKED else 0
-    if CHECKED:
-        buffer = _GuardedBuffer(size + 2 * margin + _LINE_BYTES)
-        buffer.guards = []
-    memory = np.frombuffer(buffer, np.uint8) if CHECKED else np.zeros(size + _LINE_BYTES, np.uint8)
+    length = size + 2 * margin + _LINE_BYTES
+    memory = np.frombuffer(_GuardedBuffer(length), np.uint8) if CHECKED else np.zeros(length, np.uint8)
     start = margin + -memory.ctypes.data % _LINE_BYTES
     guard(memory[:start])
     guard(memory[start + size :])

@@ -22,6 +22,7 @@ Counts: TypeAlias = Annotated[Any, types.CPointer(types.int64)]
 Reals: TypeAlias = Annotated[Any, types.CPointer(types.float64)]
 Indices: TypeAlias = Annotated[Any, types.CPointer(types.uint32)]
 Ints: TypeAlias = Annotated[Any, types.CPointer(types.int32)]
+UnsignedShorts: TypeAlias = Annotated[Any, types.CPointer(types.uint16)]
 Bytes: TypeAlias = Annotated[Any, types.CPointer(types.uint8)]
 
 

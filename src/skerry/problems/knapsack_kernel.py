@@ -13,12 +13,14 @@ from numpy.typing import NDArray
 from skerry.jit.compiler import inline
 from skerry.jit.lanes import LANES, lane_numbers, load, splat, store, where
 from skerry.jit.machine import lowest_bit, pick
-from skerry.jit.memory import zeros
+from skerry.jit.memory import words_for, zeros
 from skerry.jit.structs import Counts, Reals, Struct, Word, Words
 from skerry.problems.arrays import blocks
 
 _ONE, _TWO, _BYTE, _TOP = map(np.uint64, (1, 2, 255, 2**63))
+_TIERS = 128
 _AT_ONCE = 256
+"""The genomes that are added up together."""
 
 
 class Items(Struct):
@@ -37,7 +39,7 @@ class Items(Struct):
 
 def table_bytes(count: int) -> int:
     """The memory of `tables` and `ranked`, for a `count` of items."""
-    return 8 * LANES * (-(-count // 64) * 8 * 256 + count)
+    return 8 * LANES * (words_for(count) * 8 * 256 + count)
 
 
 def shared_fields(
@@ -48,10 +50,10 @@ def shared_fields(
     `values`, `weights` and `capacity` are integers, and a fitness is a sum of values over `scale`.
     """
     count = len(values)
-    tier_size = -(-len(values) // 128)
+    tier_size = -(-count // _TIERS)
     density = np.divide(values, weights, out=np.full(count, np.inf), where=weights > 0)
     order = np.argsort(np.where(weights > capacity, -1, density), kind="stable").astype(np.uint64)
-    single = np.zeros((-(-count // 64) * 64, LANES), np.uint64)
+    single = np.zeros((words_for(count) * 64, LANES), np.uint64)
     single[:count, 0], single[:count, 1] = weights, values
     word, bit = np.divmod(np.arange(count, dtype=np.uint64) // tier_size, 64)
     single[order, 2 + word] = _ONE << bit
@@ -102,7 +104,9 @@ def _repair(items: Items, genome: Words, stride: int, totals: Words) -> None:
     capacity = items.capacity
     tier_size = items.tier_size
     ranked = items.ranked
-    weight, value, low, high = totals[0], totals[1], totals[2], totals[3]
+    weight = totals[0]
+    value = totals[1]
+    low, high = totals[2], totals[3]  # A bit for each tier that has yet to be emptied.
     while weight > capacity:
         tier = pick(low != 0, lowest_bit(low | _TOP), 64 + lowest_bit(high | _TOP))
         low, high = low & (low - _ONE), pick(low != 0, high, high & (high - _ONE))
@@ -111,7 +115,8 @@ def _repair(items: Items, genome: Words, stride: int, totals: Words) -> None:
             place = np.int64(item[2]) * stride
             if genome[place] & item[3]:
                 genome[place] ^= item[3]
-                weight, value = weight - item[0], value - item[1]
+                weight -= item[0]
+                value -= item[1]
                 if weight <= capacity:
                     break
     totals[1] = value

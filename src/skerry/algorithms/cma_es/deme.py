@@ -42,7 +42,7 @@ from skerry.demes.state import (
 from skerry.encodings.box import box_of, from_unit, to_unit
 from skerry.encodings.ranges import CHOICE, Ranges
 from skerry.experiment.point import Deme, Point
-from skerry.jit.compiler import bind, inline, routine
+from skerry.jit.compiler import inline, routine
 from skerry.jit.elementary import exp
 from skerry.jit.loops import short_range
 from skerry.jit.machine import as_reals, as_words, viewed_as
@@ -63,7 +63,7 @@ _START_REACH = 0.5
 _REFINING_REACH = 1e-3
 _LEAST_LOG_REACH = -2.3
 _SMALL_SHARE = 0.5
-"""The evaluations of small runs, for each of the large ones."""
+"""Small runs get this share of the evaluations that the large ones have had."""
 _SMALL_FROM = 4
 """Small runs begin once the large ones have grown by this factor."""
 # A scan's trials for each variable: until its first gain, from a gain to the next, and in all.
@@ -286,8 +286,4 @@ class CmaEs(Algorithm):
             trial=zeros(ctx.genome_words, np.float64),
         )
         params = CmaParams(runs=runs, population=self._population, starts=len(self.deme.initial.genomes))
-        return Steps(
-            start=bind(_start, params),
-            advance=bind(_advance, params),
-            after_immigration=bind(_after_immigration, params),
-        )
+        return self.bind_steps(params, _start, _advance, _after_immigration)

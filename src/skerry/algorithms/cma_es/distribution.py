@@ -122,7 +122,7 @@ def _weights(shape: Shape, normal: Distribution) -> Reals:
 
 @inline
 def _normalize(weights: Reals, count: int) -> float:
-    """Gives their effective number."""
+    """Scale some weights so that their sizes sum to 1, and give their effective number."""
     mass = 0.0
     squares = 0.0
     for i in short_range(count):

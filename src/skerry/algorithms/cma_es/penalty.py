@@ -20,9 +20,9 @@ _FEASIBLE_SHARE = 0.15
 """The multiple rises while fewer of the samples are feasible, and falls while more are."""
 _RATE = 0.3
 _LATITUDE = 1e12
-"""It lies between the one that gives both terms equal spread and this times that. With less, the mean drifts out.
+"""The greatest multiple over the least. The least gives both terms equal spread: below it the mean drifts infeasible.
 
-The constraint with the largest units decides the spread, and the multiple must suffice for that with the smallest.
+The constraint with the largest units decides that spread, but the multiple must suffice for the one with the smallest.
 """
 _TIGHTENING = 0.5
 """The fall in the logarithm of the epsilon level when all samples are within it. Tuned on 1 to 3 equalities."""

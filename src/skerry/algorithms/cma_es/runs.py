@@ -35,7 +35,7 @@ from skerry.jit.structs import Reals, Struct, Word, Words, field_names
 _LEVEL_GENERATIONS = 7
 _STAGNANT_GENERATIONS = 20
 _HOPELESS = 0.5
-"""Over the number of variables: the share of its lag that a run must make up while those generations pass."""
+"""A run is level if its gains are under this share, divided by the variables, of its lag behind the record."""
 _FIRST_STEP = 0.2
 _LONGEST_STEP = 1 / 3
 """As shares of the range. With longer ones, samples would be spread over its mirror images."""
@@ -44,7 +44,7 @@ _COLLAPSED = 0.02
 _BY_LUCK = 2
 """So many samples may hit a thin feasible region by luck. With more, the run has arrived in it."""
 _CHANGED_CHOICES = 0.3
-"""In a sample late in a run, on average. More would drown what the ranking says about the numbers."""
+"""The mean number of choices changed in a sample, late in a run. More would drown the ranking of the numbers."""
 
 
 class Run(Struct):
@@ -64,7 +64,7 @@ class Run(Struct):
     epsilon: float
     """How much of a violation is forgiven."""
     feasible: int
-    """How many samples have been."""
+    """How many of its samples have been feasible."""
 
 
 _HEADER_WORDS = len(field_names(Run))
@@ -110,7 +110,7 @@ def _distribution(params: RunParams, ctx: Context, run: Run) -> Distribution:
 
 @inline
 def _usual_step(shape: Shape, normal: Distribution) -> float:
-    # The second is the best step on a sphere, at the usual distance from its centre. It is the less in many variables.
+    # In many variables the second is less. It is the best step on a sphere, at the usual distance from its centre.
     return min(_FIRST_STEP, 0.3 * normal.parents / math.sqrt(shape.length))
 
 

@@ -45,7 +45,7 @@ from skerry.demes.state import (
 from skerry.encodings.box import box_of, number_sampler
 from skerry.encodings.ranges import REAL, Ranges
 from skerry.experiment.point import Deme, Point
-from skerry.jit.compiler import bind, inline, routine
+from skerry.jit.compiler import inline, routine
 from skerry.jit.lanes import LANES, load, store
 from skerry.jit.loops import short_range
 from skerry.jit.machine import as_reals, call, pick, scale
@@ -265,8 +265,4 @@ class Differential(Algorithm):
             rows=zeros(LANES * self._width, np.float64),
             sample=number_sampler(ranges),
         )
-        return Steps(
-            start=bind(_start, params),
-            advance=bind(_advance, params),
-            after_immigration=bind(_after_immigration, params),
-        )
+        return self.bind_steps(params, _start, _advance, _after_immigration)

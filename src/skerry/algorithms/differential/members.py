@@ -45,7 +45,7 @@ class DifferentialParams(Struct):
     size: int
     least: int
     most: int
-    """Members."""
+    """The members of the first run, and of the largest."""
     row_words: int
     """A padded genome, and then the values of a problem that has any."""
     trials: TrialParams

@@ -18,6 +18,7 @@ from skerry.jit.streams import counters, next_words, uniform, word
 from skerry.jit.structs import Counts, Reals, Struct, Word, Words
 
 _CONTESTANTS = 7
+"""The best of so many ranks on average as a draw from the best quarter does."""
 _NUDGE = 0.1
 """The share of trials in which an integer or a choice gets another value, which the population may have lost."""
 
@@ -64,6 +65,7 @@ def draw_leader(score: Reals, count: int, random: Word) -> int:
     leader, random = scale(random, np.uint64(count))
     top = score[leader]
     for i in range(_CONTESTANTS - 1):
+        # Each draw uses up bits of the word, so it is mixed again after four.
         other, random = scale(word(random, 0) if i == 2 else random, np.uint64(count))
         leader = pick(score[other] > top, other, leader)
         top = max(top, score[other])

@@ -21,7 +21,7 @@ _MOST_CUTS = 1000
 _UNLIMITED = 1 << 53
 """More than any join costs."""
 _INSIDE = 1 << 60
-"""It is taken off `longest` within the subtour that is being joined, so that no join inside it seems cheap."""
+"""Subtracted from `longest` within the subtour that is being joined, so that no join inside it seems cheap."""
 
 
 class Child(Struct):
@@ -133,7 +133,7 @@ def end_at(child: Child, node: int, other: int) -> int:
 
 @inline
 def _apply_cycle(child: Child, cycle: Ints, length: int) -> int:
-    """Gives the gain in length."""
+    """Replace a cycle's edges of A by those of B, and give the gain in length."""
     gain = 0
     for i in range(0, length, 2):
         # A has the edges u-v and w-x, and B has v-w.
@@ -170,7 +170,7 @@ def _list_cuts(child: Child) -> None:
 
 @inline
 def _label_subtours(child: Child) -> int:
-    """Gives their number."""
+    """Note the subtour of each segment and the size of each subtour, and give the number of subtours."""
     cuts = child.cuts
     count = 0
     for first in range(child.segments):

@@ -19,7 +19,7 @@ class AbCycles(Struct):
     nodes: Ints
     """The edge from an even entry to the next is A's. B's edges join the others, and the last to the first."""
     unused: Ints
-    """For each node, the ends of two edges of A and then two of B that are in no cycle yet. _NONE comes second."""
+    """For each node, the ends of two edges of A and then two of B that are in no cycle yet, or else _NONE."""
     origins: Ints
     """The nodes that may have such edges."""
     path: Ints
@@ -59,7 +59,7 @@ def _find_differences(cycles: AbCycles, a: Ints, b: Ints, nodes: int) -> int:
 
 @inline
 def _strike(ends: Ints, end: int) -> None:
-    """Leave only the other of the two, in the first place."""
+    """Remove one of a node's two unused ends, and move the other to the front."""
     ends[0] ^= ends[1] ^ end
     ends[1] = _NONE
 

@@ -37,7 +37,7 @@ from skerry.demes.state import (
 )
 from skerry.evaluation.built_in import evaluate_built_in
 from skerry.experiment.point import Deme, Point
-from skerry.jit.compiler import bind, inline, routine
+from skerry.jit.compiler import inline, routine
 from skerry.jit.machine import as_indices, present, viewed_as
 from skerry.jit.memory import zeros
 from skerry.jit.streams import shuffle, word
@@ -117,7 +117,7 @@ def _tours(params: AssemblyParams, ctx: Context, deme: DemeState) -> Tours:
 
 
 def _start(params: AssemblyParams, ctx: Context, deme: DemeState) -> None:
-    """To a restart of all demes it answers as to a collapse of its own population."""
+    """A restart of all demes is treated as a collapse of this deme's population."""
     _state(ctx, deme).phase = _COLLAPSED
     tours = _tours(params, ctx, deme)
     tours.nodes = params.graph.nodes
@@ -170,7 +170,7 @@ def _begin_population(params: AssemblyParams, state: AssemblyState, tours: Tours
 
 @inline
 def _add_tour(params: AssemblyParams, ctx: Context, deme: DemeState, key: Word) -> bool:
-    """Gives whether that was finished before the time was up."""
+    """Go on with the local search of a new member. Gives whether that was finished before the time was up."""
     state = _state(ctx, deme)
     tours = _tours(params, ctx, deme)
     descent = _descent(params, ctx, deme)
@@ -290,8 +290,4 @@ class EdgeAssembly(Algorithm):
             mating=new_mating(graph, self.deme.size),
             order=zeros(graph.nodes, np.int32),
         )
-        return Steps(
-            start=bind(_start, params),
-            advance=bind(_advance, params),
-            after_immigration=bind(_after_immigration, params),
-        )
+        return self.bind_steps(params, _start, _advance, _after_immigration)

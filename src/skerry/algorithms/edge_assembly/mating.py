@@ -17,7 +17,7 @@ from skerry.jit.streams import word
 from skerry.jit.structs import Ints, Reals, Struct, Word
 
 _CHILDREN = 20
-"""At most. On generated instances 10, and the 30 of Nagata and Kobayashi, were no faster."""
+"""The most in a mating. On generated instances 10, and the 30 of Nagata and Kobayashi, were no faster."""
 _LEAST_LOSS = 1e-9
 """A child that costs no entropy beats any that does."""
 

@@ -1,23 +1,19 @@
 """The tours of a population, as they lie in a deme's state, and how often each edge occurs in them."""
 
-from typing import Annotated, Any, TypeAlias
-
 import numpy as np
-from numba import types
 
 from skerry.algorithms.edge_assembly.graph import TourGraph, as_ints, length_of
 from skerry.jit.compiler import inline, routine
 from skerry.jit.machine import as_counts, as_words, viewed_as
-from skerry.jit.structs import Counts, Ints, Struct, field_names
+from skerry.jit.structs import Counts, Ints, Struct, UnsignedShorts, field_names
 
-_Shorts: TypeAlias = Annotated[Any, types.CPointer(types.uint16)]
-_as_shorts = viewed_as(_Shorts)
+_as_unsigned_shorts = viewed_as(UnsignedShorts)
 
 
 class Tours(Struct):
     """It is followed by the lengths, by the links tour by tour, and by the same links node by node.
 
-    In the last an edge is counted with a few vector instructions, so there is no table of all edges.
+    In the links by node, a few vector instructions count an edge, so no table of all edges is needed.
     """
 
     nodes: int
@@ -46,8 +42,8 @@ def links_of(tours: Tours, member: int) -> Ints:
 
 
 @inline
-def _links_at(tours: Tours, node: int) -> _Shorts:
-    return _as_shorts(links_of(tours, tours.capacity)) + 2 * node * tours.capacity
+def _links_at(tours: Tours, node: int) -> UnsignedShorts:
+    return _as_unsigned_shorts(links_of(tours, tours.capacity)) + 2 * node * tours.capacity
 
 
 @inline

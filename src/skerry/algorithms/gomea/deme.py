@@ -38,7 +38,7 @@ from skerry.demes.state import (
 from skerry.encodings.kinds import encoding_of
 from skerry.experiment.gomea import GomeaSettings
 from skerry.experiment.point import Deme, Point
-from skerry.jit.compiler import bind, inline
+from skerry.jit.compiler import inline
 from skerry.jit.machine import as_reals
 from skerry.jit.memory import PADDING, zeros
 from skerry.jit.streams import word
@@ -46,7 +46,7 @@ from skerry.jit.structs import Words
 from skerry.problems.problem import Problem
 
 _CLIMBING = 1
-"""The purpose by which `stream` knows the climbers' random numbers."""
+"""The purpose of its stream."""
 
 
 def _start(params: GomeaParams, ctx: Context, deme: DemeState) -> None:
@@ -137,8 +137,4 @@ class Gomea(Algorithm):
             pyramid=make_pyramid(ctx.bits, self._capacity),
             draws=zeros(ctx.bits + PADDING, np.uint32),
         )
-        return Steps(
-            start=bind(_start, params),
-            advance=bind(_advance, params),
-            after_immigration=bind(_after_immigration, params),
-        )
+        return self.bind_steps(params, _start, _advance, _after_immigration)

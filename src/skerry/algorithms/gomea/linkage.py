@@ -4,10 +4,9 @@ The distance between two bits is 1 - I(a; b) / H(a, b). Bits that always agree, 
 They make one leaf, which spares both the evaluations of their subsets and their rows in the matrix of distances.
 """
 
-from typing import Annotated, Any, TypeAlias
+from typing import Any
 
 import numpy as np
-from numba import types
 from numpy.typing import NDArray
 
 from skerry.jit.compiler import inline, routine
@@ -15,15 +14,14 @@ from skerry.jit.lanes import popcount
 from skerry.jit.machine import clock, lowest_bit, signed
 from skerry.jit.memory import PADDING, words_for, zeros
 from skerry.jit.streams import hash_words, shuffle
-from skerry.jit.structs import Counts, Indices, Struct, Word, Words
+from skerry.jit.structs import Counts, Indices, Struct, UnsignedShorts, Word, Words
 
-Distances: TypeAlias = Annotated[Any, types.CPointer(types.uint16)]
 _NEVER = 0xFFFF
 """Further than any distance: those from 0 to 1 are held as the integers below this."""
 _LOG_DIGITS = 24
 UNFINISHED = -1
 _PAIRS_BETWEEN_CLOCKS = 1 << 20
-"""They take some milliseconds. So a tree of under 700 leaves is never put off, and a larger one always gets on."""
+"""They take some milliseconds. A tree of under 700 leaves is never interrupted, and a larger one always advances."""
 
 
 class Clustering(Struct):
@@ -48,13 +46,13 @@ class Clustering(Struct):
     first_bits: Indices
     last_bits: Indices
     next_bits: Indices
-    """The bits of a node are a linked list. A merge joins two lists, so each subset ends up as a run of the last."""
+    """The bits of a node are a linked list. A merge joins two lists, so each subset is a run of the root's."""
     sizes: Indices
     ones: Indices
     chain: Indices
-    merged: Distances
+    merged: UnsignedShorts
     """_NEVER for a node that is now part of another, and otherwise 0."""
-    distances: Distances
+    distances: UnsignedShorts
     found: Indices
     """The first bit and the size of each subset."""
 
@@ -151,7 +149,7 @@ def _find_leaves(work: Clustering, length: int, key: Word) -> int:
 
 @inline
 def _measure(work: Clustering, a: int, count: int) -> None:
-    """Fill in the distances from a leaf to the earlier ones. Entropies are times the `count`, which cancels out."""
+    """Fill in the distances from a leaf to the earlier ones. Entropies are scaled by `count`, which cancels."""
     f = work.n_log_n
     leaves = work.leaves
     distances = work.distances

@@ -44,7 +44,7 @@ from skerry.demes.state import (
 )
 from skerry.encodings.permutation_columns import read_permutation, write_permutation
 from skerry.experiment.point import Deme, Point
-from skerry.jit.compiler import bind, inline, routine
+from skerry.jit.compiler import inline, routine
 from skerry.jit.machine import as_counts, as_reals, scale, viewed_as
 from skerry.jit.memory import zeros
 from skerry.jit.streams import happens, hash_words, log_uniform, threshold, word
@@ -66,7 +66,7 @@ _FIRST_SEARCHES = 12
 _FROM_THE_BEST = threshold(0.5)
 _CROSSOVER_RATE = threshold(0.5)
 _KICK_SHARE = 0.3
-"""A search starts at most so many moves for each item from its elite."""
+"""A search starts at most so many moves per item away from its elite."""
 _MOST_KICK_MOVES = 32
 
 
@@ -258,7 +258,7 @@ def _advance(params: MemeticParams, ctx: Context, deme: DemeState) -> None:
 
 
 def _after_immigration(params: MemeticParams, ctx: Context, deme: DemeState) -> None:
-    """Immigrants are offered to the elites. So are the residents, which are there already, but for the current one."""
+    """Offer the whole table to the elites, apart from the individual at which the search under way stands."""
     _attach(params, ctx, deme)
     table = population(ctx, deme)
     note_best(ctx, deme, table, deme.pool)
@@ -294,8 +294,4 @@ class Memetic(Algorithm):
             model=make_surrogate(length),
             elites=Elites(length=length, order=trial, positions=other_positions),
         )
-        return Steps(
-            start=bind(_start, params),
-            advance=bind(_advance, params),
-            after_immigration=bind(_after_immigration, params),
-        )
+        return self.bind_steps(params, _start, _advance, _after_immigration)

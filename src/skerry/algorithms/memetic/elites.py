@@ -15,7 +15,7 @@ MOST_ELITES = 12
 _NICHE = 0.3
 """Permutations compete for one place if they differ in no more than this share of their positions."""
 _EDGE_WEIGHT = 3
-"""Or in a third as many of their adjacencies, since even unrelated good tours share most of theirs."""
+"""A differing adjacency counts as so many positions, since even unrelated good tours share most adjacencies."""
 
 
 class Elites(Struct):
@@ -36,7 +36,7 @@ def elite(elites: Elites, ctx: Context, rank: int) -> Words:
 
 @inline
 def _distance(elites: Elites, genome: Words) -> int:
-    """From the permutation whose `positions` are noted."""
+    """The distance of a genome from the permutation whose `positions` are in the scratch space."""
     displaced = parted = 0
     previous = np.int64(elites.positions[item_at(genome, 1, 0)]) - 1
     for i in range(elites.length):

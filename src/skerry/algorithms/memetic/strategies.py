@@ -19,12 +19,12 @@ _EXPLORATION = 0.15
 """The share of the trials that all strategies have in equal parts."""
 _SHORTEST_MEMORY = 100
 _LONGEST_MEMORY = 3000
-"""In trials. Between the two, it is half of all so far."""
+"""The trials that the bandit remembers: the shortest memory plus half of all so far, up to the longest."""
 _LEAST_REWARD = 1e-9
-"""Each strategy gets it in every generation, so that they become equally likely when none gains."""
+"""Each strategy gets this in every generation, so that they become equally likely when none gains."""
 _UNIT_MEMORY = 256
 _LARGEST_GAIN = 8.0
-"""In units. So a penalty, or an infinite score, counts for no more than a very bad move."""
+"""In multiples of `Bandit.unit`. So a penalty, or an infinite score, counts for no more than a very bad move."""
 
 
 class Bandit(Struct):

@@ -1,7 +1,7 @@
 """Linear models of what a move gains, learned from each trial by normalised least mean squares.
 
 A swap is judged by weights for items in positions, an insertion by weights for one item coming before another, and the
-other kinds by weights for neighbours. None need suit the problem: one that does not is seldom asked.
+other kinds by weights for neighbours. A model that does not suit the problem earns few trials, and so does little harm.
 """
 
 import numpy as np

@@ -9,6 +9,7 @@ import numpy as np
 from skerry.algorithms.base import Algorithm, Steps
 from skerry.algorithms.breeding import GAParams, ga_params, is_over, mate, mutate
 from skerry.algorithms.nsga2.gains import GainTest, gain_words, has_gained, make_gain_test
+from skerry.algorithms.plus import fill_vacancies
 from skerry.demes.ordering import constrained_score
 from skerry.demes.pareto import Pareto, make_pareto, rank_individuals
 from skerry.demes.state import (
@@ -18,7 +19,6 @@ from skerry.demes.state import (
     DemeState,
     algorithm_state,
     best_individual,
-    copy_individual,
     copy_strided,
     out_of_time,
     population,
@@ -27,7 +27,7 @@ from skerry.demes.state import (
 )
 from skerry.evaluation.scoring import begin_generation, evaluate, mark_unscored
 from skerry.experiment.point import Deme, Point
-from skerry.jit.compiler import bind, inline, routine
+from skerry.jit.compiler import inline, routine
 from skerry.jit.machine import as_reals, present
 from skerry.jit.structs import Struct, Words
 from skerry.problems.problem import Problem
@@ -35,7 +35,7 @@ from skerry.problems.problem import Problem
 _REAL_TOLERANCE = 1e-4
 """The least gain of a front that counts, as a share of its range. Numbers can go on improving by ever less."""
 _DISCRETE_TOLERANCE = 1e-6
-"""It is less than one more member adds to a front of a hundred."""
+"""The same for other encodings. One more member in a front of a hundred gains more."""
 
 
 class Nsga2Params(Struct):
@@ -62,16 +62,10 @@ def _note_leader(ctx: Context, deme: DemeState, column: Words) -> None:
 def _survive(params: Nsga2Params, ctx: Context, deme: DemeState) -> None:
     """Rank the pool and cut it down to the deme's size. Parents who survive keep their places."""
     table = population(ctx, deme)
-    standing = scores(ctx, table)
     size = params.ga.size
-    rank_individuals(params.pareto, values(ctx, table), deme.pool, size, standing)
+    rank_individuals(params.pareto, values(ctx, table), deme.pool, size, scores(ctx, table))
     _note_leader(ctx, deme, table + params.pareto.order[0])
-    vacancy = 0
-    for survivor in range(size, deme.pool):
-        if not np.isnan(standing[survivor]):
-            while not np.isnan(standing[vacancy]):
-                vacancy += 1
-            copy_individual(ctx, table + survivor, table + vacancy)
+    fill_vacancies(ctx, table, size, deme.pool)
     deme.pool = size
 
 
@@ -122,4 +116,4 @@ class Nsga2(Algorithm):
         tolerance = _REAL_TOLERANCE if problem.encoding == "numbers" else _DISCRETE_TOLERANCE
         test = make_gain_test(ctx.objectives, tolerance) if self.point.stagnation else None
         params = Nsga2Params(ga=ga, pareto=make_pareto(problem, ctx.stride), gain_test=test)
-        return Steps(advance=bind(_advance, params), after_immigration=bind(_after_immigration, params))
+        return self.bind_steps(params, None, _advance, _after_immigration)

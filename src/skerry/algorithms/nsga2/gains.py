@@ -97,10 +97,10 @@ def has_gained(test: GainTest, pareto: Pareto, state: Words, values: Reals, stan
 
     Args:
         test: What counts as better.
-        pareto: It has just ranked the population, and lends its space.
+        pareto: It has just ranked the population. Its scratch space is overwritten.
         state: The deme's `gain_words`.
-        values: The population's.
-        standing: Likewise.
+        values: The population's objectives.
+        standing: Its scores.
         size: The number of individuals.
     """
     last = _as_last_front(state)

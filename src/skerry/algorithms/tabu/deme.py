@@ -40,7 +40,7 @@ from skerry.encodings.sampling import Sampler
 from skerry.evaluation.built_in import evaluate_built_in
 from skerry.evaluation.scoring import mark_unscored
 from skerry.experiment.point import Deme, Point
-from skerry.jit.compiler import bind, inline, routine
+from skerry.jit.compiler import inline, routine
 from skerry.jit.machine import call, viewed_as
 from skerry.jit.memory import LINE_WORDS
 from skerry.jit.streams import word
@@ -50,12 +50,14 @@ from skerry.problems.qap import Qap
 
 # The purposes of its streams.
 _MOVES, _MATING, _REDRAWING = 1, 2, 3
-# These were tuned on the instances that scripts/benchmarks/assignments.py generates. The first two are shares of the
-# facilities, and the third is the children that must fail in a row, for each member.
+# These were tuned on the instances that scripts/benchmarks/assignments.py generates.
 _FIRST_NICHE = 0.6
 _NICHE_STEP = 0.1
+"""Both are shares of the facilities."""
 _PATIENCE = 0.5
+"""The children per member that must fail in a row before the niche shrinks."""
 _MOST_DOUBLINGS = 8
+"""Of `_effort`."""
 
 
 class TabuParams(Struct):
@@ -248,8 +250,4 @@ class Tabu(Algorithm):
             step=_SEARCH_STEPS[ctx],
             sample=encoding_of(self.point.problem).sampler(self.deme.initial),
         )
-        return Steps(
-            start=bind(_start, params),
-            advance=bind(_advance, params),
-            after_immigration=bind(_after_immigration, params),
-        )
+        return self.bind_steps(params, _start, _advance, _after_immigration)

@@ -27,8 +27,8 @@ from skerry.jit.memory import LINE_WORDS
 from skerry.jit.streams import word
 from skerry.jit.structs import Indices, Ints, Kernel, Struct, Word, Words, field_names
 
-# These are times the number of facilities. They were tuned on the instances that scripts/benchmarks/assignments.py
-# generates. A run's moves and the longest tenure must together fit in 16 bits.
+# These are per facility, and were tuned on the instances that scripts/benchmarks/assignments.py generates.
+# A run's moves and the longest tenure must together fit in 16 bits.
 _RUN_MOVES = 2
 _TENURE = (0.05, 0.5)
 _KICK = (0.1, 0.4)

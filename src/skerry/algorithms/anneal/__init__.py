@@ -1,0 +1,1 @@
+"""Simulated annealing in vector lanes, whose results are joined by partition crossover."""
