@@ -3,6 +3,7 @@
 There is no fastmath anywhere: results must not depend on the CPU.
 """
 
+import gc
 import hashlib
 import logging
 import os
@@ -80,6 +81,18 @@ def _one_compiler() -> Iterator[None]:
         yield
 
 
+@contextmanager
+def _no_garbage_collection() -> Iterator[None]:
+    """The compiler makes so many objects that searching them for cycles would take a tenth of its time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 def inline(function: Function) -> Function:
     """Compile a helper `function` into each kernel that calls it."""
     return cast(Function, internals.helper(function, forceinline=True, **_OPTIONS))
@@ -87,7 +100,8 @@ def inline(function: Function) -> Function:
 
 def routine(function: Function) -> Function:
     """Compile a helper `function` once, because it is too large to be worth a copy at each call."""
-    return cast(Function, internals.helper(function, **_OPTIONS))
+    # Unless it is told, numba gives a function the `forceinline` of its first caller.
+    return cast(Function, internals.helper(function, forceinline=False, **_OPTIONS))
 
 
 def signature(function: Callable[..., Any]) -> Any:
@@ -100,7 +114,8 @@ def signature(function: Callable[..., Any]) -> Any:
 def _compiled(function: Callable[..., Any], for_python: bool) -> Any:
     package = function.__module__.removeprefix("skerry.").partition(".")[0]
     ours = function.__module__.startswith("skerry.") and package in _DIGESTS and function.__closure__ is None
-    dispatcher = numba.njit(function, no_cpython_wrapper=not for_python, nogil=for_python, **_OPTIONS)
+    options = _OPTIONS | {"no_cpython_wrapper": not for_python, "nogil": for_python}
+    dispatcher = numba.njit(function, pipeline_class=internals.KernelCompiler, **options)
     wanted = signature(function)
     if ours:
         with internals.global_compiler_lock:
@@ -119,7 +134,7 @@ def _compiled(function: Callable[..., Any], for_python: bool) -> Any:
                 with suppress(OSError):
                     internals.forget_cached(dispatcher)
     # A full disk only means that the kernel is not saved.
-    with _one_compiler() if ours else nullcontext(), suppress(OSError):
+    with _one_compiler() if ours else nullcontext(), _no_garbage_collection(), suppress(OSError):
         _log.info("compiling the kernel %s", function.__name__)
         dispatcher.compile(wanted)
     return dispatcher.overloads[wanted.args]

@@ -1,13 +1,15 @@
 """All that skerry uses of numba beyond its public interface. pyproject.toml bounds numba's version for this file."""
 
 from collections.abc import Callable, Sequence
+from types import SimpleNamespace
 from typing import Any
 
 from numba import config, njit, types
-from numba.core import cgutils
+from numba.core import cgutils, typed_passes, untyped_passes
 from numba.core.codegen import JITCodeLibrary, get_host_cpu_features
-from numba.core.compiler import Compiler
+from numba.core.compiler import CompilerBase
 from numba.core.compiler_lock import global_compiler_lock
+from numba.core.compiler_machinery import PassManager
 from numba.core.imputils import RefType, iternext_impl, lower_getattr_generic, lower_setattr_generic
 from numba.core.typing.templates import AttributeTemplate
 
@@ -23,6 +25,18 @@ __all__ = [
 
 WITHOUT_RUNTIME = {"_nrt": False}
 """Options for a function that allocates nothing and counts no references."""
+_KERNEL_PASSES = (
+    untyped_passes.TranslateByteCode,
+    untyped_passes.FixupArgs,
+    untyped_passes.IRProcessing,
+    untyped_passes.DeadBranchPrune,
+    untyped_passes.GenericRewrites,
+    untyped_passes.ReconstructSSA,
+    typed_passes.NopythonTypeInference,
+    typed_passes.PreLowerStripPhis,
+    typed_passes.NativeLowering,
+    typed_passes.NoPythonBackend,
+)
 
 
 def cpu_features() -> set[str]:
@@ -31,22 +45,30 @@ def cpu_features() -> set[str]:
     return set(features.split(","))
 
 
+class KernelCompiler(CompilerBase):  # type: ignore[misc]
+    """numba's pipeline less its passes for closures, `with`, arrays and reference counts, none of which kernels use."""
+
+    def define_pipelines(self) -> list[Any]:
+        pipeline = PassManager("kernel")
+        for step in _KERNEL_PASSES:
+            pipeline.add_pass(step)
+        pipeline.finalize()
+        return [pipeline]
+
+
 class _LinkedOnlyLibrary(JITCodeLibrary):  # type: ignore[misc]
     """Code that is optimised and turned into machine code only as part of the kernels that it is linked into."""
 
-    def _optimize_final_module(self) -> None:
-        pass
+    codegen = SimpleNamespace(set_env=lambda name, environment: None)
+    """numba would store a pointer in the machine code, of which there is none."""
 
-    def _finalize_final_module(self) -> None:
+    def finalize(self) -> None:
+        for callee in dict.fromkeys(self._linking_libraries):
+            self._final_module.link_in(callee._get_module_for_linking(), preserve=True)
         self._finalized = True
-        self._get_module_for_linking()  # It keeps a copy, so the original can be marked as needing no machine code.
-        for function in self._final_module.functions:
-            if not function.is_declaration:
-                function.linkage = "available_externally"
-        super()._finalize_final_module()
 
 
-class _HelperCompiler(Compiler):  # type: ignore[misc]
+class _HelperCompiler(KernelCompiler):
     def __init__(self, typing_context: Any, target_context: Any, library: Any, *others: Any) -> None:
         library = _LinkedOnlyLibrary(target_context.codegen(), "helper")
         super().__init__(typing_context, target_context, library, *others)
