@@ -3,6 +3,7 @@
 `call(ctx.choose, table, count, wanted, BEST or WORST, BY_PLACE or BY_GENOTYPE)` leaves their places in `ctx.chosen`.
 """
 
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -38,6 +39,7 @@ class Ranking(Struct):
     tied: Indices
 
 
+@cache
 def _lane_lists() -> NDArray[np.uint32]:
     """For each value of `top_bits`, the lanes whose bit is set, so that a list can be filtered without a branch."""
     patterns = np.arange(1 << LANES)[:, None] >> np.arange(LANES) & 1

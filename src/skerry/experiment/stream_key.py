@@ -6,7 +6,6 @@ and what is recorded or predicted of it, play no part.
 
 import hashlib
 import json
-from dataclasses import asdict
 from typing import Any
 
 from skerry.experiment.algorithms import neutral_settings
@@ -22,7 +21,7 @@ def _described(point: Point, index: int) -> str:
     values = {name: anonymous(getattr(deme.algorithm, name, point.settings.get(f"ga.{name}"))) for name in _GA_KEYS}
     described = {name: value[index] if isinstance(value, list) else value for name, value in values.items()}
     described |= {name: getattr(deme, name) for name in ("size", "generations", "max_generations", "emigrants")}
-    described["initial"] = {name: asdict(deme.initial)[name] for name in ("genomes", "ones", "distribution")}
+    described["initial"] = {name: getattr(deme.initial, name) for name in ("genomes", "ones", "distribution")}
     return json.dumps(described, sort_keys=True)
 
 
@@ -51,8 +50,6 @@ def stream_key(point: Point) -> int:
     return int.from_bytes(digest.digest()[:8], "little")
 
 
-def first_population_key(point: Point) -> int:
-    """The key from which the first populations of a `point` derive. Paired points have the same."""
-    if not point.settings["demes.paired"]:
-        return stream_key(point)
+def paired_key(point: Point) -> int:
+    """With `demes.paired`, the key from which the first populations of a `point` and of all others derive."""
     return int.from_bytes(hashlib.sha256(f"paired {point.seed}".encode()).digest()[:8], "little")

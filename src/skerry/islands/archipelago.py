@@ -24,7 +24,7 @@ from skerry.islands import steps
 from skerry.islands.allowances import Allowances, Flags
 from skerry.islands.batch import EVALUATIONS, RUNNING, TARGET, replicate_field
 from skerry.islands.calls import SharedCalls
-from skerry.islands.decisions import check_termination
+from skerry.islands.decisions import check_termination, would_end
 from skerry.islands.endings import endings_of
 from skerry.islands.events import EpochProgress, Event, Votes
 from skerry.islands.exchange import Exchange
@@ -161,7 +161,8 @@ class Archipelago:
                     break
                 yield from self._begin_epoch()
             if agreed.save or agreed.stop:
-                yield from self._take_in(recall=agreed.stop)
+                if self.interleaver:
+                    yield from self.interleaver.take_in(recall=agreed.stop)
                 yield Event.SAVE
             if agreed.stop:
                 break
@@ -171,8 +172,8 @@ class Archipelago:
 
     def _reduce(self, progress: EpochProgress) -> Generator[Event, None, Ballot]:
         """Give the group's ballot. If all its demes wait for allowances, they get them, or else the epoch ends."""
-        if self._delay and progress is EpochProgress.BUSY:  # The group may go back to an earlier epoch.
-            yield from self._take_in(recall=True)
+        if self.interleaver and self._delay and progress is EpochProgress.BUSY:  # The group may go back some epochs.
+            yield from self.interleaver.take_in(recall=True)
         agreed = yield from self._pacer.reduce(self.epoch, progress, self.votes, self._may_run_ahead)
         if self._pacer.epoch < self.epoch:
             self._go_back(self._pacer.epoch)
@@ -200,20 +201,10 @@ class Archipelago:
         if self._keeps_endings and (has_ended := has_ended & ~self._is_cut).any():
             self.endings += endings_of(self._replicates, has_ended, *self.snapshot())
 
-    def _would_end(self) -> Flags:
-        """The running replicates that the totals in hand would end."""
-        states = self.batch.replicate_states
-        before = states.copy()
-        was_running = self._reasons == RUNNING
-        self._check_termination(self.batch)
-        has_ended = was_running & (self._reasons != RUNNING)
-        states[...] = before
-        return np.asarray(has_ended)
-
     def _end_epoch(self, agreed: Ballot) -> Iterator[Event]:
         if self.epoch:
             if self._keeps_endings:
-                self._keep_endings(self._would_end())
+                self._keep_endings(would_end(self.batch))
             self.is_running = self._check_termination(self.batch) > 0
             if self._allowances and self._allowances.is_in_rounds:  # Under a delay the totals do not show it yet.
                 self._reasons[self._is_cut & (self._reasons == RUNNING)] = EVALUATIONS
@@ -239,16 +230,6 @@ class Archipelago:
     def end_slice(self) -> None:
         """Take in the part of `request` that has been filled in, and ask for no more before the next PAUSE."""
         self._deadline = -math.inf
-
-    def _take_in(self, *, recall: bool) -> Iterator[Event]:
-        """Put the answers to deferred requests in the demes: those so far, or all that a `recall` brings."""
-        if self.interleaver is None:
-            return
-        if recall:
-            yield Event.RECALL
-        self.interleaver.take_in()
-        if recall:
-            self.interleaver.reset()
 
     def _start(self, replicates: range, saved: Mapping[str, NDArray[Any]] | None, known: Rows | None) -> None:
         batch = self.batch
@@ -352,7 +333,7 @@ class Archipelago:
             return False
         if self.epoch == 0:
             return True
-        ends = self._would_end()
+        ends = would_end(self.batch)
         goes_on = not ends.any() if self._keeps_endings else (~ends & (self._reasons == RUNNING)).any()
         return bool(goes_on) and not self._is_log_due(due)
 

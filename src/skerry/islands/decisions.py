@@ -4,6 +4,7 @@ They follow from keyed streams and from totals that all ranks have, so each rank
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
 from skerry.islands.batch import (
     CONVERGED,
@@ -17,9 +18,10 @@ from skerry.islands.batch import (
     ReplicateState,
     epoch_key,
     replicate_at,
+    replicate_field,
     totals_at,
 )
-from skerry.jit.compiler import inline
+from skerry.jit.compiler import inline, kernel
 from skerry.jit.machine import present
 from skerry.jit.streams import happens, word
 
@@ -94,3 +96,14 @@ def check_termination(batch: Batch) -> int:
         else:
             running += 1
     return running
+
+
+def would_end(batch: Batch) -> NDArray[np.bool_]:
+    """The running replicates of a `batch` that the totals in hand would end. Nothing is changed."""
+    reasons = replicate_field(batch, "stop_reason")[: batch.replicates]
+    before = batch.replicate_states.copy()
+    was_running = reasons == RUNNING
+    kernel(check_termination)(batch)
+    has_ended = was_running & (reasons != RUNNING)
+    batch.replicate_states[...] = before
+    return np.asarray(has_ended)

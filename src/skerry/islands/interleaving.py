@@ -3,11 +3,13 @@
 import math
 import time
 from collections import deque
+from collections.abc import Iterator
 from functools import partial
 
 from skerry.evaluation.evaluator import Deferred, Evaluator
 from skerry.islands import steps
 from skerry.islands.batch import Batch
+from skerry.islands.events import Event
 from skerry.jit.compiler import kernel
 
 
@@ -50,15 +52,15 @@ class Interleaver:
         deferred = self._deferred[deme] = self._evaluator.defer(partial(self._ready.append, deme))
         return deferred
 
-    def take_in(self) -> None:
-        """Put the answers so far in the demes, so that a snapshot has them."""
+    def take_in(self, *, recall: bool) -> Iterator[Event]:
+        """Put the answers in the demes, so that a snapshot has them: those so far, or all that a `recall` brings."""
+        if recall:
+            yield Event.RECALL
         for deme, deferred in self._deferred.items():
             self._evaluator.restore(deferred)
             self._advance_one(self._batch, deme, -math.inf)
             self._evaluator.reset()  # A value that cannot be used is met again when the deme goes on.
             deferred.fitness[...] = math.nan
-
-    def reset(self) -> None:
-        """Forget all that is deferred. The demes ask again for whatever they lack."""
-        self._ready.clear()
-        self._deferred.clear()
+        if recall:  # The demes ask again for whatever they lack.
+            self._ready.clear()
+            self._deferred.clear()

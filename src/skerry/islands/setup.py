@@ -14,7 +14,7 @@ from skerry.demes.state import UNTIL_CONVERGED, Context
 from skerry.encodings.kinds import encoding_of
 from skerry.evaluation.cache import cache_words
 from skerry.experiment.point import Deme, Emigrants, Immigration, Point
-from skerry.experiment.stream_key import first_population_key, stream_key
+from skerry.experiment.stream_key import paired_key, stream_key
 from skerry.islands.batch import REPLICATE_WORDS, Batch, DemeParams
 from skerry.islands.exchange import Exchange
 from skerry.islands.generations import generation_words, observer
@@ -114,14 +114,15 @@ def make_batch(
     replicates, _, state_words = states.words.shape
     params = {deme: _deme_params(point, problem, deme, ctx) for deme in point.designs}
     demes = point.demes[hosted.start : hosted.stop]
+    key = stream_key(point)
     return Batch(
         ctx=ctx,
         # Looking up each of a million equal demes would take seconds.
         params=[params[deme] for deme in demes] if len(params) > 1 else [*params.values()] * len(demes),
         buffers=exchange.buffers,
         advance_observed=observer(point, states.layout.generation_offset) if states.layout.generation_words else None,
-        root_key=stream_key(point),
-        first_population_key=first_population_key(point),
+        root_key=key,
+        first_population_key=paired_key(point) if point.settings["demes.paired"] else key,
         replicates=replicates,
         first_deme=hosted.start,
         demes=len(hosted),

@@ -9,7 +9,7 @@ import traceback
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from types import ModuleType
+from types import CodeType, ModuleType
 from typing import Any
 
 from skerry.errors import SettingError
@@ -90,15 +90,26 @@ def _named(key: str, reference: str, folder: Path, beside: FoundFunction | None)
         return FoundFunction(function, _source_hash(module), modules, place, module)
 
 
+def _digest_of_source(code: Any) -> str | None:
+    try:
+        return hashlib.sha256(inspect.getsource(code).encode()).hexdigest()
+    except (OSError, TypeError):  # It was typed at a prompt, or is not Python.
+        return None
+
+
+@functools.lru_cache(16)
+def _known_digest(code: CodeType, identity: int) -> str | None:
+    """Finding the end of a function's source can take longer than a short search. Equal code may differ in source."""
+    return _digest_of_source(code)
+
+
 def _source_hash(code: Any) -> str | None:
     while isinstance(code, functools.partial):
         code = code.func
     code = getattr(code, "py_func", code)
-    try:
-        source = inspect.getsource(code if inspect.ismodule(code) or inspect.isroutine(code) else type(code))
-    except (OSError, TypeError):  # It was typed at a prompt, or is not Python.
-        return None
-    return hashlib.sha256(source.encode()).hexdigest()
+    if inspect.isfunction(code) and not hasattr(code, "__wrapped__"):
+        return _known_digest(code.__code__, id(code.__code__))
+    return _digest_of_source(code if inspect.ismodule(code) or inspect.isroutine(code) else type(code))
 
 
 def find_function(key: str, given: Any, folder: Path, beside: FoundFunction | None = None) -> FoundFunction:

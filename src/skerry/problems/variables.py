@@ -63,6 +63,9 @@ class Variables:
         """For each number, where its variable's begin in `all_choices`."""
         self._first_numbers = np.array([columns.start for columns in self._columns])
         self._counted = [i for i, entry in enumerate(entries) if "count" in entry]
+        self._discrete = [
+            (i, entries[i].get("choices")) for i, table in enumerate(self.tables) if table["type"] != "real"
+        ]
         self.names = [entry["name"] for entry in entries if entry.get("name")]
         dtypes = [_dtype_of(entry) for entry in entries]
         self.are_numeric = all(dtype.kind in "if" for dtype in dtypes)
@@ -92,16 +95,15 @@ class Variables:
         own = own.astype(np.float64 if self.tables[variable]["type"] == "real" else np.int64, order="C")
         return self._choices[variable][own] if variable in self._choices else own
 
-    def _values_at(self, places: NDArray[np.intp] | slice, numbers: NDArray[np.float64], dtype: DTypeLike) -> Any:
-        """The values in some columns of the numbers. As objects they are Python's own, or choices as given."""
-        numbers = numbers[:, places]
-        types = self.ranges.types[places]
+    def _rows(self, numbers: NDArray[np.float64], dtype: DTypeLike) -> Any:
+        """A row of values for each row of numbers. As objects they are Python's own, or choices as given."""
+        types = self.ranges.types
         values = numbers.astype(dtype, order="C")
         if (is_integer := types == INTEGER).any():
             values[:, is_integer] = numbers[:, is_integer].astype(np.int64)
         if self._choices:
             is_choice = types == CHOICE
-            indices = self.first_choices[places][is_choice] + numbers[:, is_choice].astype(np.int64)
+            indices = self.first_choices[is_choice] + numbers[:, is_choice].astype(np.int64)
             values[:, is_choice] = self.all_choices[indices]
         return values
 
@@ -111,7 +113,7 @@ class Variables:
         if not (self.names or self._choices):
             return numbers.astype(self.dtype, order="C")
         if not self.names:
-            return np.asarray(self._values_at(slice(None), numbers, self.dtype))
+            return np.asarray(self._rows(numbers, self.dtype))
         records = np.empty(len(numbers), self.dtype)
         for variable, name in enumerate(self.names):
             records[name] = self._array_of(variable, numbers).reshape(records[name].shape)
@@ -120,7 +122,10 @@ class Variables:
     def named(self, genomes: NDArray[Any]) -> list[dict[str, Any]]:
         """A dictionary of Python's own values for each of the `genomes`, with arrays for variables with a `count`."""
         numbers = self._numbers(genomes)
-        rows = self._values_at(self._first_numbers, numbers, object).tolist()
+        rows = numbers.take(self._first_numbers, 1).tolist()
+        for row in rows:  # A generation may have only a few genomes, for which NumPy would be much slower.
+            for variable, choices in self._discrete:
+                row[variable] = int(row[variable]) if choices is None else choices[int(row[variable])]
         for variable in self._counted:
             for row, array in zip(rows, self._array_of(variable, numbers), strict=True):
                 row[variable] = array
@@ -128,7 +133,7 @@ class Variables:
 
     def values(self, genome: NDArray[Any]) -> dict[str, Any] | list[Any]:
         """The variables of one `genome`, as Python's own values."""
-        values: list[Any] = self._values_at(slice(None), self._numbers(genome[None]), object)[0].tolist()
+        values: list[Any] = self._rows(self._numbers(genome[None]), object)[0].tolist()
         if not self.names:
             return values
         pairs = zip(self.entries, self._columns, strict=True)

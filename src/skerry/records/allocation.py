@@ -102,9 +102,10 @@ def file_bytes(allocations: Sequence[Allocation]) -> int:
 
 def check_space(path: Path, allocations: Sequence[Allocation]) -> None:
     """Refuse `allocations` that the disk under `path` cannot hold."""
-    if (needed := file_bytes(allocations)) > (free := shutil.disk_usage(path.parent).free):
+    folder = next(filter(Path.exists, path.absolute().parents))
+    if (needed := file_bytes(allocations)) > (free := shutil.disk_usage(folder).free):
         largest = max(allocations, key=lambda allocation: file_bytes([allocation])).point
         raise InputError(
             f"replicates = {largest.replicates} and epochs = {largest.epochs} need {needed / 1e6:,.1f} MB of disk "
-            f"space, but {path.parent} has {free / 1e6:,.1f} MB free. Lower them, make room, or write elsewhere."
+            f"space, but {folder} has {free / 1e6:,.1f} MB free. Lower them, make room, or write elsewhere."
         )

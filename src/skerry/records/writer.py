@@ -113,6 +113,8 @@ class Writer:
         raw = None
         try:
             with writing(self.path), self.appendix.filing():
+                if not self._durable:
+                    self.path.parent.mkdir(0o700, exist_ok=True)
                 raw = FileWriter(draft, allocations, lay_out(draft, self.header, allocations, self.appendix.of))
                 if is_copy and self._durable:
                     shutil.copymode(self.path, draft)

@@ -18,7 +18,7 @@ from skerry.islands.best_so_far import ImprovementJoiner
 from skerry.islands.fronts import join_fronts
 from skerry.islands.generations import join_generations
 from skerry.records.capacity import calls_users_code
-from skerry.records.checkpoints import BatchName
+from skerry.records.checkpoints import BatchName, Checkpoints
 from skerry.records.endings import SavedState, packed
 from skerry.records.layout import COLUMNS, Arrays
 from skerry.records.writer import runs_of
@@ -136,7 +136,8 @@ class ResultCollector:
         self._under_way.pop((batch, chunk.demes), None)
         if chunk.snapshot:
             self._under_way[batch, chunk.demes] = chunk.evaluations_under_way
-            self._checkpoints.add(batch, chunk.serial, chunk.demes.start, *chunk.snapshot)
+            if self._checkpoints:
+                self._checkpoints.add(batch, chunk.serial, chunk.demes.start, *chunk.snapshot)
         if chunk.endings:
             self._keep_endings(key, chunk)
         if len(task.ranks) > 1:
@@ -160,12 +161,16 @@ class ResultCollector:
             marks = chunk.finished[start:stop]
             self.writer.write(task.point, task.replicates[start:stop], chunk.epochs, rows, marks)
             finished += int(marks.sum())
+        if self._checkpoints:
+            self._update_checkpoint(self._checkpoints, batch, chunk)
+        self._progress.advance(finished, None if chunk.last else chunk.epochs.stop)
+
+    def _update_checkpoint(self, checkpoints: Checkpoints, batch: BatchName, chunk: ResultChunk) -> None:
         if chunk.snapshot:
-            if self._checkpoints.is_pending(batch):  # The disk is slower than the checkpoints come.
+            if checkpoints.is_pending(batch):  # The disk is slower than the checkpoints come.
                 self.writer.commit()
-            self.writer.on_commit(self._checkpoints.seal(batch, chunk.serial, chunk.epochs.stop))
+            self.writer.on_commit(checkpoints.seal(batch, chunk.serial, chunk.epochs.stop))
             self._saved.add(batch)
         elif chunk.last and batch in self._saved:
-            self.writer.on_commit(partial(self._checkpoints.discard, batch))
+            self.writer.on_commit(partial(checkpoints.discard, batch))
             self._saved.remove(batch)
-        self._progress.advance(finished, None if chunk.last else chunk.epochs.stop)

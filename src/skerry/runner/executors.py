@@ -2,6 +2,7 @@
 
 import os
 import queue
+import signal
 import uuid
 from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
@@ -16,6 +17,7 @@ from skerry.problems.user import PythonFunction
 from skerry.problems.user_code import own_traceback
 from skerry.runner.evaluation_queue import EvaluationQueue, Journal
 from skerry.runner.pieces import Answer, Piece, answer_in_worker, own_functions, start_worker, unanswered
+from skerry.runner.stopping import STOP_SIGNALS
 
 Workers = int | Executor | None
 _ASSUMED_WORKERS = 1024
@@ -118,6 +120,15 @@ class ExecutorQueue(EvaluationQueue):
         return True
 
 
+def _start_workers(pool: Executor) -> None:
+    """They start while the kernels load. A signal would kill one that has no handlers yet, so it is held back."""
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
+    try:
+        pool.submit(int)
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+
+
 @contextmanager
 def executor_queue(
     function: PythonFunction, workers: int | Executor, count: int | None, journal: Journal
@@ -140,7 +151,7 @@ def executor_queue(
     calls.may_cancel = isinstance(workers, ThreadPoolExecutor | ProcessPoolExecutor)
     try:
         if pool:
-            pool.submit(int)  # The processes start while the kernels load.
+            _start_workers(pool)
         yield calls
     finally:
         calls.close()

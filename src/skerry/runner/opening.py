@@ -60,7 +60,8 @@ class OpenOutput:
 
     points: tuple[Point, ...]
     writer: Writer
-    checkpoints: Checkpoints
+    checkpoints: Checkpoints | None
+    """Nothing can go on from temporary results, so they have none."""
     fresh: list[list[range]]
     """For each point, the runs of replicates that start from the beginning."""
     saved: Saved
@@ -167,6 +168,8 @@ def _studied(
 
     @cache
     def lay_out() -> None:
+        if not output.durable:
+            output.path.parent.mkdir(0o700)
         if plan.results is None:
             appendix = Appendix(output.path, plan.points)
             Writer(output.path, header, appendix).create(plan.allocations(output.part)).close()
@@ -219,15 +222,19 @@ def _opened(plan: OutputPlan, output: Output, header: Header, stack: ExitStack) 
     allocations = plan.allocations(output.part)
     total = sum(len(allocation.replicates) for allocation in allocations)
     run_id = header.provenance["run_id"]
-    checkpoints = stack.enter_context(closing(Checkpoints(path, run_id, STATE_VERSION)))
     appendix = Appendix(path, plan.points, run_id if output.durable else None, results.points if results else ())
     writer = Writer(path, header, appendix, durable=output.durable, interval=output.checkpoint_interval)
+    checkpoints = None
+    if output.durable:
+        checkpoints = stack.enter_context(closing(Checkpoints(path, run_id, STATE_VERSION)))
     if results is None:
         check_space(path, allocations)
         writer.create(allocations)
-        checkpoints.scan()
+        if checkpoints:
+            checkpoints.scan()
         fresh = [[allocation.replicates] for allocation in allocations]
         return OpenOutput(plan.points, writer, checkpoints, fresh, {}, 0, total)
+    assert checkpoints
     fresh, saved = remaining_work(results, allocations, checkpoints)
     finished = sum(int(record.finished.sum()) for record in results.points)
     if results.complete and finished == total:

@@ -99,8 +99,10 @@ def _by_name(start: Any, is_named: bool) -> Any:
 
 def _starting_genomes(initial: Any, variables: Any) -> Any:
     """One or several starting points, as `demes.initial` takes them. Any other form is for that to judge."""
+    if initial is None:
+        return None
     starts = _by_name(initial, variables is not None and bool(Variables(variables).names))
-    if variables is None or initial is None:
+    if variables is None:
         # One genome as a list of bits would be taken for each deme's probability of ones.
         return [starts] if isinstance(starts, list) and starts and all(bit in (0, 1) for bit in starts) else starts
     has_choices = any("choices" in table for table in variable_tables(variables))

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from skerry.errors import Failure, FitnessError
 from skerry.problems.problem import UserFunction
 from skerry.problems.user import PythonFunction
+from skerry.runner.stopping import STOP_SIGNALS
 
 _MOST_KEPT = 8
 """The functions that a worker keeps. An executor may outlive many searches."""
@@ -83,6 +84,7 @@ def _end_with(parent: int) -> None:
 
 def start_worker(parent: int) -> None:
     """Leave it to the process `parent` to act on a signal to stop, and do not outlive it if it is killed."""
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGUSR1):
+    for number in STOP_SIGNALS:
         signal.signal(number, lambda *_: None)  # Unlike SIG_IGN, this does not pass to the programs that it starts.
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, STOP_SIGNALS)
     threading.Thread(target=_end_with, args=[parent], daemon=True).start()

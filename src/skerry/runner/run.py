@@ -2,6 +2,8 @@
 
 import logging
 import math
+import secrets
+import shutil
 import signal
 import tempfile
 from collections.abc import Callable
@@ -114,7 +116,9 @@ class Job:
             lambda: (seconds(checkpoint_interval, "--checkpoint-interval"), parse_part(part))
         )
         if output is None:
-            path = Path(stack.enter_context(tempfile.TemporaryDirectory()), "results.h5")
+            # The folder is made only if the results outgrow the memory. Even an empty one waits for a busy disk.
+            path = Path(tempfile.gettempdir(), f"skerry-{secrets.token_hex(16)}", "results.h5")
+            stack.callback(shutil.rmtree, path.parent, ignore_errors=True)
             interval = math.inf
         else:
             path = output_path(output)

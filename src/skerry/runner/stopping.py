@@ -17,6 +17,7 @@ Duration = float | str
 STOPPED = 75
 """The exit code of a run that has saved and can be resumed."""
 _ENDING_SIGNALS = (signal.SIGTERM, signal.SIGINT)
+STOP_SIGNALS = (*_ENDING_SIGNALS, signal.SIGUSR1)
 _UNITS = {"s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
 _NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?"
 _TERM = rf"({_NUMBER})\s*(sec|s|min|m|h|d)\s*"
@@ -91,7 +92,7 @@ class StopRequest:
 
     def __enter__(self) -> "StopRequest":
         if threading.current_thread() is threading.main_thread():
-            self._handlers = {each: signal.signal(each, self._note) for each in (*_ENDING_SIGNALS, signal.SIGUSR1)}
+            self._handlers = {each: signal.signal(each, self._note) for each in STOP_SIGNALS}
             _entered.append(self)
         return self
 
