@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import cached_property
+from multiprocessing import resource_tracker
 from numbers import Integral
 from typing import Any
 
@@ -122,6 +123,7 @@ class ExecutorQueue(EvaluationQueue):
 
 def _start_workers(pool: Executor) -> None:
     """They start while the kernels load. A signal would kill one that has no handlers yet, so it is held back."""
+    resource_tracker.ensure_running()  # loky would start it too, which unblocks the signals.
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
     try:
         pool.submit(int)
