@@ -11,11 +11,10 @@ from llvmlite import ir
 from numba import types
 from numba.extending import lower_builtin, models, overload, overload_method, register_model
 
-from skerry.jit.compiler import signature
 from skerry.jit.machine import call, instruction, viewed_as
 from skerry.problems.calling import OperatorCall
 from skerry.problems.operator_rng import as_operator_rng
-from skerry.problems.user_kernel import held_value
+from skerry.problems.user_kernel import compiled_wrapper, held_value
 from skerry.problems.user_operators import UserOperator
 
 _log = logging.getLogger(__name__)
@@ -87,12 +86,10 @@ def _compiled_children(returned: Any) -> Any:
     return several if isinstance(returned, types.UniTuple) and returned.count <= 2 else one
 
 
-def _wrapper(operator: UserOperator, kind: Any) -> Callable[..., None]:
-    function = operator.found.function
-    gene = operator.form.domain.dtype.type
-    is_crossover = operator.parents == 2
-    is_search = operator.is_search
-    evaluate = _EvaluateType(bool(operator.form.problem.objectives))
+def _wrapper(
+    function: Any, gene: type, is_crossover: bool, is_search: bool, has_objectives: bool, kind: Any
+) -> Callable[..., None]:
+    evaluate = _EvaluateType(has_objectives)
 
     def apply(job: OperatorCall) -> None:
         held = held_value(job.held, kind)
@@ -116,17 +113,18 @@ _COMPILED: WeakKeyDictionary[UserOperator, Any] = WeakKeyDictionary()
 
 
 def _compile(operator: UserOperator, kind: Any) -> Any:
-    wrapper = _wrapper(operator, kind)
-    wanted = signature(wrapper)
+    function = operator.found.function
+    form = operator.form
+    roles = operator.parents == 2, operator.is_search
+    arguments = function, form.domain.dtype.type, *roles, bool(form.problem.objectives), kind
     try:
         with operator.modules:
-            dispatcher = numba.njit(wanted, no_cpython_wrapper=not operator.is_search, no_cfunc_wrapper=True)(wrapper)
+            return compiled_wrapper(_wrapper, arguments, (function,), for_python=operator.is_search)
     except numba.NumbaError as error:
         # Python then does all that NumPy's generator can, or fails with a clearer message.
         cause = next((line for line in str(error).splitlines() if line and not line.startswith(_PREAMBLES)), "")
         _log.warning("numba cannot compile %s (%s), so it runs as plain Python: %s", operator.name, operator.key, cause)
         return None
-    return dispatcher.overloads[wanted.args]
 
 
 def compiled_operator(operator: UserOperator, rng: np.random.Generator) -> Any:

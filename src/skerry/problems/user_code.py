@@ -98,7 +98,7 @@ def _digest_of_source(code: Any) -> str | None:
 
 
 @functools.lru_cache(16)
-def _known_digest(code: CodeType, identity: int) -> str | None:
+def _known_digest(code: CodeType | type, identity: int) -> str | None:
     """Finding the end of a function's source can take longer than a short search. Equal code may differ in source."""
     return _digest_of_source(code)
 
@@ -107,9 +107,9 @@ def _source_hash(code: Any) -> str | None:
     while isinstance(code, functools.partial):
         code = code.func
     code = getattr(code, "py_func", code)
-    if inspect.isfunction(code) and not hasattr(code, "__wrapped__"):
-        return _known_digest(code.__code__, id(code.__code__))
-    return _digest_of_source(code if inspect.ismodule(code) or inspect.isroutine(code) else type(code))
+    code = inspect.unwrap(code if inspect.ismodule(code) or inspect.isroutine(code) else type(code))
+    code = code.__code__ if inspect.isfunction(code) else code
+    return _known_digest(code, id(code)) if isinstance(code, CodeType | type) else _digest_of_source(code)
 
 
 def find_function(key: str, given: Any, folder: Path, beside: FoundFunction | None = None) -> FoundFunction:

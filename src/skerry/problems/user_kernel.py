@@ -21,6 +21,8 @@ from skerry.problems.calling import FitnessKernel
 from skerry.problems.user_call import UserCall
 from skerry.problems.user_decoders import Decoder, NewDecoder
 
+MakeWrapper = Callable[..., Callable[..., None]]
+
 
 class _Callee(NamedTuple):
     """All that a wrapper's code depends on."""
@@ -168,23 +170,33 @@ def _values_wrapper(fitness: _Callee, constraints: _Callee | None, kind: Any) ->
     return evaluate
 
 
-def _code_of(*callees: _Callee | None) -> list[Any]:
-    return [each.library for callee in callees if callee for each in callee.function.overloads.values()]
+def _code_of(functions: Sequence[Any]) -> list[Any]:
+    return [each.library for function in functions for each in function.overloads.values()]
 
 
 @lru_cache(16)
-def _compile(fitness: _Callee, constraints: _Callee | None, has_objectives: bool, kind: Any) -> tuple[Any, list[Any]]:
-    """The wrapper, and the code that it was linked with. This takes a tenth of a second, longer than many a search."""
-    wrapper = _values_wrapper(fitness, constraints, kind) if constraints or has_objectives else _wrapper(fitness, kind)
-    dispatcher = numba.njit(signature(wrapper), no_cpython_wrapper=True, no_cfunc_wrapper=True)(wrapper)
-    return dispatcher, _code_of(fitness, constraints)
+def _compile(make: MakeWrapper, arguments: tuple[Any, ...], functions: tuple[Any, ...], for_python: bool) -> Any:
+    wrapper = make(*arguments)
+    wanted = signature(wrapper)
+    dispatcher = numba.njit(wanted, no_cpython_wrapper=not for_python, no_cfunc_wrapper=True)(wrapper)
+    return dispatcher.overloads[wanted.args], _code_of(functions)
 
 
-def _compiled_wrapper(fitness: _Callee, constraints: _Callee | None, has_objectives: bool, kind: Any) -> Any:
-    _, linked = _compile(fitness, constraints, has_objectives, kind)
-    if not set(linked) <= set(_code_of(fitness, constraints)):  # The user has called `recompile`.
+def compiled_wrapper(
+    make: MakeWrapper, arguments: tuple[Any, ...], functions: tuple[Any, ...], *, for_python: bool = False
+) -> Any:
+    """A compiled wrapper. The latest are kept, since one takes a tenth of a second: longer than many a search.
+
+    Args:
+        make: It gives the wrapper as a Python function.
+        arguments: Those of `make`. They are all that the code depends on.
+        functions: The user's, which the wrapper calls.
+        for_python: Whether Python calls it too.
+    """
+    _, linked = _compile(make, arguments, functions, for_python)
+    if not set(linked) <= set(_code_of(functions)):  # The user has called `recompile`.
         _compile.cache_clear()
-    return _compile(fitness, constraints, has_objectives, kind)[0]
+    return _compile(make, arguments, functions, for_python)[0]
 
 
 def declared_dtype(function: Any, usual: np.dtype[Any]) -> np.dtype[Any]:
@@ -216,11 +228,14 @@ class CompiledFunction:
         self._new_decoder = new_decoder
         self._data = fitness.data
         self._too_good = np.array(too_good)
-        self._kind = numba.typeof((new_decoder()[1], *self._data.values()))
-        limits = _Callee(constraints.function, bool(constraints.data)) if constraints else None
+        kind = numba.typeof((new_decoder()[1], *self._data.values()))
         callee = _Callee(fitness.function, bool(fitness.data))
-        self._dispatcher = _compiled_wrapper(callee, limits, len(too_good) > 1, self._kind)
-        (self._compiled,) = self._dispatcher.overloads.values()
+        limits = _Callee(constraints.function, bool(constraints.data)) if constraints else None
+        functions = tuple(each.function for each in (callee, limits) if each)
+        if limits or len(too_good) > 1:
+            self._compiled = compiled_wrapper(_values_wrapper, (callee, limits, kind), functions)
+        else:
+            self._compiled = compiled_wrapper(_wrapper, (callee, kind), functions)
 
     def kernel(self) -> FitnessKernel:
         """The wrapper, with an argument of its own."""

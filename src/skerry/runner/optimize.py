@@ -118,7 +118,8 @@ def _widened(genomes: NDArray[Any]) -> NDArray[Any]:
 
 def _solution(job: Job, unfinished: str) -> Solution | None:
     """The best that the job's file has. `unfinished` is the stop reason if the search had not ended."""
-    summary = job.summary().points[0]
+    written, calls = job.summary_and_calls()
+    summary = written.points[0]
     summary = replace(summary, evaluations=summary.evaluations + job.evaluations_under_way)
     if summary.best_genome is None or summary.best_fitness is None:
         return None
@@ -138,7 +139,7 @@ def _solution(job: Job, unfinished: str) -> Solution | None:
         summary=summary,
         front=front.objectives if front else None,
         solutions=(front.solutions if variables else _widened(front.genomes)) if front else None,
-        _calls=job.calls(),
+        _calls=calls,
     )
 
 

@@ -216,17 +216,13 @@ class Job:
     def _in_memory(self) -> Results | None:
         return self._collector.writer.results_in_memory() if self._collector else None
 
-    def summary(self) -> Summary:
-        """On the root: what has been written so far, in brief."""
-        return show(self._in_memory() or self.output.path)
-
-    def calls(self) -> list[bytes]:
-        """On the root: the rows in the history of the first point, in pieces and in no order."""
-        if not self.output.durable and self._collector:
-            return self._collector.writer.appendix.calls.read(0)
-        with Results(self.output.path) as results:
+    def summary_and_calls(self) -> tuple[Summary, list[bytes]]:
+        """On the root: what has been written so far in brief, and the first point's history, in unsorted pieces."""
+        with self._in_memory() or Results(self.output.path) as results:
+            if self._collector and not self.output.durable:
+                return show(results), self._collector.writer.appendix.calls.read(0)
             record = results.points[0]
-            return [recorded_calls(record, journal_beside(record.path, record.run_id)).tobytes()]
+            return show(results), [recorded_calls(record, journal_beside(record.path, record.run_id)).tobytes()]
 
     def results(self) -> Results:
         """On the root: the results, which outlast a temporary file."""
