@@ -1,4 +1,4 @@
-"""The calls of a user's function that a rank knows of: its own, those of other ranks, and those of earlier sittings.
+"""The calls of a user's function that a rank knows of: its own, those of other ranks, and those of an earlier run.
 
 Each is a row, which begins with its `CALL_FIELDS`. Rows are never removed, and what a deme may use of them follows from
 those fields alone, so it makes no difference when they came. A deme that repeats the very call of a row, as after a
@@ -205,7 +205,7 @@ class CallHistory:
         """The rows before this one have been given out, or came from elsewhere."""
 
     def start(self, first_replicate: int, known: Rows | None) -> None:
-        """Begin a batch at its `first_replicate`, with the rows that are `known` from earlier sittings."""
+        """Begin a batch at its `first_replicate`, with the rows that are `known` from an earlier run."""
         self.struct.first_replicate = first_replicate
         self.struct.count = self.struct.wanted = self._taken = 0
         self._is_indexed = self.struct.is_deterministic or known is not None

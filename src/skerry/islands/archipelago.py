@@ -136,7 +136,7 @@ class Archipelago:
     ) -> Iterator[Event]:
         """Take some `replicates` to their end, or to a stop, from their start or from what `snapshot` has `saved`.
 
-        The calls that are `known` from earlier sittings are not made again.
+        The calls that are `known` from an earlier run are not made again.
 
         The group reduces at the end of an epoch, and in the middle of one only to save or for a round of allowances.
         Whenever it saves, hands over its log or ends, all its members are in the same epoch, and any moments of theirs

@@ -83,7 +83,7 @@ def recorded_calls(record: StoredPoint, journal: Journal) -> Rows:
 
 
 class CallJournal(Journal):
-    """The calls of a run: those of this sitting, of one that was killed, and in the results file.
+    """The calls of a run: those of this process, of one that was killed, and in the results file.
 
     Args:
         path: The journal's file, or None to keep it in memory.
@@ -114,7 +114,7 @@ class CallJournal(Journal):
         return distinct_rows(self._points[point], pieces)
 
     def rows(self, point: int, replicates: range) -> Rows:
-        """The distinct rows that earlier sittings left of these `replicates` of a `point`, in order."""
+        """The distinct rows that an earlier run left of these `replicates` of a `point`, in order."""
         if point not in self._earlier:
             return np.zeros((0, row_words(self._points[point].problem)), np.uint64)
         if (last := self._last_read) is None or last[0] != point:
