@@ -6,7 +6,7 @@ from scipy.optimize import linear_sum_assignment
 from support.stopped_runs import stops_survived
 
 import skerry
-from skerry.algorithms.anneal import _turn_if_penalised
+from skerry.algorithms.anneal.walking import turn_if_penalised
 from skerry.encodings.bits import all_genomes
 from skerry.problems.flips import flip_model
 
@@ -55,7 +55,7 @@ def test_a_random_qubo_gets_no_walker(tmp_path, density):
     rng = np.random.default_rng(1)
     upper = np.triu(rng.integers(-100, 101, (150, 150)) * (rng.random((150, 150)) < density))
     problem = skerry.load({"problem": qubo(tmp_path, upper + upper.T)}).problems[0]
-    assert _turn_if_penalised(problem, -1.0, flip_model(problem, -1.0)) is None
+    assert turn_if_penalised(problem, -1.0, flip_model(problem, -1.0)) is None
 
 
 def test_a_walker_can_be_saved_at_any_pause_and_go_on_elsewhere(tmp_path, monkeypatch):
