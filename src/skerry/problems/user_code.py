@@ -9,7 +9,7 @@ import traceback
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from types import ModuleType
+from types import CodeType, ModuleType
 from typing import Any
 
 from skerry.errors import SettingError
@@ -90,15 +90,26 @@ def _named(key: str, reference: str, folder: Path, beside: FoundFunction | None)
         return FoundFunction(function, _source_hash(module), modules, place, module)
 
 
+def _digest_of_source(code: Any) -> str | None:
+    try:
+        return hashlib.sha256(inspect.getsource(code).encode()).hexdigest()
+    except (OSError, TypeError):  # It was typed at a prompt, or is not Python.
+        return None
+
+
+@functools.lru_cache(16)
+def _known_digest(code: CodeType | type, identity: int) -> str | None:
+    """Finding the end of a function's source can take longer than a short search. Equal code may differ in source."""
+    return _digest_of_source(code)
+
+
 def _source_hash(code: Any) -> str | None:
     while isinstance(code, functools.partial):
         code = code.func
     code = getattr(code, "py_func", code)
-    try:
-        source = inspect.getsource(code if inspect.ismodule(code) or inspect.isroutine(code) else type(code))
-    except (OSError, TypeError):  # It was typed at a prompt, or is not Python.
-        return None
-    return hashlib.sha256(source.encode()).hexdigest()
+    code = inspect.unwrap(code if inspect.ismodule(code) or inspect.isroutine(code) else type(code))
+    code = code.__code__ if inspect.isfunction(code) else code
+    return _known_digest(code, id(code)) if isinstance(code, CodeType | type) else _digest_of_source(code)
 
 
 def find_function(key: str, given: Any, folder: Path, beside: FoundFunction | None = None) -> FoundFunction:

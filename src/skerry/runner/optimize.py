@@ -99,8 +99,10 @@ def _by_name(start: Any, is_named: bool) -> Any:
 
 def _starting_genomes(initial: Any, variables: Any) -> Any:
     """One or several starting points, as `demes.initial` takes them. Any other form is for that to judge."""
+    if initial is None:
+        return None
     starts = _by_name(initial, variables is not None and bool(Variables(variables).names))
-    if variables is None or initial is None:
+    if variables is None:
         # One genome as a list of bits would be taken for each deme's probability of ones.
         return [starts] if isinstance(starts, list) and starts and all(bit in (0, 1) for bit in starts) else starts
     has_choices = any("choices" in table for table in variable_tables(variables))
@@ -116,7 +118,8 @@ def _widened(genomes: NDArray[Any]) -> NDArray[Any]:
 
 def _solution(job: Job, unfinished: str) -> Solution | None:
     """The best that the job's file has. `unfinished` is the stop reason if the search had not ended."""
-    summary = job.summary().points[0]
+    written, calls = job.summary_and_calls()
+    summary = written.points[0]
     summary = replace(summary, evaluations=summary.evaluations + job.evaluations_under_way)
     if summary.best_genome is None or summary.best_fitness is None:
         return None
@@ -136,7 +139,7 @@ def _solution(job: Job, unfinished: str) -> Solution | None:
         summary=summary,
         front=front.objectives if front else None,
         solutions=(front.solutions if variables else _widened(front.genomes)) if front else None,
-        _calls=job.calls(),
+        _calls=calls,
     )
 
 
