@@ -9,7 +9,6 @@ from support.jobs import calls, finished, function_experiment
 from support.ranks import assert_identical, datasets, launch
 
 import skerry
-from skerry.islands import archipelago
 
 TRAP = {"seed": 3, "replicates": 6, "epochs": 5, "problem": {"kind": "trap", "blocks": 6, "order": 4}, "demes.count": 4}
 SEARCH = {**TRAP, "preset": "search", "ga.kind": "genetic", "demes.size": 6, "ga.generations": 1, "epochs": 1000}
@@ -67,14 +66,17 @@ def test_the_ranks_may_change_at_every_resume(tmp_path):
 @pytest.mark.parametrize(
     "settings", [{}, {"problem__deterministic": True}, {"problem__function": "fitness.py:noisy"}], ids=str
 )
-def test_a_stop_in_the_middle_of_an_epoch_repeats_no_call(tmp_path, monkeypatch, settings):
+def test_a_stop_in_the_middle_of_an_epoch_repeats_no_call(tmp_path, settings):
     experiment = function_experiment(tmp_path, epochs=1, ga__generations=4, **settings)
     skerry.run(experiment, tmp_path / "whole.h5")
     needed = calls(tmp_path)
-    monkeypatch.setattr(archipelago, "SLICE_SECONDS", -1)  # A stop then comes after every call.
-    while calls(tmp_path) - needed < 2 * 8 + 10:  # Past the first populations, and so within the one epoch.
+    (tmp_path / "slow").write_text("0.02")
+    for _ in range(200):  # A step makes up to three calls, and fewer on a busy machine.
         assert not step(experiment, tmp_path / "r.h5")
-    assert calls(tmp_path) - needed < needed
+        if calls(tmp_path) - needed >= 30:
+            break
+    assert 30 <= calls(tmp_path) - needed < needed  # Past the first populations, and so within the one epoch.
+    (tmp_path / "slow").unlink()
     skerry.run(experiment, tmp_path / "r.h5", resume=True)
     assert calls(tmp_path) == 2 * needed
     assert_identical(tmp_path / "r.h5", tmp_path / "whole.h5")

@@ -28,11 +28,11 @@ def test_ranks_stops_and_resumes_change_no_bit(tmp_path, monkeypatch):
     for name, source in sources.items():
         skerry.run(source, tmp_path / f"{name}-alone.h5").close()
 
-    assert run_module("algorithm_runs", 3, tmp_path, stops=3) == ["False"] * len(sources)
     monkeypatch.setattr(archipelago, "SLICE_SECONDS", 0)  # These stops then come within an epoch.
-    for name, source in [*sources.items()] * 2:
+    for name, source in [*sources.items()] * 3:
         with skerry.run(source, tmp_path / f"{name}.h5", resume=True, time_limit=0) as results:
             assert not results.complete, name
+    assert run_module("algorithm_runs", 3, tmp_path, stops=3) == ["False"] * len(sources)
     assert run_module("algorithm_runs", 2, tmp_path) == ["True"] * len(sources)
 
     for name in sources:
