@@ -1,5 +1,6 @@
 """Quadratic unconstrained binary optimisation, from the files of the Biq Mac library and of the OR-Library."""
 
+import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from skerry.errors import SettingError
 from skerry.experiment.problem_keys import MOST_BITS
 from skerry.problems.arrays import BLOCK, GrowingArray, compacted
 from skerry.problems.instance_file import InstanceFile
@@ -20,6 +22,8 @@ _LAYOUT = (
     "line `variables`, then the whole matrix. An OR-Library file has a line with the number of instances, then each "
     "in the first layout."
 )
+# Both libraries have Beasley's bqp and Glover's gka instances, with opposite signs. Biq Mac's names end in .sparse.
+_OR_LIBRARY_NAME = re.compile(r"(?!.*\.sparse).*(bqp|gka)", re.IGNORECASE)
 _BYTES_PER_ENTRY = 72
 """What loading takes for a while besides the terms: the entries as they were read, and their sorted copies."""
 
@@ -106,8 +110,19 @@ def _quadratic_terms(file: InstanceFile, entries: Entries) -> Terms:
     return Terms(literals, compacted(1 + is_pair.astype(np.int32)), np.round(values * scale) + 0.0, scale=scale)
 
 
+def _default_goal(file: InstanceFile, *, is_or_library: bool, is_sparse: bool) -> str:
+    """An instance cut out of an OR-Library file has Biq Mac's layout, so only its name can give it away."""
+    if is_sparse and _OR_LIBRARY_NAME.match(file.path.name):
+        complaint = (
+            f"is missing, and {file.path} could be from either of two libraries. "
+            'Give "max" if it was cut out of an OR-Library file, or "min" if it is from Biq Mac.'
+        )
+        raise SettingError("problem.goal", None, complaint)
+    return "max" if is_or_library else "min"
+
+
 def qubo(settings: Mapping[str, Any], folder: Path) -> SumOfTerms:
-    """x'Qx for a symmetric Q. Unless a goal is given, it is minimised in Biq Mac's files and maximised in the others.
+    """x'Qx for a symmetric Q. Unless a goal is given, it is maximised in the OR-Library's files, and else minimised.
 
     `settings` are the `problem.*` ones, and their file is relative to `folder`.
     """
@@ -119,18 +134,20 @@ def qubo(settings: Mapping[str, Any], folder: Path) -> SumOfTerms:
         raise reader.peek(1).error_at(0, f"the first line has {lengths[0]:,} numbers instead of 1 or 2.")
     # A matrix of two variables begins as the OR-Library's files do, but goes on with another line of two.
     is_or_library = lengths[:2] == [1, 2] and lengths != [1, 2, 2]
+    is_sparse = lengths[0] == 2
     if is_or_library:
         entries = _one_of_several(reader, number)
     else:
         file.check_choice(number, 1)
-        entries = _sparse(reader) if lengths[0] == 2 else _dense(reader)
+        entries = _sparse(reader) if is_sparse else _dense(reader)
     if rest := reader.peek(1):
         raise rest.error_at(0, "the file goes on after all that it declares.")
     terms = _quadratic_terms(file, entries)
     variables = entries[0]
-    matrix_bytes = 0 if is_or_library or lengths[0] == 2 else 17 * variables**2
+    matrix_bytes = 0 if is_or_library or is_sparse else 17 * variables**2
+    goal = settings["problem.goal"] or _default_goal(file, is_or_library=is_or_library, is_sparse=is_sparse)
     return SumOfTerms(
-        {**settings, "problem.goal": settings["problem.goal"] or ("max" if is_or_library else "min")},
+        {**settings, "problem.goal": goal},
         variables,
         terms,
         negative=bool(terms.tables.min() < 0),
