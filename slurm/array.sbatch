@@ -14,7 +14,7 @@
 #SBATCH --array=1-8
 #SBATCH --ntasks=1
 #SBATCH --time=01:00:00
-# The warning must be longer than one evaluation of the fitness function.
+# Slurm warns so many seconds before the time limit. Allow more than one evaluation of the fitness function takes.
 #SBATCH --signal=USR1@120
 #SBATCH --requeue
 #SBATCH --open-mode=append
@@ -33,15 +33,28 @@ if [[ ${1:-} == --merge=* ]]; then merging=${1#--merge=} && shift; fi
 experiment=${1:?usage: sbatch [--array=1-N] array.sbatch X.toml [R.h5] [options of skerry run]}
 shift
 results=$(basename "$experiment" .toml).h5
-if [[ ${1:-} == -o ]]; then shift; fi
 if [[ $# -gt 0 && $1 != -* ]]; then results=$1 && shift; fi
+previous=''
+for word; do # The results file may also be named among the options.
+    if [[ $previous == -o || $previous == --output ]]; then results=$word; fi
+    if [[ $word == --output=* ]]; then results=${word#--output=}; fi
+    previous=$word
+done
 stem=${results%.h5}
 
 if [[ -n $merging ]]; then
+    # A task that refused its part leaves that of an earlier experiment, which is complete and would merge.
+    unfinished=("$stem.parts"/*-of-"$merging".unfinished)
+    if [[ -e ${unfinished[0]} ]]; then
+        echo "Nothing is merged, since these tasks did not finish. Their logs say why." >&2
+        printf '  %s\n' "${unfinished[@]%.unfinished}" >&2
+        exit 2
+    fi
     skerry merge "$stem.parts"/*-of-"$merging".h5 -o "$results"
     skerry show "$results"
     # Codes up to 3 are verdicts, or mean that the command does not apply. They are no failure of the job.
-    report() { skerry "$@" || (($? <= 3)); }
+    # The results file is new, so any report beside it is out of date.
+    report() { skerry "$@" --overwrite || (($? <= 3)); }
     report compare "$results" --report "$stem.html"
     report analyze "$results" --report "$stem.analysis.html"
     exit
@@ -76,8 +89,11 @@ fi
 
 mkdir -p "$stem.parts"
 output=$stem.parts/$part-of-$parts.h5
+marker=$stem.parts/$part-of-$parts.unfinished
+touch "$marker"
 status=0
 # See run.sbatch for these options.
 srun --mpi="${SLURM_MPI_TYPE:-$(skerry slurm --mpi)}" --kill-on-bad-exit=0 --wait=30 \
     skerry run "$experiment" "$@" --part "$part/$parts" -o "$output" --resume || status=$?
 skerry requeue "$output" "$status"
+rm "$marker"

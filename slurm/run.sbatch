@@ -11,7 +11,7 @@
 #SBATCH --nodes=2
 #SBATCH --ntasks-per-node=4
 #SBATCH --time=01:00:00
-# The warning must be longer than one evaluation of the fitness function.
+# Slurm warns so many seconds before the time limit. Allow more than one evaluation of the fitness function takes.
 #SBATCH --signal=USR1@120
 #SBATCH --requeue
 #SBATCH --open-mode=append
@@ -26,8 +26,13 @@ export SLURM_EXPORT_ENV=ALL # Otherwise srun inherits --export, and keeps this s
 experiment=${1:?usage: sbatch run.sbatch X.toml [R.h5] [options of skerry run]}
 shift
 results=$(basename "$experiment" .toml).h5
-if [[ ${1:-} == -o ]]; then shift; fi
 if [[ $# -gt 0 && $1 != -* ]]; then results=$1 && shift; fi
+previous=''
+for word; do # The results file may also be named among the options.
+    if [[ $previous == -o || $previous == --output ]]; then results=$word; fi
+    if [[ $word == --output=* ]]; then results=${word#--output=}; fi
+    previous=$word
+done
 
 # MPICH needs pmi2 and Open MPI needs pmix. Set SLURM_MPI_TYPE if your site has another.
 mpi=${SLURM_MPI_TYPE:-$(skerry slurm --mpi)}
