@@ -23,6 +23,13 @@ MOST_EPOCHS_LISTED = 20
 _FORMULA_STARTS = tuple("=+-@\t\r")
 
 
+def _as_integers(column: Sequence[Any]) -> Sequence[Any]:
+    present = [value for value in column if value is not None]
+    if all(isinstance(value, float) and value.is_integer() for value in present):
+        return [value if value is None else int(value) for value in column]
+    return column
+
+
 @dataclass(frozen=True)
 class Table:
     """Rows of text, numbers and None (a value that does not exist)."""
@@ -43,11 +50,16 @@ class Table:
         is_count = isinstance(value, int | np.integer) and not isinstance(value, bool)
         return f"{value:,}" if is_count else str(value)
 
+    def _shown_rows(self) -> Iterable[Sequence[str]]:
+        """The cells as text. A column of integers that are held as reals, such as tour lengths, gets no decimals."""
+        columns = [_as_integers(column) for column in zip(*self.rows, strict=True)]
+        return [list(map(self.cell, row)) for row in zip(*columns, strict=True)]
+
     def to_html(self) -> str:
         def row(tag: str, cells: Iterable[str]) -> str:
             return "<tr>" + "".join(f"<{tag}>{html.escape(cell)}</{tag}>" for cell in cells) + "</tr>"
 
-        body = "".join(row("td", map(self.cell, cells)) for cells in self.rows)
+        body = "".join(row("td", cells) for cells in self._shown_rows())
         caption = f"<caption>{html.escape(self.title)}</caption>"
         return f"<table>{caption}<thead>{row('th', self.headers)}</thead><tbody>{body}</tbody></table>"
 
@@ -61,8 +73,8 @@ class Table:
         for column, header in enumerate(self.headers):
             words = any(isinstance(row[column], str) for row in self.rows)
             table.add_column(Text(header), justify="left" if words else "right", overflow="fold")
-        for row in self.rows:
-            table.add_row(*(Text(self.cell(value)) for value in row))
+        for row in self._shown_rows():
+            table.add_row(*map(Text, row))
         return table
 
 

@@ -12,7 +12,8 @@ from skerry.cli.pictures import FigureFolder, FigureFormat, Format, ReportPage, 
 def command(
     results: Annotated[list[Path], typer.Argument(metavar="R.h5...", help="Results files.", show_default=False)],
     target: Annotated[
-        float | None, typer.Option(metavar="FITNESS", help="What counts as a success.  [default: problem.target]")
+        float | None,
+        typer.Option(metavar="FITNESS", help="The fitness that counts as a success.  [default: problem.target]"),
     ] = None,
     budget: Annotated[
         float | None, typer.Option(metavar="N", help="Count only the first N evaluations of each run.")
@@ -27,10 +28,10 @@ def command(
     overwrite: Overwrite = False,
     as_json: AsJson = False,
 ) -> None:
-    """Measure how well and how quickly each point searched.
+    """Rank a sweep's settings by success, speed and fitness.
 
-    A point is one combination of a sweep's settings. This gives success rates, expected running times, best-so-far
-    curves and significance tests, from one file or several. It needs no model.
+    For each point, which is one combination of settings, this gives the success rate, the expected running time and
+    best-so-far curves, and it tests the differences. The points may come from several files.
     """
     from skerry.analysis.result import analyze
     from skerry.outputs import check_outputs

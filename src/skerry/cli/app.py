@@ -83,6 +83,8 @@ def _options(
 ) -> None:
     """An island-model genetic algorithm over MPI that checks itself against theory.
 
+    To begin: `skerry init -o paper.toml`, then `skerry run paper.toml` and `skerry compare paper.h5`.
+
     Exit codes: 0 done or agrees, 1 disagrees, 2 bad input or no model applies, 3 inconclusive,
     75 stopped and resumable, 70 any other failure.
     """

@@ -14,13 +14,13 @@ def command(
     results: ResultsFile,
     alpha: Annotated[float, typer.Option(help="The significance level, for all the tests together.")] = ALPHA,
     tolerance: Annotated[
-        float, typer.Option(help="How far the share of correct blocks may be from an approximate model's.")
+        float, typer.Option(help="The gap in quality (the fraction of correct blocks) that the ruin chain is allowed.")
     ] = TOLERANCE,
     overrides: Overrides = None,
     replay: Annotated[
         Path | None,
         typer.Option(
-            metavar="X.toml", help="The experiment, if the audit needs its function or a file that has moved."
+            metavar="X.toml", help="The experiment, if the audit needs your function or a moved instance file."
         ),
     ] = None,
     audit_time: Annotated[
@@ -39,9 +39,10 @@ def command(
     """Check a run against its own settings and against theory.
 
     The audit replays part of the run and tests each operator. Then the results are compared with the Markov chain that
-    covers them, if one does. --set changes the settings that the run is checked against.
+    covers them, if one does. Cantú-Paz's ruin chain is approximate, so a correct GA can disagree with it. --set changes
+    the settings that the run is checked against.
 
-    Exit codes: 0 agrees, 1 disagrees, 2 nothing could be checked, 3 inconclusive.
+    Exit codes: 0 agrees, 1 the audit or the model disagrees, 2 bad input or nothing to check, 3 inconclusive.
     """
     from skerry.outputs import check_outputs
     from skerry.records.reader import open_results

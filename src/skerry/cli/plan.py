@@ -14,7 +14,8 @@ def command(
         Path | None, typer.Option("--output", "-o", metavar="P.toml", help="Write the planned experiment here.")
     ] = None,
     quality: Annotated[
-        float | None, typer.Option(metavar="Q", help="For a sum over blocks: the share of correct blocks, as 0.95.")
+        float | None,
+        typer.Option(metavar="Q", help="For a trap or other sum over blocks: the fraction of correct blocks, as 0.95."),
     ] = None,
     target: Annotated[
         float | None,
@@ -30,7 +31,10 @@ def command(
     overwrite: Overwrite = False,
     as_json: AsJson = False,
 ) -> None:
-    """Recommend the number of demes, their size and the topology."""
+    """Recommend the number of demes, their size and the topology.
+
+    It looks for the design that reaches a --quality or a --target soonest on your --cores.
+    """
     from skerry.parallel.world import joined
     from skerry.planner.planning import plan
 

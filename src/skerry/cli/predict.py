@@ -12,7 +12,10 @@ def command(
     overwrite: Overwrite = False,
     as_json: AsJson = False,
 ) -> None:
-    """Predict an experiment from theory alone."""
+    """Predict an experiment from theory, without running it.
+
+    The models are Cantú-Paz's ruin chain for traps, and the population chain for problems of up to 10 bits.
+    """
     from skerry.theory.prediction import predict
 
     prediction = predict(experiment, overrides)

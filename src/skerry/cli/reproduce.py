@@ -12,7 +12,8 @@ from skerry.cli.pictures import FigureFormat, Format
 
 def command(
     output: Annotated[
-        Path, typer.Option("--output", "-o", metavar="FOLDER", help="Where the figures, their page and table go.")
+        Path,
+        typer.Option("--output", "-o", metavar="FOLDER", help="Write the figures, index.html and quality.csv here."),
     ] = Path("reproduction"),
     replicates: Annotated[int, typer.Option(help="Runs of each setting.")] = 100,
     seed: Annotated[int, typer.Option(help="Another seed gives independent runs.")] = 1,
@@ -22,7 +23,8 @@ def command(
 ) -> None:
     """Redraw the figures of Cantú-Paz's paper and test its claims.
 
-    The paper is "Markov chain models of parallel genetic algorithms" (2000). The runs are new, alone or under mpirun.
+    The paper is "Markov chain models of parallel genetic algorithms" (2000). This repeats its experiments, alone or
+    under mpirun.
     """
     from skerry.report.paper.reproduction import reproduce
 

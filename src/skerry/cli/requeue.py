@@ -11,7 +11,7 @@ def command(
     results: ResultsFile,
     status: Annotated[int, typer.Argument(metavar="STATUS", help="The exit code of `srun skerry run`.")],
 ) -> None:
-    """Requeue a Slurm job whose run is unfinished. The scripts that `skerry slurm` writes end with this."""
+    """Requeue a Slurm job whose run is unfinished. The sbatch scripts call this."""
     from skerry.runner.slurm import requeue
 
     raise typer.Exit(requeue(results, status))

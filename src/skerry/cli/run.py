@@ -11,6 +11,7 @@ from skerry.errors import InputError
 from skerry.runner.stopping import STOPPED, StopRequest, seconds
 
 _SUMMARY_UP_TO = 4 << 20
+"""The size of the largest file that is summarised unasked, since a summary reads all of it."""
 
 
 def command(
@@ -20,20 +21,22 @@ def command(
     ] = None,
     overrides: Overrides = None,
     resume: Annotated[
-        bool, typer.Option("--resume", help="Go on with the output, or start it if there is none.")
+        bool, typer.Option("--resume", help="Continue or extend the run in the results file, if there is one.")
     ] = False,
     overwrite: Overwrite = False,
     time_limit: Annotated[
-        str | None, typer.Option(metavar="TIME", help="Save and exit 75 after this time: 300, 90m or 01:30:00.")
+        str | None,
+        typer.Option(metavar="TIME", help="Stop after this time (300, 90m or 01:30:00), save and exit with 75."),
     ] = None,
     checkpoint_interval: Annotated[
-        str, typer.Option(metavar="TIME", help="The seconds between two checkpoints.")
+        str, typer.Option(metavar="TIME", help="The time between checkpoints, and so the most that a kill can lose.")
     ] = "60",
     part: Annotated[
-        str | None, typer.Option(metavar="I/N", help="Run part I of N, from 1, for `skerry merge`.")
+        str | None,
+        typer.Option(metavar="I/N", help="Run one of N parts of the replicates, from 1/N, for `skerry merge`."),
     ] = None,
     dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Only check, and estimate core-hours, memory and file size.")
+        bool, typer.Option("--dry-run", help="Check the experiment, and estimate core-hours, memory and file size.")
     ] = False,
     ranks: Annotated[
         int | None, typer.Option(metavar="N", min=1, help="With --dry-run: the ranks that the job will have.")
@@ -43,7 +46,7 @@ def command(
 ) -> None:
     """Run an experiment, alone or under mpirun or srun.
 
-    A .tsp or .atsp file in place of the experiment is solved with the default settings.
+    `skerry init` writes an experiment to start from. A .tsp or .atsp file needs none: give it in place of X.toml.
     """
     output = output or Path(f"{experiment.stem}.h5")
     options: dict[str, Any] = {"overrides": overrides, "overwrite": overwrite, "resume": resume, "part": part}
@@ -69,9 +72,12 @@ def command(
 
         def conclude() -> bool:
             assert results is not None
-            if as_json or (results.complete and results.path.stat().st_size < _SUMMARY_UP_TO):
+            is_small = results.path.stat().st_size < _SUMMARY_UP_TO
+            if as_json or (is_small and not part):
                 emit(show(results), as_json)
             ending = "is complete." if results.complete else "is saved so far. Go on with --resume."
+            if not (as_json or is_small or part):
+                ending += " `skerry show` summarises it."
             typer.echo(f"{output} {ending}", err=True)
             return results.complete
 

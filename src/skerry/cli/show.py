@@ -14,10 +14,10 @@ def command(
     results: ResultsFile,
     points: Points = None,
     as_csv: Annotated[
-        bool, typer.Option("--csv", help="Print a row for each point, replicate, epoch and deme instead.")
+        bool, typer.Option("--csv", help="Print CSV, with a row for each point, replicate, epoch and deme.")
     ] = False,
     by_point: Annotated[
-        bool, typer.Option("--by-point", help="With --csv: a row for each point, with means and deviations.")
+        bool, typer.Option("--by-point", help="With --csv: a row for each point, with means and standard deviations.")
     ] = False,
     picture: Annotated[
         Path | None,
@@ -27,7 +27,7 @@ def command(
     overwrite: Overwrite = False,
     as_json: AsJson = False,
 ) -> None:
-    """Show a run's progress and best solution. The run may still be going on."""
+    """Show a run's progress and best solution. The run need not have ended."""
     from skerry.outputs import check_outputs, write_outputs
     from skerry.records.frames import write_tidy_csv
     from skerry.records.reader import open_results

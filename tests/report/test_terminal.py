@@ -1,0 +1,32 @@
+"""What `skerry run` prints, and how tables look."""
+
+import numpy as np
+from support.jobs import calls, function_experiment, started
+from support.ranks import REFERENCE
+
+from skerry.display import column_table
+
+
+def test_a_column_of_integral_reals_has_no_decimals():
+    table = column_table("Tours", {"length": np.array([21282.0, 7.0]), "mean": [3.0, 2.5], "cost": [None, 1.0]})
+    assert "<td>21,282</td><td>3.0000</td><td>-</td></tr><tr><td>7</td><td>2.5000</td><td>1</td>" in table.to_html()
+    assert table.to_csv().splitlines()[1] == "21282.0,3.0,"
+
+
+def test_a_stopped_run_prints_its_best_so_far(cli, tmp_path):
+    experiment = function_experiment(tmp_path, epochs=1000)
+    (tmp_path / "slow").write_text("0.001")
+    with started(None, "skerry", "run", experiment, cwd=tmp_path) as job:
+        job.wait_for(lambda: calls(tmp_path) > 400)
+        job.process.terminate()
+        assert job.end()[0] == 75
+    code, output, errors = cli("run", experiment, "--resume", "--time-limit", 0)
+    assert code == 75
+    assert "Best solution" in output
+    assert "--resume" in errors
+
+
+def test_a_part_prints_no_summary_of_its_own(cli):
+    code, output, errors = cli("run", REFERENCE / "ring.toml", "--set", "replicates=2", "--part", "1/2")
+    assert (code, output) == (0, "")
+    assert "ring.h5 is complete" in errors
