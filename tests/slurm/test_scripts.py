@@ -89,6 +89,17 @@ def test_an_array_is_merged_and_compared(folder):
     assert (folder / "the results.analysis.html").exists()
 
 
+def test_the_parts_of_an_earlier_experiment_are_not_merged(folder):
+    experiment = function_experiment(folder)
+    (folder / "R.parts").mkdir()
+    skerry.run(experiment, folder / "R.parts/1-of-1.h5", part="1/1")
+    job = submit(folder, "--array=1", "array.sbatch", experiment, "--set", "demes.size=10", "-o", "R.h5")
+
+    assert ending(merger_of(job), folder) == ("FAILED", 0)
+    assert (folder / "R.parts/1-of-1.unfinished").exists()
+    assert not list(folder.glob("*.h5"))
+
+
 def test_a_model_that_is_far_off_does_not_fail_the_merge(folder):
     skerry.init("paper", folder / "X.toml")
     options = ["--set", "replicates=400", "--set", "migration.migrants=1"]

@@ -58,7 +58,7 @@ KEYS: dict[str, Key] = {
         "For [your own](operators.md), that a child is given to it: 1 by default. A multiple of 1/L stops at 0.5.",
         True,
     ),
-    "ga.repair": Key(choice("none") | FUNCTION, "What [mends](operators.md) every genome before it is evaluated."),
+    "ga.repair": Key(choice("none") | FUNCTION, "Your [repair](operators.md), applied before each evaluation."),
     "ga.local_search": Key(choice("none") | FUNCTION, "What [improves](operators.md) every new individual."),
     "ga.elites": Key(integer(0, _SIZE), "The best individuals, kept unchanged in each generation.", True),
     "ga.succession": Key(
@@ -73,7 +73,7 @@ KEYS: dict[str, Key] = {
     ),
     "ga.offspring": Key(integer(0, _SIZE), "With `plus`: the children in a generation; 0 for the deme's size.", True),
     "ga.level_size": Key(integer(2, 100_000), "For `gomea`: the most genomes in a level of the pyramid.", True),
-    "ga.sweeps": Key(integer(8, _MANY), "The longest [anneal](anneal.md#settings): 32 a bit, up to 50,000.", True),
+    "ga.sweeps": Key(integer(8, _MANY), "The longest [anneal](anneal.md#settings): 32 per bit, to 50,000.", True),
     "ga.generations": Key(integer(1, _MANY) | choice("converge"), "Generations in an epoch.", True),
     "ga.max_generations": Key(integer(1, _MANY), "Where a deme that will not converge stops.", True),
     "ga.restart": Key(integer(0, _MANY), "Epochs without improvement after which all demes start afresh; 0 for never."),
@@ -109,7 +109,7 @@ KEYS: dict[str, Key] = {
         "The probability that an edge is used in a migration.",
     ),
     "migration.delay": Key(
-        integer(0, 1000), "The epochs that migrants, and the totals that decide a stop, are [on their way](delay.md)."
+        integer(0, 1000), "The epochs by which migrants and stopping rules are [delayed](delay.md)."
     ),
     "stop.evaluations": Key(
         integer(0, 10**18),

@@ -41,7 +41,7 @@ PROBLEM_KEYS = {
         "Reals, integers and choices, which the function is given in place of bits.",
     ),
     "problem.permutation": Key(
-        integer(2, MOST_POSITIONS), "In place of bits: the function is given a permutation of 0 to this less 1."
+        integer(2, MOST_POSITIONS), "In place of bits: n, if the function takes a permutation of 0 to n - 1."
     ),
     "problem.constraints": Key(
         Kind(Any, '"file.py:name" or "module:name"'),

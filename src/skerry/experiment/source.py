@@ -237,6 +237,8 @@ def _read(path: Path) -> tuple[str, Settings]:
         place = re.search(r"at line (\d+)", str(error))
         line = "\n    " + text.split("\n")[int(place[1]) - 1].strip()[:200] if place else ""
         rules = 'Set each key once, and use plain spaces, decimal points, and straight quotes round words and "25%".'
+        if path.suffix.lower() != ".toml":
+            rules += "\nIf this is an instance, name it as problem.file in an experiment: see `skerry init search`."
         raise InputError(f"{path} is not valid TOML: {error}{line}\n{rules}") from error
 
 

@@ -221,6 +221,9 @@ def _start_mpi(least_size: int) -> MPI.Intracomm:
         build = mpi.Get_library_version().lower()
         if "PMIX_RANK" in os.environ and "mpich configure" in build and "pmix" not in build:
             raise _mismatch("the launcher speaks PMIx, and this MPICH was built without it")
+        # With UCX, MPICH 5.0 sends stray memory after its address, which can overflow Slurm's PMI buffer.
+        if "SLURM_STEP_ID" in os.environ and "ch4:ucx,ofi" in build:
+            os.environ.setdefault("MPIR_CVAR_CH4_NETMOD", "ofi")
         mpi.Init_thread()
     if mpi.COMM_WORLD.size == 1 < least_size:
         raise _mismatch(f"the launcher started several processes, but to {mpi.get_vendor()[0]} each is alone")

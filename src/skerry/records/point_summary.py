@@ -81,10 +81,10 @@ def _search_sentence(point: Point) -> str:
         + (f"{counted(design.generations, 'generation')} per epoch" if design.generations else "to convergence")
         for design in point.designs[:4]
     ]
-    restarts = "the demes are never restarted together"
+    restarts = ""
     if point.restart:
-        restarts = f"all demes restart after {counted(point.restart, 'epoch')} without improvement"
-    return f"The search runs {'; '.join(demes)}{'; and more' * (len(point.designs) > 4)}; {restarts}."
+        restarts = f"; all demes restart after {counted(point.restart, 'epoch')} without improvement"
+    return f"The search runs {'; '.join(demes)}{'; and more' * (len(point.designs) > 4)}{restarts}."
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)

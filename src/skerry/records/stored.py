@@ -61,6 +61,8 @@ class _Handle:
             raise ResultsFileError(f"cannot read {path}: {error.strerror}") from error
         opened: list[Any] = [stream]
         self.close = weakref.finalize(self, lambda: [each.close() for each in reversed(opened)])
+        if path.suffix.lower() in (".toml", ".tsp", ".atsp") and not h5py.is_hdf5(path):
+            raise ResultsFileError(f"{path} is not a results file. `skerry run {path}` writes one.")
         with reading(path):
             self.file = h5py.File(stream, "r")
             opened.append(self.file)

@@ -203,7 +203,7 @@ def optimize(
         function: The fitness function, or its name as "file.py:name" or "module:name".
         bits: The genome's length. The function is given an array of so many 0 and 1.
         variables: In place of `bits`: reals, integers and choices, as a list or by name.
-        permutation: In place of `bits`: the function is given a permutation of 0 to this less 1.
+        permutation: In place of `bits`: n, if the function takes a permutation of 0 to n - 1.
         constraints: A function of the same argument that returns numbers. All must be at most 0.
         mutation: `mutation(genome, rng)`, which returns a genome; or the name of a built-in one.
         crossover: `crossover(a, b, rng)`, which returns one or two genomes; or the name of a built-in one.

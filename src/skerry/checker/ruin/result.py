@@ -79,12 +79,16 @@ class RuinComparison(PointComparison):
     def model_clause(self) -> str:
         if self.basis == "approximate" and self.model_verdict is Verdict.AGREES:
             return f"the model is {self._bound()}"
+        if self.basis == "approximate" and self.model_verdict is Verdict.DISAGREES:
+            return f"the approximate model is off by {self.largest_gap:.3f} in quality, which is beyond the tolerance"
         return super().model_clause()
 
     def model_answer(self) -> str:
         if self.basis == "exact":
             return super().model_answer()
         replicates = counted(self.replicates, "replicate")
+        if self.model_verdict is Verdict.DISAGREES:
+            return f"Up to {self.largest_gap:.4f} in quality ({replicates})."
         return f"It is {self._bound()} ({replicates}, largest gap {self.largest_gap:.4f})."
 
     def details(self) -> Iterable[str | Table]:
