@@ -4,6 +4,7 @@ import numpy as np
 from support.jobs import calls, function_experiment, started
 from support.ranks import REFERENCE
 
+import skerry
 from skerry.display import column_table
 
 
@@ -30,3 +31,22 @@ def test_a_part_prints_no_summary_of_its_own(cli):
     code, output, errors = cli("run", REFERENCE / "ring.toml", "--set", "replicates=2", "--part", "1/2")
     assert (code, output) == (0, "")
     assert "ring.h5 is complete" in errors
+
+
+def test_the_progress_of_a_lone_search_has_its_calls_and_its_best_across_resumes(tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr("skerry.runner.progress._FIRST_LINE", -1.0)
+    caplog.set_level("INFO", "skerry.runner.progress")
+    for _ in range(12):
+        best = skerry.optimize(
+            lambda x: x @ x,
+            variables=[(1, 2)] * 3,
+            constraints=lambda x: 1.5 - x[0],
+            goal="min",
+            budget=500,
+            seed=1,
+            time_limit=0,
+            output=tmp_path / "r.h5",
+            resume=True,
+        )
+    assert len(best.summary.generations) > 1
+    assert caplog.messages[-1].endswith(f", {best.evaluations} evaluations, best {best.best_fitness:.12g}")

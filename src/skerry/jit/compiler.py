@@ -93,6 +93,11 @@ def _no_garbage_collection() -> Iterator[None]:
             gc.enable()
 
 
+@cache
+def _announce_compiling() -> None:
+    _log.info("compiling for the first use, which takes some seconds")
+
+
 def inline(function: Function) -> Function:
     """Compile a helper `function` into each kernel that calls it."""
     return cast(Function, internals.helper(function, forceinline=True, **_OPTIONS))
@@ -135,7 +140,8 @@ def _compiled(function: Callable[..., Any], for_python: bool) -> Any:
                     internals.forget_cached(dispatcher)
     # A full disk only means that the kernel is not saved.
     with _one_compiler() if ours else nullcontext(), _no_garbage_collection(), suppress(OSError):
-        _log.info("compiling the kernel %s", function.__name__)
+        if _log.isEnabledFor(logging.INFO):
+            _announce_compiling()
         dispatcher.compile(wanted)
     return dispatcher.overloads[wanted.args]
 

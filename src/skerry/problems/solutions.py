@@ -69,7 +69,9 @@ def _python(point: Point, genome: Genome, fitness: float | None) -> Description:
     if "problem.variables" in point.settings:
         described = {"variables": Variables(point.settings["problem.variables"]).values(genome)}
     if not point.settings["problem.deterministic"]:
-        described["note"] = "If the function is noisy, this fitness is one observation, the luckiest. Evaluate it again."
+        described["note"] = (
+            "If the function is noisy, this fitness is one observation, the luckiest. Evaluate it again."
+        )
     return described
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from copy import deepcopy
 from functools import partial
 from itertools import chain
@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from skerry.demes.conversion import is_worth_saving
 from skerry.demes.layout import GENERATION_LOGS, IMPROVEMENT_LOGS, POPULATIONS
+from skerry.display import counted
 from skerry.islands.archipelago import STATE_VERSION
 from skerry.islands.best_so_far import ImprovementJoiner
 from skerry.islands.fronts import join_fronts
@@ -21,6 +22,7 @@ from skerry.records.capacity import calls_users_code
 from skerry.records.checkpoints import BatchName, Checkpoints
 from skerry.records.endings import SavedState, packed
 from skerry.records.layout import COLUMNS, Arrays
+from skerry.records.replicates import feasible_scores
 from skerry.records.writer import runs_of
 from skerry.runner.messages import ResultChunk
 from skerry.runner.opening import OpenOutput
@@ -72,6 +74,7 @@ class ResultCollector:
         """The last arrays that were joined and written. They are reused, since allocating costs more than filling."""
         self._joiner: ImprovementJoiner | None = None
         self._saved = set(opened.saved)
+        self._evaluations: int | None = None
         self._under_way: dict[tuple[BatchName, range], int] = {}
 
     @property
@@ -163,7 +166,23 @@ class ResultCollector:
             finished += int(marks.sum())
         if self._checkpoints:
             self._update_checkpoint(self._checkpoints, batch, chunk)
-        self._progress.advance(finished, None if chunk.last else chunk.epochs.stop)
+        self._progress.advance(finished, () if chunk.last else self._details(chunk, arrays))
+
+    def _details(self, chunk: ResultChunk, arrays: Arrays) -> Iterator[str]:
+        """How far a batch has got. For a lone replicate that includes its evaluations and its best."""
+        yield f"epoch {chunk.epochs.stop:,}"
+        if self._progress.total > 1:
+            return
+        task = chunk.task
+        if self._evaluations is None:
+            earlier = self.writer.written_evaluations(task.point, task.replicates, chunk.epochs.start)
+            self._evaluations = sum(int(piece.sum()) for piece in earlier)
+        self._evaluations += int(arrays["evaluations"].sum())
+        yield counted(self._evaluations + self.evaluations_under_way, "evaluation")
+        point = self._points[task.point]
+        best = feasible_scores(point, arrays["best_ever_fitness"], arrays.get("best_ever_violation")).max()
+        if not point.problem.objectives:
+            yield f"best {point.problem.sign * best:.12g}" if best > -np.inf else "nothing feasible yet"
 
     def _update_checkpoint(self, checkpoints: Checkpoints, batch: BatchName, chunk: ResultChunk) -> None:
         if chunk.snapshot:

@@ -3,6 +3,7 @@
 import logging
 import sys
 import time
+from collections.abc import Iterable
 from contextlib import ExitStack
 from datetime import timedelta
 
@@ -55,10 +56,10 @@ class Progress:
         )
         self._due = time.monotonic() + min(max(elapsed / 2, _FIRST_LINE), _LONGEST_SILENCE)
 
-    def advance(self, replicates: int, epoch: int | None) -> None:
-        """Count so many more `replicates` as finished. `epoch` is how far the unfinished ones have got, if known."""
+    def advance(self, replicates: int, details: Iterable[str]) -> None:
+        """Count so many more `replicates` as finished, and show some `details` of the unfinished ones."""
         self.done += replicates
-        detail = "" if epoch is None else f", epoch {epoch:,}"
+        detail = "".join(f", {each}" for each in details)
         if self._bar:
             self._bar.update(self._task, completed=self.done, description=detail)
         if time.monotonic() > self._due or self.done == self.total:
