@@ -3,12 +3,13 @@
 A checkpoint only saves time: without it, its replicates run again and give the same results.
 """
 
+import io
 import logging
 import re
 import zipfile
 from collections import defaultdict
 from collections.abc import Callable, Mapping
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
@@ -18,11 +19,32 @@ from numpy.typing import NDArray
 from skerry.records.journal import side_folder
 from skerry.records.layout import Arrays
 from skerry.records.storage import beside, put_in_place, writing
+from skerry.records.zero_runs import SparseWriter
 
 BatchName = tuple[int, range]
 """A point's index, and a run of its replicates."""
 _NAME = re.compile(r"(?P<owner>.+)_(?P<point>\d+)_(?P<start>\d+)_(?P<stop>\d+)\.npz(?P<draft>\.\d+)?")
 _log = logging.getLogger(__name__)
+
+
+class _Draft:
+    """A checkpoint that is being written at `path`, as an .npz file."""
+
+    def __init__(self, path: Path) -> None:
+        self._stack = ExitStack()
+        stream = self._stack.enter_context(SparseWriter(io.FileIO(path, "w")))
+        self.archive = self._stack.enter_context(zipfile.ZipFile(stream, "w"))
+
+    def close(self) -> None:
+        self._stack.close()
+
+
+def _epochs_needed(path: Path) -> int | None:
+    """What `seal` noted in the checkpoint at `path`, or None if that is damaged."""
+    with suppress(Exception), zipfile.ZipFile(path) as archive:  # Damage takes many forms in a zip.
+        if archive.testzip() is None:
+            return int(archive.comment)
+    return None
 
 
 class Checkpoints:
@@ -39,7 +61,7 @@ class Checkpoints:
         self._run_id = run_id
         self._owner = f"{run_id}-state{state_version}"
         self._study = self._folder / f"{self._owner}.study.npz"
-        self._drafts: dict[Path, zipfile.ZipFile] = {}
+        self._drafts: dict[Path, _Draft] = {}
         self._pending: set[BatchName] = set()
 
     def _path(self, batch: BatchName) -> Path:
@@ -59,9 +81,9 @@ class Checkpoints:
         with writing(self._folder):
             if draft not in self._drafts:
                 self._folder.mkdir(exist_ok=True)
-                self._drafts[draft] = zipfile.ZipFile(draft, "w")
+                self._drafts[draft] = _Draft(draft)
             for name, array in {**shared, **{f"{key}@{first_deme}": value for key, value in by_deme.items()}}.items():
-                with self._drafts[draft].open(f"{name}.npy", "w", force_zip64=True) as member:
+                with self._drafts[draft].archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                     np.save(member, array)
 
     def seal(self, batch: BatchName, serial: int, epochs: int) -> Callable[[], None]:
@@ -74,7 +96,7 @@ class Checkpoints:
         """
         draft = beside(self._path(batch), str(serial))
         with writing(self._folder):
-            self._drafts[draft].comment = b"%d" % epochs
+            self._drafts[draft].archive.comment = b"%d" % epochs
             self._drafts[draft].close()
             del self._drafts[draft]
         self._pending.add(batch)
@@ -106,19 +128,16 @@ class Checkpoints:
         """The usable checkpoints, each with the epochs that it needs in the results file. The others are deleted."""
         batches = {}
         for path in sorted(self._folder.glob("*")):
+            name = _NAME.fullmatch(path.name)
             is_old_journal = path.suffix in (".calls", ".endings") and path.stem != self._run_id
-            if not (name := _NAME.fullmatch(path.name)) and ".study.npz" not in path.name and not is_old_journal:
+            if not (name or is_old_journal or ".study.npz" in path.name):
                 continue
             if name and name["owner"].startswith(self._run_id) and not name["draft"]:
-                if name["owner"] == self._owner:
-                    with suppress(Exception), zipfile.ZipFile(path) as archive:  # Damage takes many forms in a zip.
-                        if archive.testzip() is None:
-                            batch = int(name["point"]), range(int(name["start"]), int(name["stop"]))
-                            batches[batch] = int(archive.comment)
-                            continue
-                fault = (
-                    "is damaged" if name["owner"] == self._owner else "is from a version of skerry with another state"
-                )
+                is_same_state = name["owner"] == self._owner
+                if is_same_state and (epochs := _epochs_needed(path)) is not None:
+                    batches[int(name["point"]), range(int(name["start"]), int(name["stop"]))] = epochs
+                    continue
+                fault = "is damaged" if is_same_state else "is from a version of skerry with another state"
                 _log.warning("the checkpoint %s %s, so its replicates start again.", path, fault)
             with writing(self._folder):
                 path.unlink()
@@ -147,9 +166,9 @@ class Checkpoints:
         self._path(batch).unlink(missing_ok=True)
 
     def close(self) -> None:
-        for archive in self._drafts.values():
+        for unsealed in self._drafts.values():
             with suppress(OSError):
-                archive.close()
+                unsealed.close()
         for draft in self._folder.glob(f"{self._owner}*.npz.*"):
             draft.unlink()
         with suppress(OSError):  # It stays while it holds anything.

@@ -4,6 +4,7 @@ Like a checkpoint, an ending only saves time. Its form is private, and its scrat
 """
 
 import json
+import math
 import zlib
 from collections.abc import Iterable, Iterator
 from io import BytesIO
@@ -15,6 +16,7 @@ import numpy as np
 from skerry.records.journal import Journal, framed, side_folder, unframed
 from skerry.records.layout import Arrays
 from skerry.records.stored import StoredPoint, stored_point
+from skerry.records.zero_runs import compressed
 
 
 class SavedState(NamedTuple):
@@ -35,18 +37,18 @@ def packed(ending: SavedState, state_version: str) -> bytes:
     replicates, *groups = ending
     forms = [{name: [array.dtype.str, array.shape] for name, array in arrays.items()} for arrays in groups]
     line = json.dumps([state_version, replicates.start, replicates.stop, forms])
-    data = b"".join(array.tobytes() for arrays in groups for array in arrays.values())
-    return line.encode() + b"\n" + zlib.compress(data, 1)
+    return line.encode() + b"\n" + compressed(array for arrays in groups for array in arrays.values())
 
 
 def unpacked(records: Iterable[bytes], state_version: str) -> Iterator[SavedState]:
     """The endings in those of some `packed` `records` that an engine of this `state_version` can use."""
     for record in records:
-        line, _, compressed = record.partition(b"\n")
+        line, _, stream = record.partition(b"\n")
         version, start, stop, forms = json.loads(line)
         if version != state_version:
             continue
-        data = zlib.decompress(compressed)
+        size = sum(np.dtype(dtype).itemsize * math.prod(shape) for form in forms for dtype, shape in form.values())
+        data = zlib.decompress(stream, bufsize=size)  # Growing the buffer would take longer than filling it.
         offset = 0
         groups: list[Arrays] = [{}, {}]
         for arrays, form in zip(groups, forms, strict=True):
@@ -62,12 +64,12 @@ def filed_endings(record: StoredPoint) -> list[bytes]:
 
 
 class EndingJournal(Journal):
-    """The `packed` endings of a run: those of this sitting, of earlier ones, and in the results file.
+    """The `packed` endings of a run: those in its journal, and those in the results file.
 
     Args:
         path: The journal's file, or None to keep it in memory.
         results: The results file.
-        filed: The points of which that had endings when it was opened.
+        filed: The points that had endings in the results file when it was opened.
     """
 
     def __init__(self, path: Path | None, results: Path, filed: Iterable[int] = ()) -> None:
@@ -85,5 +87,5 @@ class EndingJournal(Journal):
         return list({ending[: ending.index(b"\n")]: ending for ending in endings}.values())
 
     def blob(self, point: int) -> bytes:
-        """What a file has of the endings of a `point`."""
+        """The endings of a `point`, as a results file stores them."""
         return b"".join(framed(0, ending) for ending in self.all_records(point))
