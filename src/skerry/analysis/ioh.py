@@ -13,7 +13,7 @@ from skerry.analysis.result import Analysis
 from skerry.errors import InputError
 
 _FORMAT_VERSION = "0.3.18"
-"""That of IOHexperimenter, whose files these follow."""
+"""The version of IOHexperimenter whose files these follow."""
 _LARGEST_DIMENSION = 65_535
 
 

@@ -42,7 +42,7 @@ class PointAnalysis:
     runs: Runs
     target: float | None
     budget: float
-    """It is infinite if whole runs count."""
+    """The evaluations of a run that count. It is infinite if all do."""
     stop_reasons: Mapping[str, int]
     cut_off: NDArray[np.int64]
     """The evaluations of those runs that a limit ended."""

@@ -4,7 +4,6 @@ import math
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import nullcontext
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
@@ -18,7 +17,7 @@ from skerry.analysis.significance import MEASURES, MOST_IN_ALL_PAIRS, PairTest, 
 from skerry.display import Result, Table, column_table, counted, listed_briefly
 from skerry.errors import InputError
 from skerry.records.point_summary import abridged
-from skerry.records.reader import Results, ResultsSource
+from skerry.records.reader import Results, ResultsSource, using_results
 from skerry.records.replicates import Moments, describe_reasons, migration_warnings, rounded
 from skerry.records.tiles import selected
 
@@ -198,7 +197,7 @@ def _first_of(count: int, total: int) -> str:
 
 
 def _differing_keys(points: Sequence[PointAnalysis]) -> list[str]:
-    """Those that all the points have, but not with the same value."""
+    """The keys that all the points have, but not with the same value."""
     return [
         key
         for key, value in points[0].settings.items()
@@ -244,7 +243,7 @@ def analyze(
     complete = True
     first_number = 0
     for source in sources:
-        with nullcontext(source) if isinstance(source, Results) else Results(source) as file:
+        with using_results(source) as file:
             for record in selected(file, points and list(dict.fromkeys(points))):
                 if record.point.problem.objectives:
                     raise InputError(

@@ -17,23 +17,23 @@ class Runs:
     replicates: NDArray[np.int64]
     """The number of each run."""
     spent: NDArray[np.int64]
-    """Its evaluations in all."""
+    """The evaluations that each run made."""
     best: NDArray[np.float64]
-    """Its best score, or -inf if it found nothing feasible."""
+    """Each run's best score, or -inf if it found nothing feasible."""
     owners: NDArray[np.intp]
     """For each improvement, the index of its run."""
     evaluations: NDArray[np.int64]
     scores: NDArray[np.float64]
     is_exact: bool
-    """Otherwise an improvement is known only by the end of an epoch."""
+    """Whether improvements are dated by their own evaluation, and not by the end of their epoch."""
     thinned: int
-    """The runs that may lack some improvements."""
+    """How many runs may lack some improvements."""
 
     def __len__(self) -> int:
         return len(self.replicates)
 
     def _counts(self, places: NDArray[np.intp], count: int) -> NDArray[np.intp]:
-        """For each run and each of so many places, its improvements whose place is no later."""
+        """By run and by place from 0 to `count`: how many improvements have their entry of `places` at or before it."""
         cells = np.bincount(self.owners * (count + 1) + places, minlength=len(self) * (count + 1))
         return cells.reshape(len(self), count + 1).cumsum(axis=1)
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from skerry.analysis.point import PointAnalysis
 
 MOST_IN_ALL_PAIRS = 20
-"""Of more points than this, each is only tested against the best."""
+"""With more points than this, each is tested only against the best."""
 MEASURES = {"evaluations_to_target": "evaluations to target", "best_fitness": "best so far"}
 _LEAST_P = 1e-300
 _VALUES_AT_ONCE = 1 << 20
@@ -42,7 +42,7 @@ def holm(p_values: NDArray[np.float64], family: int) -> NDArray[np.float64]:
 
 
 def _merits(one: PointAnalysis, measure: str) -> NDArray[np.float64]:
-    """By run. More is better, and a failure is -inf."""
+    """Each run's value of the measure, signed so that more is better. A failure is -inf."""
     return one.scores if measure == "best_fitness" or one.hitting_times is None else -one.hitting_times
 
 
@@ -58,7 +58,7 @@ def _pairs(merits: Mapping[int, NDArray[np.float64]]) -> list[tuple[int, int]]:
 
 
 def _shared_rows(first: PointAnalysis, second: PointAnalysis) -> list[NDArray[np.intp]]:
-    """The rows in each of the replicates that began with the same populations, or nothing if there are too few."""
+    """For each point, its rows of the replicates that began with the same populations. Empty if they are too few."""
     points = (first.point, second.point)
     if not all(point.settings["demes.paired"] for point in points) or points[0].seed != points[1].seed:
         return []

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import special
 
 LEAST_P_VALUE = 1e-300
-"""It stands for any smaller one, and for something impossible."""
+"""It stands for any smaller p-value, and for an impossible event."""
 LEAST_EXPECTED = 20.0
 """Cells are pooled until each expects this many. The usual 5 is too few for p-values as small as 10^-6."""
 
@@ -122,6 +122,11 @@ class IntervalEstimate:
         value, error = np.asarray(value, float), np.asarray(error, float)
         half_width = -special.stdtrit(max(1, replicates - 1), alpha / 2) * error
         return cls(value, error, np.clip(value - half_width, *bounds), np.clip(value + half_width, *bounds))
+
+    @property
+    def rows(self) -> NDArray[np.float64]:
+        """The values, the lows and the highs, as figures and tables take them."""
+        return np.array([self.value, self.low, self.high])
 
     def to_json(self) -> dict[str, NDArray[np.float64]]:
         return {"value": self.value, "low": self.low, "high": self.high}

@@ -38,7 +38,7 @@ class PointComparison(Result):
     """How many finished replicates were used."""
     basis: Basis | None = None
     p_value: float | None = None
-    """Of the model, with all its tests combined. It is compared with the point's share of alpha."""
+    """The model's, with all its tests combined. It is compared with the point's share of alpha."""
     largest_gap: float | None = None
     """The largest absolute difference between an observed and a predicted value."""
     notes: tuple[str, ...] = ()
@@ -60,7 +60,7 @@ class PointComparison(Result):
 
     @property
     def likely_cause(self) -> str | None:
-        """If the verdict is that they disagree. The audit knows better than a model that is only approximate."""
+        """The likely cause of a disagreement. The audit's comes before that of a model that is only approximate."""
         audited = self.audit.likely_cause if self.audit else None
         return (self.model_cause or audited) if self.basis == "exact" else (audited or self.model_cause)
 
@@ -69,14 +69,14 @@ class PointComparison(Result):
         return _MODEL_CLAUSES[self.model_verdict]
 
     def model_answer(self) -> str:
-        """To the question how far the model is from the run. The notes follow it."""
-        facts = [
-            counted(self.replicates, "replicate"),
-            *([] if self.largest_gap is None else [f"largest gap {self.largest_gap:.4f}"]),
-            *([] if self.p_value is None else [p_value_text(self.p_value)]),
-        ]
+        """The answer to the question how far the run is from the model. The notes follow it."""
         if self.basis is None:
             return "Not measured."
+        facts = [counted(self.replicates, "replicate")]
+        if self.largest_gap is not None:
+            facts.append(f"largest gap {self.largest_gap:.4f}")
+        if self.p_value is not None:
+            facts.append(p_value_text(self.p_value))
         return f"{self.model_clause().capitalize()} ({', '.join(facts)})."
 
     def headline(self) -> str:

@@ -46,7 +46,7 @@ def _check_covered(template: Template) -> None:
 
 
 def _evaluation_time(template: Template, problem: Problem) -> tuple[float, int]:
-    """With its share of the breeding: the least of three short runs of one large deme. Also their evaluations."""
+    """The time per evaluation, breeding included, in the quickest of three short runs; and their evaluations."""
     design = Design(1, max(256, least_size(template, Design(1, 2, "none"))), "none", epochs=1)
     point = template.with_settings({"ga.max_generations": 10}).point(design)
     replicates = 1 if problem.is_expensive else max(1, _TIMED_BITS // (template.info.bits * design.individuals))
@@ -55,7 +55,7 @@ def _evaluation_time(template: Template, problem: Problem) -> tuple[float, int]:
 
 
 def _completed(option: ConfirmedOption, template: Template, machine: Machine) -> ConfirmedOption:
-    """With the chain's quality, and with its times on this machine."""
+    """An option with the chain's quality added, and with its times on this machine."""
     seconds = machine.seconds(Load(option.busiest_evaluations, option.messages))
     return replace(
         option,

@@ -15,7 +15,7 @@ from skerry.runner.sharing import WORTH_A_MESSAGE
 MESSAGE_TIME = 10e-6
 """The default: the order of a small MPI message from Python."""
 SLOW_CALL = 50e-6
-"""From so many seconds a call, the engine's own work is a small part of an evaluation, whatever the design."""
+"""From so many seconds per call, the engine's own work is a small part of an evaluation, whatever the design."""
 
 
 class Load(NamedTuple):

@@ -36,10 +36,10 @@ class PilotRun:
         self.islands = Archipelago(point, problem, replicates, in_python=is_shared or call_budget < math.inf)
         self.seconds = 0.0
         self.evaluations = 0
-        """Those of the epochs that have ended."""
+        """The evaluations in the epochs that have ended."""
         self.batches = 0
         self.calls = 0
-        """Those made from Python, including any in an epoch that was cut short."""
+        """The function's calls from Python, including any in an epoch that was cut short."""
         self._problem = problem
         self._call_budget = call_budget
         # A user's function may wait for another process, whereas any other waits only if the machine is busy.

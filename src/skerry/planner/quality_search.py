@@ -17,7 +17,7 @@ _Z = 1.645
 _SLACK = 0.004
 """The manual's promise: a confirmed quality's one-sided 95% limit, `_Z` standard errors down, is within the slack."""
 _CONFIRMED_BLOCKS = 25_000
-"""They give a quality of 0.9 a standard error of 0.002, so that the slack covers `_Z` of them."""
+"""So many blocks give a quality of 0.9 a standard error of 0.002, so that the slack covers `_Z` standard errors."""
 _MOST_BYTES = 256 << 20
 """For one pilot's demes: little enough for a laptop or a login node."""
 # The rest are round numbers, held against brute force by scripts/studies/planner.py.
@@ -108,7 +108,7 @@ class QualitySearch:
         return size * typical_generations(self.template.info.bits, size)
 
     def _replicates(self, proposal: _Proposal, effort: float) -> int:
-        """For a pilot whose effort is so many confirmations."""
+        """The replicates of a pilot. Its effort is a share of that of a confirmation."""
         design = proposal.design
         blocks = self.template.blocks.count
         # Near a quality of 1, enough blocks for 300 to be wrong, which counts them to 6%.

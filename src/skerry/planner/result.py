@@ -103,13 +103,13 @@ class Plan(Result):
     overrides: Mapping[str, Any]
     """What to change in the experiment, for `skerry.run(source, overrides=...)`."""
     settings: Mapping[str, Any]
-    """Those of the planned experiment, resolved."""
+    """The resolved settings of the planned experiment."""
     machine: Machine
     """A measured evaluation time is that of the recommended design."""
     seed: int
     pilot_evaluations: int
     function_calls: int
-    """Of a user's own function."""
+    """How often planning called a user's own function."""
     notes: Sequence[str]
 
     def sections(self) -> Iterable[str | Table]:

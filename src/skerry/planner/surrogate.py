@@ -73,7 +73,7 @@ class Surrogate(UserFunction):
         self._place_values = 1 << np.arange(blocks.order)
         self._optimum = self._block_values(from_text([blocks.optimum or "1" * bits], bits))[0]
         self._scores: dict[tuple[int, int], list[float]] = defaultdict(list)
-        """Of the optimum with one block changed, by block and by its flipped bits. The optimum's own are at (0, 0)."""
+        """The scores of the optimum with one block changed, by block and flipped bits. Its own are at (0, 0)."""
         self._times: list[float] = []
         self._check_budget(min(blocks.count, MOST_BLOCKS) << blocks.order)
         self.info = replace(function.info, blocks=measure_blocks(blocks, self._sample, self.deterministic))

@@ -22,7 +22,7 @@ from skerry.problems.problem import Problem
 _OWN_SHARE = 0.2
 _SEARCH_SHARE = 0.45
 _FRESH_SHARE = 0.15
-"""Of the budget: for the user's own design, the rounds, and fresh runs of the winner. Its neighbours have the rest."""
+"""Shares of the budget: for the user's design, the rounds, and fresh runs of the winner. Neighbours get the rest."""
 _CANDIDATES = 16
 _ENOUGH_RUNS = 60
 """So many successes give a design's time to 25%, at 95% confidence. The rounds have five times as many between them."""
@@ -135,7 +135,7 @@ class TargetSearch:
         return replace(design, size=unit * math.ceil(max(least, round(design.size * factor)) / unit))
 
     def _designs(self, own: Design) -> list[Design]:
-        """The user's own, then others by their distance from it. One deme a core and a single population are near."""
+        """The user's design, then others by their distance from it. One deme per core, and one in all, are near."""
         cores = min(self.machine.cores, MOST_DEMES // 2)
         topologies = [own.topology if own.count > 1 else "ring", "torus", "complete"]
         distances = {own: -1.0}
@@ -154,7 +154,7 @@ class TargetSearch:
         return list(filter(self.template.allows, sorted(distances, key=distances.__getitem__)))
 
     def _rank(self, runs: DesignRuns) -> tuple[float, ...]:
-        """By the time of a success, raised if they are few so that luck does not lead; then violation and fitness."""
+        """Designs rank by time per success, then violation, then fitness. Few successes may be luck, and add time."""
         if not runs.bests:
             return math.inf, math.inf
         machine = self.machine.timed(runs.measured_seconds / runs.evaluations)

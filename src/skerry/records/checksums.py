@@ -11,13 +11,16 @@ from typing import Any
 
 import h5py
 import numpy as np
+from numpy.typing import NDArray
 
-from skerry.records.storage import attribute_of, member_of
+from skerry.records.storage import attribute_of, high_level, member_id, member_names, member_of
 
 CHECKSUMS = "checksums"
 PENDING = b"pending"
 """How the root's checksums begin until the file is complete. Damage can leave zeros, but not this."""
 _BLOCK_BYTES = 4 << 20
+_SMALL_BYTES = 256 << 10
+"""A dataset up to this size is kept in memory once it has been checked. An open point has about twenty."""
 _ENTRY_BYTES = len('"@":"01234567 01234567",')
 
 
@@ -35,21 +38,28 @@ def _blocks(shape: tuple[int, ...], itemsize: int) -> Iterator[tuple[int | slice
         yield from ((row, *rest) for row in range(shape[0]) for rest in _blocks(shape[1:], itemsize))
 
 
-def _of_form(dataset: h5py.h5d.DatasetID) -> str:
-    return _crc(f"{h5py.h5i.get_name(dataset).decode()} {dataset.dtype.str} {list(dataset.shape)}")
+class _Dataset:
+    """The dataset with this low-level `identifier`, at this `path` in its file."""
+
+    def __init__(self, identifier: h5py.h5d.DatasetID, path: str) -> None:
+        self._identifier = identifier
+        self._shape = identifier.shape
+        self._dtype = identifier.dtype
+        self.form_checksum = _crc(f"{path} {self._dtype.str} {list(self._shape)}")
+
+    def contents(self) -> NDArray[Any] | h5py.Dataset:
+        """The values if they are few, and otherwise the object that reads them."""
+        if not self._shape or math.prod(self._shape) * self._dtype.itemsize > _SMALL_BYTES:
+            return high_level(self._identifier)
+        values = np.empty(self._shape, self._dtype)
+        self._identifier.read(h5py.h5s.ALL, h5py.h5s.ALL, values)
+        return values
 
 
-def _of_values(dataset: h5py.h5d.DatasetID) -> str:
-    shape = dataset.shape
-    dtype = dataset.dtype
-    if shape and math.prod(shape) * dtype.itemsize <= _BLOCK_BYTES:
-        # A sweep has many small datasets, and h5py's high-level objects cost more than reading them.
-        values = np.empty(shape, dtype)
-        dataset.read(h5py.h5s.ALL, h5py.h5s.ALL, values)
-        return f"{zlib.crc32(values.data):08x}"
+def _of_values(contents: Any) -> str:
     crc = 0
-    for block in _blocks(shape, dtype.itemsize):
-        crc = zlib.crc32(h5py.Dataset(dataset)[block], crc)
+    for block in _blocks(contents.shape, contents.dtype.itemsize):
+        crc = zlib.crc32(contents[block], crc)
     return f"{crc:08x}"
 
 
@@ -59,7 +69,8 @@ def _of_attribute(value: Any) -> str:
 
 def checksum_bytes(group: h5py.Group) -> int:
     """The most bytes that `checksums_of` can give for a `group` that has all its other members."""
-    return 2 + sum(len(json.dumps(name)) + _ENTRY_BYTES for name in [*group, *group.attrs] if name != CHECKSUMS)
+    names = [*member_names(group), *group.attrs]
+    return 2 + sum(len(json.dumps(name)) + _ENTRY_BYTES for name in names if name != CHECKSUMS)
 
 
 def can_hold_checksums(group: h5py.Group) -> bool:
@@ -70,44 +81,55 @@ def can_hold_checksums(group: h5py.Group) -> bool:
 def checksums_of(group: h5py.Group) -> bytes:
     """The text of a `group`'s `checksums`. Of a group within it, only the number of members is taken."""
     entries = {f"@{name}": _of_attribute(value) for name, value in group.attrs.items()}
-    for name in group:
+    folder = group.name.rstrip("/")
+    for name in member_names(group):
         if isinstance(member := h5py.h5o.open(group.id, name.encode()), h5py.h5g.GroupID):
             entries[name] = _of_attribute(len(member))
         elif name != CHECKSUMS:
-            entries[name] = f"{_of_form(member)} {_of_values(member)}"
+            dataset = _Dataset(member, f"{folder}/{name}")
+            entries[name] = f"{dataset.form_checksum} {_of_values(dataset.contents())}"
     return json.dumps(entries, separators=(",", ":")).encode()
 
 
 class ChecksumError(ValueError):
-    """The member or attribute `name` of a `group` is not as it was when the file was completed."""
+    """The member or attribute at `path` is not as it was when the file was completed."""
 
-    def __init__(self, group: h5py.Group, name: str) -> None:
-        super().__init__(f"{group.name.rstrip('/')}/{name} does not match its checksum")
+    def __init__(self, path: str) -> None:
+        super().__init__(f"{path} does not match its checksum")
 
 
 class Checksums:
-    """The stored checksums of a `group`. Its attributes are checked at once, and its members by `check`."""
+    """The stored checksums of a `group`. Its attributes are checked at once, and its members by `checked`."""
 
     def __init__(self, group: h5py.Group) -> None:
         self._group = group
+        self._folder = group.name.rstrip("/")
         entries = dict(json.loads(member_of(group, CHECKSUMS)[()]))
         self.members: dict[str, str] = {name: str(crc) for name, crc in entries.items() if not name.startswith("@")}
         self.attributes = {name[1:]: attribute_of(group, name[1:]) for name in entries if name not in self.members}
         for name, value in self.attributes.items():
             if _of_attribute(value) != entries[f"@{name}"]:
-                raise ChecksumError(group, f"@{name}")
-        if missing := self.members.keys() - set(group):
+                raise ChecksumError(f"{self._folder}/@{name}")
+        self.names = frozenset(member_names(group))
+        """The names of all its members, with or without a checksum."""
+        if missing := self.members.keys() - self.names:
             raise ValueError(f"{group.name} has lost {', '.join(sorted(missing))}")
 
-    def check(self, name: str, member: h5py.HLObject) -> None:
-        """Refuse `member` unless it is what the group held under `name`. One that a user added has no checksum."""
+    def checked(self, name: str) -> Any:
+        """The member `name`, which is refused unless it is intact. One that a user added has no checksum.
+
+        A small dataset comes as an array, since checking it has read it.
+        """
+        member = member_id(self._group, name)
         if name not in self.members:
-            return
-        form, _, values = self.members[name].partition(" ")
-        if isinstance(member, h5py.Dataset):
+            return high_level(member)
+        path = f"{self._folder}/{name}"
+        if isinstance(member, h5py.h5d.DatasetID):
+            form, _, values = self.members[name].partition(" ")
+            dataset = _Dataset(member, path)
             # The form comes first, because a damaged shape may be too large ever to read.
-            intact = _of_form(member.id) == form and _of_values(member.id) == values
-        else:
-            intact = _of_attribute(len(member)) == self.members[name]
-        if not intact:
-            raise ChecksumError(self._group, name)
+            if dataset.form_checksum == form and _of_values(contents := dataset.contents()) == values:
+                return contents
+        elif _of_attribute(len(member)) == self.members[name]:
+            return high_level(member)
+        raise ChecksumError(path)

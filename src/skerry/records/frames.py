@@ -37,7 +37,7 @@ def _tidy(results: StoredResults[Record], record: StoredPoint) -> Iterator[dict[
     snapshot = Snapshot(record)
     demes = len(record.point.demes)
     swept = {key: cell_of(record.point.settings.get(key)) for key in results.swept}
-    reasons = record["stop_reason"]
+    reasons = record["stop_reason"].astype(str)
     for tile in snapshot.tiles("correct", "violation", *_MEASURES, *_EVENTS):
         row, epoch = np.add(np.argwhere(tile.valid), [tile.rows.start, tile.epochs.start]).repeat(demes, axis=0).T
         measures: dict[str, NDArray[Any]] = {name: tile.data[name] for name in _MEASURES}
@@ -57,7 +57,7 @@ def _tidy(results: StoredResults[Record], record: StoredPoint) -> Iterator[dict[
             "repeated": epoch >= snapshot.epochs_run[row],
             "finished": snapshot.finished[row],
             **dict.fromkeys(_EVENTS, False) | events,
-            "stop_reason": reasons[row].astype(str),
+            "stop_reason": reasons[row],
         }
 
 

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 
@@ -26,18 +26,24 @@ from skerry.records.writer import Writer, runs_of
 _MOST_NAMED = 20
 
 
-@dataclass(frozen=True)
 class _PartFile:
-    """What is remembered of a part, since there may be more of them than a process can keep open."""
+    """What is remembered of a part's `results`, since there may be more parts than a process can keep open."""
 
-    path: Path
-    name: str
-    complete: bool
-    seconds: float
-    replicates: list[range]
-    epochs: list[int]
-    optional_columns: list[frozenset[str]]
-    has_appendix: bool
+    def __init__(self, results: Results) -> None:
+        self.path = results.path
+        self.name: str = results.provenance["part"]
+        self.seconds: float = results.provenance["seconds"]
+        self.complete = results.complete
+        self.has_appendix = False
+        self.replicates: list[range] = []
+        self.epochs: list[int] = []
+        self.optional_columns: list[frozenset[str]] = []
+        for record in results.points:  # In one pass, since only the latest points stay open.
+            self.complete &= bool(record.finished.all())
+            self.has_appendix |= record.has_endings or record.has_history
+            self.replicates.append(record.replicates)
+            self.epochs.append(record.epochs)
+            self.optional_columns.append(record.point.optional_columns or frozenset())
 
 
 def _listed(names: Sequence[str]) -> str:
@@ -63,6 +69,7 @@ def _check_same_functions(results: Results, first: Results) -> None:
 def _examine(results: Results, points: Sequence[Point], first_part: Results) -> _PartFile:
     first = first_part.path
     check_provenance(results)
+    part = _PartFile(results)
     try:
         check_same_experiment(points, results)
     except InputError as error:
@@ -73,22 +80,14 @@ def _examine(results: Results, points: Sequence[Point], first_part: Results) -> 
         ) from None
     check_layout(results)
     _check_same_functions(results, first_part)
-    provenance = results.provenance
-    records = results.points
-    complete = results.complete and all(record.finished.all() for record in records)
-    replicates = [record.replicates for record in records]
-    epochs = [record.epochs for record in records]
-    optional = [record.point.optional_columns or frozenset() for record in records]
-    has_appendix = any(record.has_endings or record.has_history for record in records)
-    return _PartFile(
-        results.path, provenance["part"], complete, provenance["seconds"], replicates, epochs, optional, has_appendix
-    )
+    return part
 
 
 def _gather(results: Results, appendix: Appendix) -> None:
     """A complete part has all its calls and endings in its file."""
     for record in results.points:
-        appendix.calls.append(record.index, recorded_calls(record, Journal(None)))
+        if record.has_history:
+            appendix.calls.append(record.index, recorded_calls(record, Journal(None)))
         for ending in filed_endings(record):
             appendix.endings.add(record.index, ending)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING
 
 from skerry.records.frames import to_pandas, to_xarray
@@ -65,3 +66,8 @@ def open_results(source: ResultsSource) -> Results:
         source: Its path, or results that are open already.
     """
     return source if isinstance(source, Results) else Results(source)
+
+
+def using_results(source: ResultsSource) -> AbstractContextManager[Results]:
+    """The results of a `source`, for a `with` block. They are closed after it, unless they were open before."""
+    return nullcontext(source) if isinstance(source, Results) else Results(source)

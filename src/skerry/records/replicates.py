@@ -24,7 +24,7 @@ class Moments:
 
     @classmethod
     def of(cls, values: NDArray[Any]) -> "Moments":
-        """Those of the `values` that are not NaN."""
+        """The moments of those `values` that are not NaN."""
         known = values[~np.isnan(values)]
         mean = float(known.mean()) if len(known) else None
         return cls(mean, float(known.std(ddof=1)) if len(known) > 1 else None, len(known))

@@ -91,7 +91,7 @@ def new_provenance(points: Sequence[Point], part: str, ranks: int, mpi: str) -> 
 
 
 def root_attributes(header: Header) -> dict[str, Any]:
-    """Those of a file with this `header`, apart from `complete`."""
+    """The root attributes of a file with this `header`, apart from `complete`."""
     return {**header.provenance, "format": FORMAT, "format_version": FORMAT_VERSION}
 
 

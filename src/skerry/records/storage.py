@@ -103,7 +103,7 @@ def write_at(descriptor: int, data: memoryview, offset: int) -> None:
     while data:
         written = os.pwrite(descriptor, data, offset)
         data = data[written:]
-        offset = offset + written
+        offset += written
 
 
 def synchronise(path: Path) -> None:
@@ -141,12 +141,34 @@ def attribute_of(group: h5py.Group, name: str) -> Any:
     return group.attrs[name]
 
 
+def member_id(group: h5py.Group, name: str) -> Any:
+    """The low-level object of the member `name` of a `group` that may be damaged.
+
+    A sweep has many small datasets, and making h5py's high-level object costs more than reading one.
+    """
+    identifier = h5py.h5o.open(group.id, name.encode())
+    if isinstance(identifier, h5py.h5d.DatasetID):
+        _check_type(name, identifier)
+    return identifier
+
+
+def high_level(identifier: Any) -> Any:
+    """The dataset or the group that has this low-level `identifier`, for reading."""
+    if isinstance(identifier, h5py.h5d.DatasetID):
+        return h5py.Dataset(identifier, readonly=True)
+    return h5py.Group(identifier)
+
+
 def member_of(group: h5py.Group, name: str) -> Any:
     """The member `name` of a `group` that may be damaged."""
-    member = group[name]
-    if isinstance(member, h5py.Dataset):
-        _check_type(name, member.id)
-    return member
+    return high_level(member_id(group, name))
+
+
+def member_names(group: h5py.Group) -> list[str]:
+    """The names in a `group`, in one pass. Iterating over it in h5py looks each name up anew."""
+    names: list[bytes] = []
+    group.id.links.iterate(names.append)
+    return [name.decode(errors="surrogateescape") for name in names]
 
 
 class HeapCheckingReader(io.BufferedReader):
@@ -157,7 +179,8 @@ class HeapCheckingReader(io.BufferedReader):
         start = self.tell()
         count = super().readinto(buffer)
         if (head := bytes(memoryview(buffer)[:16])).startswith(_HEAP):
-            place, end = start + 16, start + int.from_bytes(head[8:], "little")
+            place = start + 16
+            end = start + int.from_bytes(head[8:], "little")
             while place + 16 <= end and len(entry := os.pread(self.fileno(), 16, place)) == 16:
                 number, length = struct.unpack("<H6xQ", entry)
                 # Entry 0 is the free space, and counts its own header.

@@ -16,12 +16,13 @@ import h5py
 import numpy as np
 from numpy.typing import NDArray
 
+from skerry.display import counted
 from skerry.errors import InputError, NewerFormatError, ResultsFileError
 from skerry.experiment.point import Point, ProblemInfo
 from skerry.experiment.resolution import assemble
 from skerry.records.checksums import CHECKSUMS, PENDING, Checksums
 from skerry.records.layout import ENDINGS, FORMAT, FORMAT_VERSION, OPTIONAL_COLUMNS
-from skerry.records.storage import HeapCheckingReader, attribute_of, limit_cache, member_of
+from skerry.records.storage import HeapCheckingReader, attribute_of, limit_cache, member_id, member_names, member_of
 
 PIECE_BYTES = 16 << 20
 _OPEN_POINTS = 2
@@ -42,9 +43,18 @@ class _OpenPoint:
     """A point's HDF5 objects. They take far more memory than its summary, so only the latest few are kept."""
 
     def __init__(self, file: h5py.File, has_checksums: bool, index: int) -> None:
-        self.group = file[f"points/{index}"]
-        self.checksums = Checksums(self.group) if has_checksums else None
-        self.datasets: dict[str, h5py.Dataset] = {}
+        self.group = member_of(file, f"points/{index}")
+        self.datasets: dict[str, h5py.Dataset | NDArray[Any]] = {}
+        self._has_checksums = has_checksums
+
+    @cached_property
+    def checksums(self) -> Checksums | None:
+        return Checksums(self.group) if self._has_checksums else None
+
+    @cached_property
+    def names(self) -> frozenset[str]:
+        """A member that has been lost is refused by the checksums, and not taken to be absent."""
+        return self.checksums.names if self.checksums else frozenset(member_names(self.group))
 
 
 class _Handle:
@@ -100,16 +110,16 @@ class StoredPoint:
         with reading(self.path):
             return self._handle.open_point(self.index).group
 
-    def _dataset(self, name: str) -> h5py.Dataset:
+    def _dataset(self, name: str) -> h5py.Dataset | NDArray[Any]:
         """In a complete file, the first use of a dataset checks all of it."""
         with reading(self.path):
             opened = self._handle.open_point(self.index)
             if name not in opened.datasets:
-                dataset = member_of(opened.group, name)
                 if opened.checksums and name not in self._checked:
-                    opened.checksums.check(name, dataset)
+                    opened.datasets[name] = opened.checksums.checked(name)
                     self._checked += (name,)
-                opened.datasets[name] = dataset
+                else:
+                    opened.datasets[name] = member_of(opened.group, name)
             return opened.datasets[name]
 
     def _resolved(self) -> str | bytes:
@@ -144,9 +154,7 @@ class StoredPoint:
 
     def __contains__(self, name: str) -> bool:
         with reading(self.path):
-            opened = self._handle.open_point(self.index)
-            # A damaged group may deny a member that it lists.
-            return bool(opened.checksums and name in opened.checksums.members) or name in opened.group
+            return name in self._handle.open_point(self.index).names
 
     def __getitem__(self, name: str) -> NDArray[Any]:
         if name not in self:
@@ -156,7 +164,15 @@ class StoredPoint:
     def read(self, name: str, selection: Any) -> NDArray[Any]:
         """The part of the dataset `name` that `selection`, an index as h5py takes it, picks out."""
         with reading(self.path):
-            return np.asarray(self._dataset(name)[selection])
+            dataset = self._dataset(name)
+            values = np.asarray(dataset[selection])
+            return values.copy() if isinstance(dataset, np.ndarray) else values  # The caller may write in it.
+
+    def form(self, name: str) -> tuple[tuple[int, ...], np.dtype[Any]]:
+        """The shape and the type of the dataset `name`, without reading it."""
+        with reading(self.path):
+            identifier = member_id(self.group, name)
+            return identifier.shape, identifier.dtype
 
     def nbytes(self, name: str) -> int:
         """The size of the dataset `name`."""
@@ -184,7 +200,7 @@ class StoredPoint:
 
     @property
     def run_id(self) -> str:
-        """That of its file."""
+        """The identifier of its file."""
         with reading(self.path):
             return str(attribute_of(self._handle.file, "run_id"))
 
@@ -222,7 +238,7 @@ def stored_points(path: Path) -> Iterator[list[StoredPoint]]:
 
 @contextmanager
 def stored_point(path: Path, index: int) -> Iterator[StoredPoint]:
-    """As `stored_points`, for the one point with this `index` in the file at `path`."""
+    """The point with this `index` in the file at `path`, without reading the root."""
     with closing(_Handle(path)) as handle:
         yield StoredPoint(handle, index)
 
@@ -248,7 +264,7 @@ class StoredResults(Generic[Record]):
                 checksums = Checksums(file)
                 checked = checksums.attributes
                 for name in checksums.members:
-                    checksums.check(name, member_of(file, name))
+                    checksums.checked(name)
             stored = {name: checked[name] if name in checked else attribute_of(file, name) for name in file.attrs}
             attributes = {name: one.item() if isinstance(one, np.generic) else one for name, one in stored.items()}
             self.complete = bool(attributes["complete"]) and not self._handle.pending
@@ -272,4 +288,5 @@ class StoredResults(Generic[Record]):
         self.close()
 
     def __repr__(self) -> str:
-        return f"<Results {self.path}: {len(self.points)} point(s), {'complete' if self.complete else 'incomplete'}>"
+        state = "complete" if self.complete else "incomplete"
+        return f"<Results {self.path}: {counted(len(self.points), 'point')}, {state}>"

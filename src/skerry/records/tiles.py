@@ -67,7 +67,8 @@ class Snapshot:
         names = tuple(name for name in names if name in one_epoch)
         epoch_bytes = sum(one_epoch[name] for name in names)
         capacity = max(1, TILE_BYTES // epoch_bytes)
-        width, height = min(capacity, self.epochs), max(1, capacity // self.epochs)
+        width = min(capacity, self.epochs)
+        height = max(1, capacity // self.epochs)
         for row in range(0, count, height):
             for epoch in range(0, self.epochs, width):
                 rows = slice(row, min(row + height, count))

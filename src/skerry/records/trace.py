@@ -12,7 +12,7 @@ class Individuals:
     """Any array of individuals. An index picks among them."""
 
     genomes: NDArray[np.uint64]
-    """Their words lie along the last axis."""
+    """A genome's words lie along the last axis."""
     scores: NDArray[np.float64]
     """The fitness, with its sign chosen so that more is better."""
     values: NDArray[np.float64]
@@ -47,17 +47,17 @@ class TracedGenerations:
     selected: NDArray[np.intp]
     """The places in `before` that selection drew. There are none if a lone parent was copied."""
     parents: NDArray[np.intp]
-    """Those that mated, each with its neighbour."""
+    """The places in `before` that mated, each with its neighbour."""
     crossed: NDArray[np.uint64]
     """The children's genomes after crossover."""
     bred: NDArray[np.uint64]
-    """The children's after mutation, and then the elites'."""
+    """The children's genomes after mutation, followed by those of the elites."""
     after: Individuals
-    """Those, as evaluation left them."""
+    """The individuals of `bred`, as evaluation left them."""
     survivors: Individuals | None
     """The next population, if it was chosen from `before` and `after`."""
     continues: NDArray[np.bool_]
-    """Whether a generation is the next of the same deme after that in the row before."""
+    """Whether a row's generation directly follows that of the row before, in the same deme."""
 
 
 @dataclass(frozen=True)
@@ -74,13 +74,13 @@ class TracedEpoch:
     """For the edges into the traced demes, whether each was used."""
     migration_probability: float | None
     edge_probability: dict[tuple[int, int], float] | None
-    """These two are what the user's callbacks asked for, if there are any."""
+    """Like `migration_probability`, what the user's callback asked for, if there is one."""
     before: dict[int, Individuals]
     """How the last epoch left the traced demes and their senders."""
     at_departure: dict[int, dict[int, Individuals]]
     """For some delays: those demes as they were when, under that delay, the migrants of this epoch left them."""
     emigrants: dict[int, Individuals]
-    """Of each of these demes that sent any, those that are due in this epoch."""
+    """By sender, the migrants that are due in this epoch."""
     opened: dict[int, Individuals]
     """The traced demes, after the migration or the drawing of new populations, which have no scores yet."""
     closed: dict[int, Individuals]
@@ -90,12 +90,12 @@ class TracedEpoch:
 
 @dataclass
 class Trace:
-    """Of one point."""
+    """What the replay of one point showed."""
 
     replicates: int = 0
-    """Those of which any epoch was replayed and held against the records."""
+    """How many had any epoch replayed and compared with the records."""
     epochs: int = 0
-    """Those epochs, summed over the replicates."""
+    """The epochs that were compared, summed over the replicates."""
     seconds: float = 0.0
     mismatch: str | None = None
     """Where the replay first differed from the records, if it did."""

@@ -14,11 +14,10 @@ from skerry.outputs import PathLike, check_outputs, write_outputs
 from skerry.records.point_summary import abridged, setup_sentence
 from skerry.report.chart import Chart, Charts
 from skerry.report.files import report_files
-from skerry.report.page import Block, Folded, Section, render_page
+from skerry.report.page import LONGEST_VALUE, MOST_ROWS, Block, Folded, Section, listing, render_page
 from skerry.report.performance import PerformanceCharts
 
 _MOST_PROBLEMS_DRAWN = 4
-_MOST_LISTED = 2000
 _METHODS = (
     "Evaluations are those of all demes together. Within an epoch the demes take turns, one evaluation each.",
     "The expected running time is the evaluations of all runs, each up to its success, over the number of successes.",
@@ -67,18 +66,17 @@ class AnalysisReport:
     def html(self) -> str:
         analysis = self.analysis
         first = analysis.points[0]
-        settings = [[key, abridged(value, 300)] for key, value in first.settings.items()]
         methods: list[Block] = [
             *_METHODS,
-            Folded(f"The settings of point {first.number}", [Table("As it was run", ["name", "value"], settings)]),
+            Folded(f"The settings of point {first.number}", [listing("As it was run", first.settings)]),
         ]
         sections = [
-            Section("Points", [analysis.points_table(_MOST_LISTED), analysis.costs_table(_MOST_LISTED)]),
+            Section("Points", [analysis.points_table(MOST_ROWS), analysis.costs_table(MOST_ROWS)]),
             *self._curve_sections(),
-            Section("Tests", list(analysis.test_sections(_MOST_LISTED))),
+            Section("Tests", list(analysis.test_sections(MOST_ROWS))),
             Section("Methods", methods),
         ]
-        subject = abridged(", ".join(path.name for path in analysis.files), 300)
+        subject = abridged(", ".join(path.name for path in analysis.files), LONGEST_VALUE)
         banner = Section(analysis.headline(), analysis.notes)
         return render_page(subject, banner, [section for section in sections if section.blocks])
 

@@ -26,7 +26,7 @@ _MOST_MARKED = 40
 _MOST_DRAWN = 2000
 _LONGEST_LABEL = 48
 _LEGEND_SHARE = 0.95
-"""Of the figure's width. The rest allows for text that another format sets a little wider."""
+"""The share of a figure's width that its legend may take, since other formats set text a little wider."""
 _LEGEND_ROW_INCHES = 0.22
 
 

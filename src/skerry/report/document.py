@@ -1,7 +1,7 @@
 """The report on a comparison, and the figures of a prediction: which figures and tables they have, in what order."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -23,7 +23,7 @@ from skerry.report import exact, ruin
 from skerry.report.chart import Chart, Charts
 from skerry.report.files import report_files
 from skerry.report.front import front_chart
-from skerry.report.page import Block, Folded, Section, Verbatim, render_page
+from skerry.report.page import LONGEST_VALUE, MOST_ROWS, Block, Folded, Section, Verbatim, listing, render_page
 from skerry.report.progress import progress_chart
 from skerry.report.sweep import sweep_charts
 from skerry.report.tables import comparison_tables
@@ -37,14 +37,8 @@ from skerry.verification.comparing import compare
 _FACTS = ("audit", "model", "comparison", "replicates", "largest gap")
 _MOST_DETAILED = 4
 _MOST_PREDICTED = 12
-_MOST_LISTED = 2000
 _MOST_REASONS = 5
-_LONGEST_VALUE = 300
 _LONGEST_TEXT = 100_000
-
-
-def _listing(title: str, values: Mapping[str, Any]) -> Table:
-    return Table(title, ["name", "value"], [[name, abridged(value, _LONGEST_VALUE)] for name, value in values.items()])
 
 
 def _facts(one: PointComparison) -> list[Any]:
@@ -133,7 +127,7 @@ class Report:
 
     def _sweep(self) -> Section:
         comparison = self.comparison
-        listed = self.comparison.worst_first()[:_MOST_LISTED]
+        listed = comparison.worst_first()[:MOST_ROWS]
         rows = [
             [i, one.verdict, *(abridged(one.point.settings.get(key)) for key in comparison.swept), *_facts(one)]
             for i, one in ((i, comparison.points[i]) for i in listed)
@@ -155,19 +149,19 @@ class Report:
             blocks.append(Folded("The audit", [compared.audit.table()]))
         if details := list(compared.details()):
             blocks.append(Folded("The numbers", details))
-        blocks.append(Folded("The settings", [_listing("As they were run", ran.settings)]))
+        blocks.append(Folded("The settings", [listing("As they were run", ran.settings)]))
         if len(self.comparison.points) == 1:
             return Section("The runs" + " beside theory" * bool(compared.basis), blocks)
-        title = abridged(point_title(index, ran.settings, self.comparison.swept), _LONGEST_VALUE)
+        title = abridged(point_title(index, ran.settings, self.comparison.swept), LONGEST_VALUE)
         return Section(title, [compared.headline(), *self._findings(index), *blocks], compared.verdict)
 
     def _provenance(self) -> Section:
         results = self._results
         options = {"alpha": self.comparison.alpha, "tolerance": self.comparison.tolerance}
-        blocks: list[Block] = [_listing("The file and the comparison", {**results.provenance, **options})]
+        blocks: list[Block] = [listing("The file and the comparison", {**results.provenance, **options})]
         blocks += ["The experiment, as it was typed:", Verbatim(abridged(results.experiment, _LONGEST_TEXT))]
         if results.overrides:
-            blocks.append(_listing("Settings that the run overrode", results.overrides))
+            blocks.append(listing("Settings that the run overrode", results.overrides))
         return Section("Provenance", blocks)
 
     def html(self) -> str:

@@ -1,14 +1,20 @@
 """A self-contained HTML page: it has no scripts or external links, and its figures are embedded."""
 
 import base64
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from skerry.display import Table
+from skerry.records.point_summary import abridged
 from skerry.report.chart import Chart
 from skerry.version import __version__
+
+MOST_ROWS = 2000
+"""The most rows of a table on a page."""
+LONGEST_VALUE = 300
 
 
 @dataclass(frozen=True)
@@ -34,6 +40,11 @@ class Section:
     title: str
     blocks: Sequence[Block]
     verdict: str = ""
+
+
+def listing(title: str, values: Mapping[str, Any]) -> Table:
+    """A table with this `title` of some named `values`, such as settings."""
+    return Table(title, ["name", "value"], [[name, abridged(value, LONGEST_VALUE)] for name, value in values.items()])
 
 
 def _data_url(chart: Chart) -> str:

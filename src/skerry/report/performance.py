@@ -61,8 +61,9 @@ class PerformanceCharts:
             estimates = self._curves.fixed_budget(one)
             self._draw(whole, one, budgets, estimates)
             self._draw(end, one, budgets[late], estimates[:, late])
-        for axes in (whole, end) if self._drawn[0].target is not None else ():
-            axes.axhline(self._drawn[0].target or 0, color=GREY, linestyle=":", linewidth=1)
+        if (target := self._drawn[0].target) is not None:
+            for axes in (whole, end):
+                axes.axhline(target, color=GREY, linestyle=":", linewidth=1)
         whole.set_xscale("log")
         label(whole, "evaluations", "mean best so far" + self._direction, "From the start", integer=False)
         label(end, "evaluations", "", "After a tenth of the longest run", integer=False)

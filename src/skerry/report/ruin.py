@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 
 from skerry.checker.ruin.response import Response
 from skerry.checker.ruin.result import RuinComparison
-from skerry.checker.statistics import IntervalEstimate
 from skerry.display import representative_epochs
 from skerry.report.chart import (
     GREY,
@@ -28,22 +27,17 @@ _MOST_BARS = 40
 _MOST_SIZES = 4
 
 
-def with_interval(estimate: IntervalEstimate) -> NDArray[np.float64]:
-    """The values, lows and highs of `estimate`, as the rows that `draw_runs` takes."""
-    return np.array([estimate.value, estimate.low, estimate.high])
-
-
 def _quality(compared: RuinComparison) -> Chart:
     figure, (curve, gap) = panels(2)
     epochs = np.arange(len(compared.predicted_quality)) + 1
     draw_theory(curve, epochs, compared.predicted_quality, name="theory")
-    draw_runs(curve, epochs, with_interval(compared.quality), name="runs")
+    draw_runs(curve, epochs, compared.quality.rows, name="runs")
     curve.set_ylim(0, 1.03)
     label(curve, "epoch", "quality", "Fraction of correct blocks")
     if compared.tolerance is not None:
         gap.axhspan(-compared.tolerance, compared.tolerance, color=PALETTE[2], alpha=0.12, lw=0, label="tolerance")
     gap.axhline(0, color=PREDICTED, linewidth=1.8)
-    draw_runs(gap, epochs, with_interval(compared.gap))
+    draw_runs(gap, epochs, compared.gap.rows)
     label(gap, "epoch", "gap in quality", "Observed minus predicted")
     legend(figure)
     caption = (
@@ -82,7 +76,7 @@ def _draw_response(axes: Axes, response: Response, p: float) -> int:
         alone = len(shown) == 1
         draw_theory(axes, copies, success(copies, size, p), PREDICTED if alone else colour, "equation 2" * alone)
         name = "runs" if alone else f"demes of {size:,}"
-        draw_runs(axes, response.copies[rows], with_interval(response.measured)[:, rows], colour, name)
+        draw_runs(axes, response.copies[rows], response.measured.rows[:, rows], colour, name)
     label(axes, "correct copies after migration", "probability of success", "Success of one deme")
     return len(sizes) - len(shown)
 
@@ -97,7 +91,7 @@ def _response(compared: RuinComparison, response: Response) -> Chart:
     caption += f" {left_out:,} rarer deme sizes are only in the table." * bool(left_out)
     if dependence := compared.dependence:
         cells[1].axhline(0, color=PREDICTED, linewidth=1.8)
-        draw_runs(cells[1], dependence.epochs, with_interval(dependence.correlation))
+        draw_runs(cells[1], dependence.epochs, dependence.correlation.rows)
         label(cells[1], "epoch", "correlation", "Dependence between neighbours")
         caption += " The model also takes neighbours' outcomes to be uncorrelated, given their starting copies."
     legend(figure, 4)

@@ -16,7 +16,6 @@ from skerry.checker.verdict import PointComparison
 from skerry.display import representative_epochs
 from skerry.report.chart import GREY, PALETTE, Chart, draw_runs, draw_theory, label, legend, literal, panels
 from skerry.report.exact import mean_fitness_bounds
-from skerry.report.ruin import with_interval
 
 _MOST_PANELS = 12
 _MARKS = {
@@ -45,7 +44,7 @@ class _Curve:
 def _curves(comparison: Comparison) -> Iterator[_Curve]:
     for index, one in enumerate(comparison.points):
         if isinstance(one, RuinComparison):
-            yield _Curve(index, one, "quality", with_interval(one.quality), one.predicted_quality)
+            yield _Curve(index, one, "quality", one.quality.rows, one.predicted_quality)
         elif isinstance(one, ExactComparison) and (found := one.by_epoch):
             yield _Curve(index, one, "mean fitness", mean_fitness_bounds(found), found.predicted_mean_fitness)
 

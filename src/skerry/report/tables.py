@@ -6,32 +6,28 @@ from typing import Any
 
 import numpy as np
 
+from skerry.analysis.tables import Columns, interval_columns
 from skerry.checker.comparison import Comparison
 from skerry.checker.populations.result import ExactComparison
 from skerry.checker.ruin.result import RuinComparison
-from skerry.checker.statistics import IntervalEstimate
 from skerry.checker.verdict import PointComparison
-from skerry.display import Table, json_values
-
-Columns = dict[str, Any]
-"""Arrays by header, which broadcast against each other."""
-
-
-def _interval(name: str, estimate: IntervalEstimate) -> Columns:
-    return {name: estimate.value, f"{name}_low": estimate.low, f"{name}_high": estimate.high}
+from skerry.display import Table, cell_of, json_values
 
 
 def _ruin(one: RuinComparison) -> Iterator[tuple[str, Columns]]:
     epochs = np.arange(len(one.predicted_quality)) + 1
-    quality = _interval("observed", one.quality) | {"predicted": one.predicted_quality} | _interval("gap", one.gap)
+    quality = interval_columns("observed", one.quality.rows) | {"predicted": one.predicted_quality}
+    quality |= interval_columns("gap", one.gap.rows)
     yield "quality", {"epoch": epochs, **quality, "total_variation": one.total_variation}
     shares = {"observed": one.correct_demes, "predicted": one.predicted_correct_demes}
     yield "correct-demes", {"epoch": epochs[:, None], "correct_demes": np.arange(len(one.point.demes) + 1), **shares}
     if response := one.response:
         starts = {"deme_size": response.size, "copies": response.copies, "trials": response.trials}
-        yield "response", starts | _interval("observed", response.measured) | {"predicted": response.predicted}
+        observed = interval_columns("observed", response.measured.rows)
+        yield "response", starts | observed | {"predicted": response.predicted}
     if one.dependence:
-        yield "dependence", {"epoch": one.dependence.epochs, **_interval("correlation", one.dependence.correlation)}
+        correlation = interval_columns("correlation", one.dependence.correlation.rows)
+        yield "dependence", {"epoch": one.dependence.epochs, **correlation}
 
 
 def _exact(one: ExactComparison) -> Iterator[tuple[str, Columns]]:
@@ -65,7 +61,7 @@ def comparison_tables(comparison: Comparison) -> dict[str, Table]:
     headers = {}
     rows = defaultdict[str, list[list[Any]]](list)
     for index, one in enumerate(comparison.points):
-        place = [index, *map(one.point.settings.get, comparison.swept)]
+        place = [index, *(cell_of(one.point.settings.get(key)) for key in comparison.swept)]
         for name, columns in _parts(one):
             headers[name] = ["point", *comparison.swept, *columns]
             cells = [json_values(column.ravel()) for column in np.broadcast_arrays(*columns.values())]

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from skerry.display import Result, Table
+from skerry.display import Result, Table, counted
 from skerry.errors import InputError
 from skerry.experiment.coverage import is_modelled
 from skerry.experiment.point import Point
@@ -37,12 +37,12 @@ _PATIENCE = 3
 class PointEstimate:
     settings: Mapping[str, Any]
     replicates: int
-    """Those that are still to run."""
+    """How many are still to run."""
     core_hours: float | None
     memory_bytes: int
     file_bytes: int
     timed: bool
-    """Otherwise its cost is scaled from that of the nearest point that was."""
+    """Whether the pilot timed it. If not, its cost is scaled from the timed point with the most similar work."""
     upper_bound: bool
     file_upper_bound: bool
     """Whether its file size assumes that all its epochs are run, although they may not be."""
@@ -82,7 +82,8 @@ class Estimate(Result):
     def sections(self) -> Iterable[str | Table]:
         count = len(self.points)
         timed = sum(point.timed for point in self.points)
-        yield f"Valid: {count:,} point(s), with {sum(p.replicates for p in self.points):,} replicate(s) to run."
+        replicates = sum(point.replicates for point in self.points)
+        yield f"Valid: {counted(count, 'point')}, with {counted(replicates, 'replicate')} to run."
         most = "at most" if self.upper_bound else "about"
         hours = self.core_hours
         time = f"unknown: {self.reason}" if hours is None else f"{most} {hours:,.3g} ({3600 * hours:,.1f} core-seconds)"
@@ -90,7 +91,7 @@ class Estimate(Result):
         yield "\n".join(
             [
                 f"Core-hours:       {time}",
-                f"Memory per rank:  about {_size(self.memory_bytes)}, on {self.ranks:,} rank(s)",
+                f"Memory per rank:  about {_size(self.memory_bytes)}, on {counted(self.ranks, 'rank')}",
                 f"File size:        {file_most} {_size(self.file_bytes)}",
             ]
         )

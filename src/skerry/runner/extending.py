@@ -66,7 +66,7 @@ class _Reopened(StoredPoint):
 
 
 def _counts_stagnation(point: Point) -> bool:
-    """Whether a saved state has its epochs without gain right, although no limit may have needed them."""
+    """Whether a run of this point counts its epochs without gain correctly, so that a limit on them can be added."""
     return bool(point.stagnation or (not point.problem.objectives and (point.restart or len(point.demes) == 1)))
 
 
@@ -165,7 +165,8 @@ class _Extension:
                 self._appendix.endings.add(index, packed(part, STATE_VERSION))
             for part in mover.parts(state, reopened):
                 self._save(index, part)
-        # Only under a model does a batch mark, at its end, the replicates that had ended before its checkpoint.
+        # Under a model, a checkpoint may hold replicates that have ended but are marked only when their batch ends.
+        # A run without a model would never mark them, so it cannot use such a checkpoint.
         unfinished = ~record.finished & (is_modelled(point) or not is_modelled(record.point))
         for state in checkpoints:
             for part in mover.parts(state, unfinished):

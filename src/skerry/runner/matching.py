@@ -34,11 +34,11 @@ class Continuation(NamedTuple):
 
     @property
     def keeps_data(self) -> bool:
-        """Otherwise it starts afresh, with the columns of a new file and only its history."""
+        """Whether the record's datasets are kept. If not, the point starts afresh and keeps only its history."""
         return self.record is not None and self.point.optional_columns is not None
 
     def afresh(self, point: Point) -> "Continuation":
-        """One that runs this `point` from its start."""
+        """A continuation that runs this `point` from its start."""
         return Continuation(replace(point, optional_columns=None), self.record)
 
     def finished(self) -> NDArray[np.bool_]:
@@ -72,7 +72,7 @@ class _Matcher:
         self._apart_from = {*LIMITS, "replicates", *["problem.data"] * bool(recorded_digests(results))}
 
     def _continuation(self, index: int, record: PointRecord) -> Continuation:
-        """Or else a refusal. The file keeps its own defaults, for the keys that are set neither then nor now."""
+        """Go on from a record, or refuse to. Keys that were set neither then nor now keep their old defaults."""
         point = self._points[index]
         case = self._cases[index]
         given = {*self._typed, *case, *PROBLEM_KEYS}

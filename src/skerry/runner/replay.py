@@ -25,27 +25,27 @@ from skerry.runner.sizing import batch_size, check_memory
 # With them the paper's experiment takes about a second, and shows faults of 1%.
 _MOST_REPLICATES = 100
 _MOST_WORDS = 10_000_000
-"""Of the individuals that are bred."""
+"""The words of all the individuals that are bred."""
 _MOST_GENERATIONS = 8000
 _MOST_BITS = 25_000_000
-"""Of the individuals in the traced generations."""
+"""The bits of all the individuals in the traced generations."""
 _MOST_BYTES = 512 << 20
 _MOST_DEME_EPOCHS = 2000
 _LEAST_EPOCHS = 2
-"""Of a replicate, if there is time. The second is the first that may begin with a migration, if there is no delay."""
+"""Each replicate is replayed for so many, time allowing: without a delay, the second can begin with a migration."""
 _EPOCH_GENERATIONS = 5
 """An epoch's own work is about that of so many generations."""
 
 
 def _plan(record: PointRecord, words: int, share: float) -> tuple[dict[int, int], int]:
-    """For some rows the epochs to replay, and the generations in those."""
+    """The rows to replay, each with its number of epochs; and the generations in all those epochs."""
     point = record.point
     finished = np.flatnonzero(record.finished)
     left = share * _MOST_WORDS
     rows = finished[spread(len(finished), math.ceil(share * _MOST_REPLICATES))].tolist()
     work = np.array([max(deme.size, deme.children) for deme in point.demes]) * float(words)
     least = _LEAST_EPOCHS + point.migration.delay
-    # The first release let the last epoch overrun a budget or a target, where the calls are now cut off.
+    # skerry 0.1.0 let the last epoch overrun a budget or a target, where the calls are now cut off.
     may_overrun = point.problem.kind == "python" and "record.history" not in point.settings
     plan = {}
     total = 0
@@ -123,11 +123,9 @@ class _Replay:
                 checked = ended
             if is_last or self.trace.mismatch:
                 break
-        if (
-            not self.trace.mismatch
-            and ended
-            and (not archipelago.is_running or ended == record.read("epochs_run", row))
-        ):
+        if self.trace.mismatch or not ended:
+            return
+        if not archipelago.is_running or ended == record.read("epochs_run", row):
             self.trace.mismatch = _first_difference(record, row, None, archipelago.outcome())
 
 
@@ -135,7 +133,7 @@ class Allowance(NamedTuple):
     """What one replay may take. Compiling does not count."""
 
     share: float
-    """Of the limits on the usual audit."""
+    """The factor on the limits of the default audit."""
     seconds: float
     first_epoch_seconds: float
     """Without one whole epoch nothing ties the replay to the file, so that may take longer."""

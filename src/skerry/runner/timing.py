@@ -24,7 +24,7 @@ _GROWTH = 8
 
 @dataclass(frozen=True)
 class ReplicateCost:
-    """Of one replicate, on one core."""
+    """What one replicate costs on one core."""
 
     seconds: float
     epochs: int

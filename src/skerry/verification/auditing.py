@@ -21,11 +21,11 @@ from skerry.runner.replay import Allowance, replay
 from skerry.verification.replayable import ReplayableProblems, is_repeatable
 
 _USUAL_POINTS = 32
-"""Each has a fixed cost of some hundredths of a second, and a smaller share would show little."""
+"""The points of a sweep that are audited in the default time. Each has a fixed cost of some hundredths of a second."""
 _PATIENCE = 10
 """The points' first epochs may together take so many times the time allowed."""
 _LARGEST_SHARE = 8
-"""Of the usual audit, for one point. Its trace is held in memory."""
+"""The most that one point replays, as a multiple of the default audit. Its trace is held in memory."""
 
 
 def _obstacle(results: Results, record: PointRecord, callbacks: Callbacks) -> str | None:

@@ -57,16 +57,16 @@ class Verification(Result):
 
     def sections(self) -> Iterable[str | Table]:
         ranks = counted(self.ranks, "rank")
-        yield f"{self.verdict.capitalize()} on {ranks}: {_CONCLUSIONS[self.verdict]}."
+        yield f"{self.verdict.heading} on {ranks}: {_CONCLUSIONS[self.verdict]}."
         rows = [
             [
-                *(result.case.name, len(result.comparison.point.demes), result.comparison.replicates),
-                *(
-                    result.p_value and p_value_figure(result.p_value),
-                    result.verdict,
-                    result.case.fault,
-                    "yes" if result.fault_caught else "no",
-                ),
+                result.case.name,
+                len(result.comparison.point.demes),
+                result.comparison.replicates,
+                result.p_value and p_value_figure(result.p_value),
+                result.verdict,
+                result.case.fault,
+                "yes" if result.fault_caught else "no",
             ]
             for result in self.points
         ]

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from contextlib import nullcontext
 from dataclasses import replace
 
 from numpy.typing import ArrayLike
@@ -14,7 +13,7 @@ from skerry.errors import InputError
 from skerry.experiment.callbacks import Callbacks, IslandStatistics
 from skerry.experiment.source import Overrides, parse_overrides
 from skerry.problems.loading import ExperimentSource
-from skerry.records.reader import Results, ResultsSource, open_results
+from skerry.records.reader import ResultsSource, using_results
 
 
 def compare(
@@ -51,7 +50,7 @@ def compare(
         raise InputError(f"audit_time = {audit_time}: give a number of seconds, such as 3, or 0 for no audit.")
     changes = parse_overrides(overrides)
     callbacks = Callbacks(migration_probability, edge_probability, stop)
-    with nullcontext(results) if isinstance(results, Results) else open_results(results) as file:
+    with using_results(results) as file:
         stated = [replace(callbacks, stop=None).given_to_model(modelled_point(each, changes)) for each in file.points]
         # An approximate model is judged by its tolerance, and raises no false alarms to speak of.
         share = alpha / 2 if audit_time and any(map(has_exact_model, file.points, stated)) else alpha

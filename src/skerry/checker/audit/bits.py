@@ -41,7 +41,7 @@ def check_independent_bits(
         event: What a 1 stands for, as in "a bit flips".
         masks: Their words, by step and individual.
         bits: Their length.
-        probability: The stated one.
+        probability: That of a 1, as the settings state it.
     """
     if masks.size == 0:
         return

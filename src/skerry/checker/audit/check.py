@@ -14,7 +14,7 @@ from skerry.records.point_summary import abridged
 from skerry.records.trace import Trace
 
 _MOST_GROUPS = 64
-"""Of generations with different settings or shapes. Each costs some milliseconds, however few steps it has."""
+"""The most groups of generations with like settings and shapes that are tested. Each costs some milliseconds."""
 
 
 def _likely_cause(findings: list[Finding], alpha: float) -> Finding:

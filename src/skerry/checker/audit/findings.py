@@ -44,10 +44,10 @@ class _Sums:
     expected: Any = 0.0
     variance: Any = 0.0
     scale: Any = 0.0
-    """What the first two are divided by, to be read."""
+    """What `observed` and `expected` are divided by when they are shown."""
     largest_term: float = 1.0
     probabilities: set[float] = field(default_factory=set)
-    """Of a count of independent trials. If there is just one, the count's distribution is known exactly."""
+    """For a count of independent trials, their probabilities. If there is just one, the count is binomial."""
 
 
 def _p_values(sums: _Sums) -> NDArray[np.float64]:
@@ -61,7 +61,7 @@ def _p_values(sums: _Sums) -> NDArray[np.float64]:
 
 
 def _number(value: float, other: float) -> str:
-    """With enough digits to tell it from the other, and no more."""
+    """A value with enough digits to tell it from the other, and no more."""
     digits = next((digits for digits in range(2, 12) if f"{value:.{digits}g}" != f"{other:.{digits}g}"), 3)
     return np.format_float_positional(value, digits, fractional=False, trim="-")
 
@@ -141,7 +141,7 @@ class AuditEvidence:
             sums.violations += int(np.abs(successes - expected).sum())
 
     def findings(self) -> list[Finding]:
-        """Those of the checks that saw any case, in the order in which they began."""
+        """The findings of the checks that saw any case, in the order in which they began."""
         return [self._finding(*key, sums) for key, sums in self._checks.items() if sums.trials]
 
     def _finding(self, operator: str, name: str, sums: _Sums) -> Finding:

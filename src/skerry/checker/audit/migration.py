@@ -37,18 +37,13 @@ class MigrationAudit:
     """Holds traced epochs against the settings of a `point`, and adds to the `evidence`."""
 
     def __init__(self, evidence: AuditEvidence, point: Point, demes: Sequence[int]) -> None:
-        """These `demes` were traced."""
+        """Check the migration into these `demes`, which are the traced ones."""
         self._evidence = evidence
         self._point = point
         edges = point.migration.edges
         into_traced = np.isin(edges[:, 1], demes)
-        self._edges = dict(
-            zip(
-                map(tuple, edges[into_traced].tolist()),
-                point.migration.edge_probability[into_traced].tolist(),
-                strict=True,
-            )
-        )
+        probabilities = point.migration.edge_probability[into_traced].tolist()
+        self._edges = dict(zip(map(tuple, edges[into_traced].tolist()), probabilities, strict=True))
         self._draws: defaultdict[tuple[str, str, int, int], list[tuple[np.ndarray, list[float]]]] = defaultdict(list)
         """Random choices wait here, by operator, selection, tournament size and deme size, to be tested together."""
 

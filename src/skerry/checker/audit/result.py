@@ -13,19 +13,19 @@ class Audit:
     """Whether one point's run followed the algorithm that its settings describe."""
 
     p_value: float
-    """Of all its tests together. It is the least possible if something happened that the settings rule out."""
+    """That of all the tests together. It is 1e-300 if something happened that the settings rule out."""
     alpha: float
     cause: Finding | None
     """The check that best names the fault, if there is one."""
     findings: tuple[Finding, ...]
     generations: int
-    """Those that were traced."""
+    """How many generations were traced."""
     migrations: int
-    """Those that were traced, counted by the deme that took part."""
+    """How many migrations were traced, counting one for each deme that took part."""
     replicates: int
-    """Those that were replayed, in whole or in part."""
+    """How many replicates were replayed, in whole or in part."""
     epochs: int
-    """Those that were replayed and held against the records, summed over the replicates."""
+    """How many epochs were replayed and compared with the records, summed over the replicates."""
     left_out: tuple[str, ...]
 
     @property
@@ -44,7 +44,7 @@ class Audit:
         return f"{self.cause.operator}: {self.cause.complaint}" if self.cause else None
 
     def answer(self) -> str:
-        """To the question whether the run followed its algorithm."""
+        """The answer to the question whether the run followed its algorithm."""
         if self.cause:
             how = f"in {self.cause.violations:,} of {self.cause.trials:,} cases" if self.cause.violations else None
             return f"No. The fault is in {self.likely_cause} ({how or p_value_text(self.p_value)})."

@@ -25,14 +25,15 @@ class Standings:
 
     scores: Reals
     worse: Reals
+    """How many have a lower score."""
     tied: Reals
-    """Itself included."""
+    """How many have the same score, counting the individual itself."""
     place_among_equals: Reals
     """From -1/2 for the first to 1/2 for the last."""
 
     @classmethod
     def of(cls, scores: Reals) -> "Standings":
-        """Those of populations with these `scores`."""
+        """The standings in populations with these `scores`."""
         # Importing scipy.stats for its `rankdata` would take as long as the whole audit.
         order = np.argsort(scores, axis=1, kind="stable")
         ranks = np.argsort(order, axis=1)
@@ -45,11 +46,11 @@ class Standings:
 
     @property
     def rank(self) -> Reals:
-        """From near 0 for the worst to near 1 for the best."""
+        """Each individual's rank, from near 0 for the worst to near 1 for the best."""
         return np.asarray((self.worse + self.tied / 2) / self.scores.shape[1])
 
     def probabilities(self, selection: str, tournament_size: int) -> Reals:
-        """That one draw of this `selection`, with this `tournament_size`, takes each individual."""
+        """The probability that one draw of this `selection`, with this `tournament_size`, takes each individual."""
         size = self.scores.shape[1]
         not_better = self.worse + self.tied
         if selection == "tournament":
@@ -92,8 +93,8 @@ def check_mean(
         names: The operator, the check and its complaint.
         values: Of each individual, within a range of 1.
         copies: How often each was drawn.
-        probabilities: That one draw takes it.
-        independent: Whether the draws are. Otherwise they are without replacement, and vary less.
+        probabilities: The probability that one draw takes each.
+        independent: Whether the draws are independent. Otherwise they are without replacement, and vary less.
     """
     draws = copies.sum(axis=1)
     means = (probabilities * values).sum(axis=1)
@@ -119,7 +120,7 @@ def check_repeats(evidence: AuditEvidence, operator: str, copies: Reals, probabi
         evidence: Where the outcome goes.
         operator: What drew them.
         copies: How often each individual was drawn.
-        probabilities: That one draw takes it.
+        probabilities: The probability that one draw takes each.
         pairs: The ordered pairs of draws in a step that are independent. The others never take the same.
     """
     observed = copies * (copies - 1)
@@ -150,8 +151,8 @@ def check_selection(
         evidence: Where the outcome goes.
         standings: Of the populations that they were drawn from.
         selected: Their places, in the order of drawing.
-        selection: The stated one.
-        tournament_size: Its size.
+        selection: The kind of selection that the settings state.
+        tournament_size: The stated size of a tournament.
     """
     size = standings.scores.shape[1]
     wanted = selected.shape[1]
@@ -167,7 +168,7 @@ def check_selection(
     if not independent:
         too_many = f"an individual won {copies.max():.0f} tournaments, and without replacement can win {most} at most"
         evidence.rule("selection", "no more wins than shuffles", copies.max(axis=1) <= most, too_many)
-    # An underflow in a vast tournament is no proof.
+    # With replacement anyone can win, even where the probability underflows to 0.
     can_win = probabilities > 0 if selection != "tournament-with-replacement" else np.ones_like(copies, bool)
     hopeless = int((copies * ~can_win).sum())
     complaint = f"{hopeless:,} of {selected.size:,} parents could not have been selected, where there should be 0"

@@ -154,7 +154,7 @@ def _replicates_to_decide(measured: RuinComparison, tolerance: float) -> int | N
 
 def _ga_verdict(record: PointRecord, measured: RuinComparison, tolerance: float) -> RuinComparison:
     gap = measured.gap
-    epoch = int(np.argmax(np.abs(measured.gap.value)))
+    epoch = int(np.argmax(np.abs(gap.value)))
     p_value = combine(2 * special.stdtr(max(1, measured.replicates - 1), -np.abs(gap.value) / gap.error))
     notes = [
         "The model only approximates a real GA, so its gap is no proof that the engine is right or wrong. "

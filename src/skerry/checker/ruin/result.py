@@ -64,11 +64,11 @@ class RuinComparison(PointComparison):
 
     @property
     def biased_epochs(self) -> list[int]:
-        """Those whose gap cannot be put down to sampling."""
+        """The epochs whose gap cannot be put down to sampling."""
         return (np.flatnonzero((self.gap.low > 0) | (self.gap.high < 0)) + 1).tolist()
 
     def _bound(self) -> str:
-        """Rounded up, so that it stays a bound."""
+        """The bound on the gap in words. It is rounded up, so that it stays a bound."""
         bias = "no significant bias"
         if epochs := self.biased_epochs:
             is_all = len(epochs) == len(self.gap.value)

@@ -1,7 +1,7 @@
 """The runs behind each figure.
 
 The paper gives its settings in captions and text, but few axis ranges. Those here reach from where the GA mostly
-fails to where it mostly succeeds, in sizes for which the maximal rate is an integer of migrants.
+fails to where it mostly succeeds, in sizes for which the maximal rate gives an integer number of migrants.
 """
 
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from skerry.experiment.source import Settings
 
 TRAP = {"kind": "trap", "blocks": 20, "order": 4}
 DEGREES = {"ring": 1, "bi-ring": 2, "hypercube": 3, "complete": 7}
-"""Of the graphs of 8 demes."""
+"""The neighbours of each deme, in the graphs of 8 demes."""
 SPARSE = ("ring", "bi-ring", "hypercube")
 LONG_RUN = 100
 """The epochs that stand for the long run. A replicate ends far sooner, when its demes agree."""

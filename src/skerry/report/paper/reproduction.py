@@ -24,7 +24,8 @@ from skerry.runner.run import run
 _PAPER = "Cantú-Paz, Markov chain models of parallel genetic algorithms (2000)"
 _PAGE = "index.html"
 _TABLE = "quality.csv"
-_FEWEST_REPLICATES, _MOST_REPLICATES = 10, 10_000
+_FEWEST_REPLICATES = 10
+_MOST_REPLICATES = 10_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -14,8 +14,6 @@ from skerry.theory.populations.prediction import ExactPrediction, exact_chain, p
 from skerry.theory.populations.spaces import Populations
 from skerry.theory.populations.theorem_two import Growth, InvariantMeasure, growth, infinite_trajectory
 
-# Users' programs may also import them under these names.
-
 __all__ = [
     "ExactPrediction",
     "FirstPassage",

@@ -1,6 +1,6 @@
 """What the chain would cost, counted from its shapes before anything is built, and what would fit instead.
 
-Work is in multiply-adds of a matrix product, of which a core does some 10^10 a second. Memory is in numbers held.
+Work is in multiply-adds of a matrix product, of which a core does some 10^10 per second. Memory is in numbers held.
 """
 
 import math

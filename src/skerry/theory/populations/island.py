@@ -38,12 +38,12 @@ class Island:
 
     @cached_property
     def mean_fitness(self) -> Floats:
-        """Of each population."""
+        """The mean fitness of each population."""
         return np.asarray(self.space.counts @ self._values / self.deme.size)
 
     @cached_property
     def best_fitness(self) -> Floats:
-        """Of each population."""
+        """The best fitness of each population."""
         return np.asarray(self._values[np.where(self.space.counts > 0, self._scores, -np.inf).argmax(axis=1)])
 
     @cached_property

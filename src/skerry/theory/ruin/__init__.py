@@ -10,8 +10,6 @@ from skerry.theory.ruin.prediction import RuinPrediction, predict_point
 from skerry.theory.ruin.upstream import early_quality
 from skerry.theory.ruin.walk import first_success, success
 
-# Users' programs may also import it under this name.
-
 __all__ = [
     "Absorption",
     "GraphChain",

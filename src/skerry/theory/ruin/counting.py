@@ -93,7 +93,7 @@ def complete_chain(islands: Islands) -> DenseChain:
         islands: Equal demes on a complete graph.
     """
     demes = islands.count
-    (gain, keep) = _probabilities_by_others(islands)
+    gain, keep = _probabilities_by_others(islands)
     matrix = np.eye(demes + 1)
     for correct in range(1, demes):
         matrix[correct] = np.convolve(binomial(correct, keep[correct - 1]), binomial(demes - correct, gain[correct]))

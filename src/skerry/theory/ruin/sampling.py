@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 
 from skerry.theory.ruin.islands import Islands
 
-_MOST_SAMPLES, _FEWEST_SAMPLES = 100_000, 32
+_MOST_SAMPLES = 100_000
+_FEWEST_SAMPLES = 32
 _WORK = 1 << 27
 """The budget for the requested epochs, in updates of one deme. Going on until agreement may cost twice as much."""
 _MOST_EXTRA_EPOCHS = 20_000
