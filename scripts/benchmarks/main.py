@@ -10,6 +10,7 @@ from pathlib import Path
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 import assignments
+import commands
 import delays
 import engine
 import fronts
@@ -39,6 +40,7 @@ SECTIONS = {
         waiting.million,
         waiting.start_up,
         starting.start,
+        commands.commands,
         scaling.scaling,
         scaling.stopping,
         solving.cuts,
