@@ -1,9 +1,8 @@
-"""States that are mostly zeros take little time and space to keep, in formats that any reader knows."""
+"""States that are mostly zeros take little time and space to keep."""
 
 import io
 import os
 import pickle
-import zlib
 
 import numpy as np
 import pytest
@@ -12,10 +11,9 @@ from hypothesis import strategies as st
 
 from skerry.records.checkpoints import Checkpoints
 from skerry.records.endings import SavedState, packed, unpacked
-from skerry.records.zero_runs import BLOCK_BYTES, SparseCopy, SparseWriter, compressed
+from skerry.records.zero_runs import BLOCK_BYTES, SparseCopy, SparseWriter
 
 LENGTHS = st.sampled_from([0, 1, 7, BLOCK_BYTES - 1, BLOCK_BYTES, BLOCK_BYTES + 1, 2 * BLOCK_BYTES, 70_000])
-# The bytes repeat, so the compressor would refer back across the zeros if it could.
 PIECES = st.builds(lambda length, top: (np.arange(length) % top).astype(np.uint8), LENGTHS, st.sampled_from([1, 251]))
 ARRAYS = st.lists(st.lists(PIECES, min_size=1, max_size=5).map(np.concatenate), max_size=3)
 
@@ -28,8 +26,10 @@ def mostly_zeros():
 
 
 @given(ARRAYS)
-def test_zlib_itself_reads_the_stream(arrays):
-    assert zlib.decompress(compressed(arrays)) == b"".join(array.tobytes() for array in arrays)
+def test_an_ending_keeps_its_arrays_apart(arrays):
+    given = {str(number): array for number, array in enumerate(arrays)}
+    [ending] = unpacked([packed(SavedState(range(2), given, given), "1")], "1")
+    np.testing.assert_equal([ending.by_deme, ending.shared], [given, given])
 
 
 @given(ARRAYS)

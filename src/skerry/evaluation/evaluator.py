@@ -12,8 +12,9 @@ from skerry.demes.state import Context
 from skerry.encodings.kinds import encoding_of
 from skerry.errors import Failure, FitnessError
 from skerry.evaluation.cache import Cache, cache_slots, remember
-from skerry.evaluation.history import CallHistory, Rows
+from skerry.evaluation.history import CallHistory
 from skerry.evaluation.pending import Pending, score_pending
+from skerry.experiment.history import Rows
 from skerry.jit.compiler import bind
 from skerry.jit.memory import zeros
 from skerry.problems.problem import Problem, UserFunction

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skerry.demes.state import DemeState, copy_strided
-from skerry.experiment.history import CALL_FIELDS, row_words
+from skerry.experiment.history import CALL_FIELDS, Rows, row_words
 from skerry.experiment.point import Point
 from skerry.jit.compiler import inline, kernel, routine
 from skerry.jit.machine import address_of, as_reals, as_words, present, signed
@@ -22,7 +22,6 @@ REPLICATE, DEME, EPOCH, GENERATION, ORDER = range(len(CALL_FIELDS))
 GENOME = len(CALL_FIELDS)
 TABLE_ORDER = 1 << 62
 """The order of a table's first column. The trials of a local search come before it."""
-Rows = NDArray[np.uint64]
 _FIRST_CAPACITY = 1024
 
 

@@ -3,10 +3,15 @@
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from skerry.experiment.point import ProblemInfo
 
 CALL_FIELDS = ("replicate", "deme", "epoch", "generation", "order")
 """They identify a call. In a row of the history they are followed by its genome and by what the function gave."""
+Rows = NDArray[np.uint64]
+"""Calls, a row of words for each."""
 _MOST_BYTES = 256 << 20
 _BYTES_WITH_A_BUDGET = 64 << 20
 _USUAL_BYTES = 16 << 20

@@ -15,9 +15,10 @@ from skerry.algorithms.kinds import algorithm_of
 from skerry.demes.layout import DemeStates
 from skerry.errors import Failure
 from skerry.evaluation.evaluator import Request, attach_evaluator
-from skerry.evaluation.history import CallHistory, Rows
+from skerry.evaluation.history import CallHistory
 from skerry.evaluation.user_operators import OperatorEvaluator
 from skerry.experiment.callbacks import Callbacks
+from skerry.experiment.history import Rows
 from skerry.experiment.operators import users_operators
 from skerry.experiment.point import Point
 from skerry.islands import steps

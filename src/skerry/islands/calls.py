@@ -7,7 +7,8 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from skerry.evaluation.history import EPOCH, GENOME, REPLICATE, CallHistory, Rows
+from skerry.evaluation.history import EPOCH, GENOME, REPLICATE, CallHistory
+from skerry.experiment.history import Rows
 from skerry.experiment.point import Point
 from skerry.experiment.space import space_size
 from skerry.islands.batch import REPLICATE_WORDS, RUNNING, Batch, replicate_field

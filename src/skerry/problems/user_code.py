@@ -107,7 +107,8 @@ def _source_hash(code: Any) -> str | None:
     while isinstance(code, functools.partial):
         code = code.func
     code = getattr(code, "py_func", code)
-    code = inspect.unwrap(code if inspect.ismodule(code) or inspect.isroutine(code) else type(code))
+    if not inspect.ismodule(code):
+        code = inspect.unwrap(code if inspect.isroutine(code) else type(code))
     code = code.__code__ if inspect.isfunction(code) else code
     return _known_digest(code, id(code)) if isinstance(code, CodeType | type) else _digest_of_source(code)
 

@@ -169,7 +169,8 @@ class Checkpoints:
         for unsealed in self._drafts.values():
             with suppress(OSError):
                 unsealed.close()
-        for draft in self._folder.glob(f"{self._owner}*.npz.*"):
-            draft.unlink()
+        for draft in self._folder.glob("*.npz.*"):  # A pattern with the owner would be compiled for every run.
+            if draft.name.startswith(self._owner):
+                draft.unlink()
         with suppress(OSError):  # It stays while it holds anything.
             self._folder.rmdir()

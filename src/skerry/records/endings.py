@@ -4,19 +4,16 @@ Like a checkpoint, an ending only saves time. Its form is private, and its scrat
 """
 
 import json
-import math
 import zlib
 from collections.abc import Iterable, Iterator
 from io import BytesIO
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-
 from skerry.records.journal import Journal, framed, side_folder, unframed
 from skerry.records.layout import Arrays
 from skerry.records.stored import StoredPoint, stored_point
-from skerry.records.zero_runs import compressed
+from skerry.records.zero_runs import SparseCopy, read_sparse
 
 
 class SavedState(NamedTuple):
@@ -35,27 +32,22 @@ def endings_path(results: Path, run_id: str) -> Path:
 def packed(ending: SavedState, state_version: str) -> bytes:
     """An `ending` from an engine of this `state_version`: a line of JSON, and then its arrays, compressed."""
     replicates, *groups = ending
-    forms = [{name: [array.dtype.str, array.shape] for name, array in arrays.items()} for arrays in groups]
+    copies = [{name: SparseCopy(array) for name, array in arrays.items()} for arrays in groups]
+    forms = [{name: copy.form for name, copy in group.items()} for group in copies]
     line = json.dumps([state_version, replicates.start, replicates.stop, forms])
-    return line.encode() + b"\n" + compressed(array for arrays in groups for array in arrays.values())
+    data = b"".join(copy.data for group in copies for copy in group.values())
+    return line.encode() + b"\n" + zlib.compress(data, 1)
 
 
 def unpacked(records: Iterable[bytes], state_version: str) -> Iterator[SavedState]:
     """The endings in those of some `packed` `records` that an engine of this `state_version` can use."""
     for record in records:
-        line, _, stream = record.partition(b"\n")
+        line, _, compressed = record.partition(b"\n")
         version, start, stop, forms = json.loads(line)
-        if version != state_version:
-            continue
-        size = sum(np.dtype(dtype).itemsize * math.prod(shape) for form in forms for dtype, shape in form.values())
-        data = zlib.decompress(stream, bufsize=size)  # Growing the buffer would take longer than filling it.
-        offset = 0
-        groups: list[Arrays] = [{}, {}]
-        for arrays, form in zip(groups, forms, strict=True):
-            for name, (dtype, shape) in form.items():
-                arrays[name] = np.ndarray(shape, np.dtype(dtype), data, offset)
-                offset += arrays[name].nbytes
-        yield SavedState(range(start, stop), *groups)
+        if version == state_version:
+            data = BytesIO(zlib.decompress(compressed))
+            by_deme, shared = ({name: read_sparse(form, data) for name, form in group.items()} for group in forms)
+            yield SavedState(range(start, stop), by_deme, shared)
 
 
 def filed_endings(record: StoredPoint) -> list[bytes]:

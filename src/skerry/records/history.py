@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skerry.encodings.kinds import encoding_of
-from skerry.experiment.history import CALL_FIELDS, row_words
+from skerry.experiment.history import CALL_FIELDS, Rows, row_words
 from skerry.experiment.point import Point
 from skerry.problems.variables import Variables
 from skerry.records.journal import Journal, side_folder
@@ -26,7 +26,6 @@ from skerry.records.stored import StoredPoint, reading, stored_point
 if TYPE_CHECKING:
     import pandas as pd
 
-Rows = NDArray[np.uint64]
 _GENOME = len(CALL_FIELDS)
 
 

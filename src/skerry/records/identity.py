@@ -3,6 +3,8 @@
 import json
 from collections.abc import Collection, Sequence
 
+import numpy as np
+
 from skerry.errors import InputError, ResultsFileError, SettingError
 from skerry.experiment.point import Point
 from skerry.jit.streams import STREAM_VERSION
@@ -37,10 +39,9 @@ def check_layout(results: Results) -> None:
     for record in results.points:
         lengths = extents(record.point, len(record.replicates), record.epochs)
         for name, column in columns(record.point).items():
-            with reading(results.path):
-                dataset = record.group[name]
-                if (dataset.shape, dataset.dtype) != (column.shape(lengths), column.dtype):
-                    raise ResultsFileError(f"{results.path} is damaged: {dataset.name} has the wrong shape or type.")
+            if record.form(name) != (column.shape(lengths), np.dtype(column.dtype)):
+                place = f"/points/{record.index}/{name}"
+                raise ResultsFileError(f"{results.path} is damaged: {place} has the wrong shape or type.")
 
 
 def check_same_point(point: Point, record: StoredPoint, remedy: str, apart_from: Collection[str] = ()) -> None:

@@ -7,11 +7,9 @@ from pathlib import Path
 from typing import Any
 
 import h5py
-import numpy as np
-from numpy.typing import NDArray
 
+from skerry.experiment.history import Rows
 from skerry.records.appendix import Appendix
-from skerry.records.history import Rows
 from skerry.records.layout import COLUMNS, Arrays
 from skerry.records.reader import PointRecord, Results
 from skerry.records.skeleton import Allocation, Header, resolved_text, root_attributes
@@ -85,9 +83,6 @@ class _PointInMemory(PointRecord):
 
     def __contains__(self, name: str) -> bool:
         return name in (self._arrays if name in COLUMNS else self._in_file)
-
-    def read(self, name: str, selection: Any) -> NDArray[Any]:
-        return np.array(super().read(name, selection))  # The caller may write in it.
 
 
 class ResultsInMemory(Results):

@@ -7,8 +7,9 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING
 
+from skerry.experiment.history import Rows
 from skerry.records.frames import to_pandas, to_xarray
-from skerry.records.history import Rows, history_frame, journal_beside, recorded_calls
+from skerry.records.history import history_frame, journal_beside, recorded_calls
 from skerry.records.stored import StoredPoint, StoredResults
 from skerry.records.summary import show
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skerry.errors import FitnessError
-from skerry.evaluation.history import Rows
+from skerry.experiment.history import Rows
 from skerry.islands.archipelago import SLICE_SECONDS, Archipelago
 from skerry.islands.events import Event, Votes
 from skerry.problems.problem import Problem

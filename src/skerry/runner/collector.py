@@ -53,6 +53,8 @@ def _with_logs(whole: NDArray[Any] | None, part: NDArray[Any], hosted: range, de
 
 def _joined(parts: Sequence[SavedState]) -> SavedState:
     """One ending, from the parts of a group's members in their order."""
+    if len(parts) == 1:
+        return parts[0]
     by_deme = {name: np.concatenate([part.by_deme[name] for part in parts], 1) for name in parts[0].by_deme}
     return SavedState(parts[0].replicates, by_deme, parts[0].shared)
 

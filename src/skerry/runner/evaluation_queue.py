@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 
 from skerry.errors import Failure
 from skerry.evaluation.evaluator import Deferred
-from skerry.evaluation.history import Rows
+from skerry.experiment.history import Rows
 from skerry.problems.problem import UserFunction
 from skerry.runner.pieces import Answer, Piece, unanswered
 

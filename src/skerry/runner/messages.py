@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skerry.errors import Failure
-from skerry.evaluation.history import Rows
+from skerry.experiment.history import Rows
 from skerry.records.endings import SavedState
 from skerry.records.layout import Arrays
 from skerry.runner.pieces import Answer

@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from skerry.evaluation.history import Rows
 from skerry.experiment.callbacks import Callbacks
 from skerry.experiment.coverage import is_modelled
+from skerry.experiment.history import Rows
 from skerry.islands.archipelago import Archipelago
 from skerry.islands.placement import Placement
 from skerry.parallel.group import RankGroup, split
@@ -14,27 +14,31 @@ from skerry.parallel.world import World
 from skerry.problems.problem import Problem, UserFunction
 from skerry.records.capacity import keeps_endings
 from skerry.records.checkpoints import Checkpoints
-from skerry.records.layout import Arrays
+from skerry.records.zero_runs import SparseCopy
 from skerry.runner.batch_loop import BatchLoop
 from skerry.runner.coordinator import Coordinator
 from skerry.runner.schedule import Schedule, Task
 
+WaitingState = dict[str, SparseCopy]
+"""A checkpoint until its batch runs. An extended run has one for each replicate, and most of each may be zeros."""
 
-def scatter_checkpoints(world: World, schedule: Schedule, checkpoints: Checkpoints | None) -> dict[Task, Arrays]:
+
+def scatter_checkpoints(world: World, schedule: Schedule, checkpoints: Checkpoints | None) -> dict[Task, WaitingState]:
     """Give each rank of the `world` its demes of the batches that the `schedule` has as saved.
 
     Only the root has the `checkpoints`, so ranks need no file system in common.
     """
     own = {}
     for task, _ in zip(schedule.tasks(), schedule.saved, strict=False):
-        parts: list[Arrays] | None = None
+        parts: list[WaitingState] | None = None
         if checkpoints:
             by_deme, shared = checkpoints.read((task.point, task.replicates))
             placement = Placement(len(schedule.points[task.point].demes), len(task.ranks))
             parts = [{} for _ in range(world.size)]
             for member, rank in enumerate(task.ranks):
                 hosted = placement.hosted(member)
-                parts[rank] = {**shared, **{name: a[:, hosted.start : hosted.stop] for name, a in by_deme.items()}}
+                demes = {name: array[:, hosted.start : hosted.stop] for name, array in by_deme.items()}
+                parts[rank] = {name: SparseCopy(array) for name, array in (shared | demes).items()}
         if part := world.scatter(parts):
             own[task] = part
     return own
@@ -111,7 +115,7 @@ class Worker:
         self._coordinator.wait(group.allreduce(votes).is_done)
         return bool(votes[0])
 
-    def _run_tasks(self, saved: dict[Task, Arrays], known: dict[Task, Rows]) -> None:
+    def _run_tasks(self, saved: dict[Task, WaitingState], known: dict[Task, Rows]) -> None:
         running = dict(self._groups)
         loops: dict[int, BatchLoop] = {}
         for task in self._schedule.tasks():
@@ -126,9 +130,10 @@ class Worker:
             if task.point not in loops:
                 loops.clear()  # Free the last point's memory before taking more.
                 loops[task.point] = self._loop_for(task.point, group)
-            loops[task.point].run(task, saved.pop(task, None), known.pop(task, None))
+            state = {name: copy.dense() for name, copy in saved.pop(task, {}).items()}
+            loops[task.point].run(task, state or None, known.pop(task, None))
 
-    def work(self, saved: dict[Task, Arrays], known: dict[Task, Rows]) -> None:
+    def work(self, saved: dict[Task, WaitingState], known: dict[Task, Rows]) -> None:
         """Return once all ranks are done. This rank goes on from what was `saved`, with the calls that are `known`."""
         self._run_tasks(saved, known)
         self._coordinator.leave()
