@@ -10,11 +10,10 @@ from io import BytesIO
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-
 from skerry.records.journal import Journal, framed, side_folder, unframed
 from skerry.records.layout import Arrays
 from skerry.records.stored import StoredPoint, stored_point
+from skerry.records.zero_runs import SparseCopy, read_sparse
 
 
 class SavedState(NamedTuple):
@@ -33,9 +32,10 @@ def endings_path(results: Path, run_id: str) -> Path:
 def packed(ending: SavedState, state_version: str) -> bytes:
     """An `ending` from an engine of this `state_version`: a line of JSON, and then its arrays, compressed."""
     replicates, *groups = ending
-    forms = [{name: [array.dtype.str, array.shape] for name, array in arrays.items()} for arrays in groups]
+    copies = [{name: SparseCopy(array) for name, array in arrays.items()} for arrays in groups]
+    forms = [{name: copy.form for name, copy in group.items()} for group in copies]
     line = json.dumps([state_version, replicates.start, replicates.stop, forms])
-    data = b"".join(array.tobytes() for arrays in groups for array in arrays.values())
+    data = b"".join(copy.data for group in copies for copy in group.values())
     return line.encode() + b"\n" + zlib.compress(data, 1)
 
 
@@ -44,16 +44,10 @@ def unpacked(records: Iterable[bytes], state_version: str) -> Iterator[SavedStat
     for record in records:
         line, _, compressed = record.partition(b"\n")
         version, start, stop, forms = json.loads(line)
-        if version != state_version:
-            continue
-        data = zlib.decompress(compressed)
-        offset = 0
-        groups: list[Arrays] = [{}, {}]
-        for arrays, form in zip(groups, forms, strict=True):
-            for name, (dtype, shape) in form.items():
-                arrays[name] = np.ndarray(shape, np.dtype(dtype), data, offset)
-                offset += arrays[name].nbytes
-        yield SavedState(range(start, stop), *groups)
+        if version == state_version:
+            data = BytesIO(zlib.decompress(compressed))
+            by_deme, shared = ({name: read_sparse(form, data) for name, form in group.items()} for group in forms)
+            yield SavedState(range(start, stop), by_deme, shared)
 
 
 def filed_endings(record: StoredPoint) -> list[bytes]:
@@ -62,12 +56,12 @@ def filed_endings(record: StoredPoint) -> list[bytes]:
 
 
 class EndingJournal(Journal):
-    """The `packed` endings of a run: those of this sitting, of earlier ones, and in the results file.
+    """The `packed` endings of a run: those in its journal, and those in the results file.
 
     Args:
         path: The journal's file, or None to keep it in memory.
         results: The results file.
-        filed: The points of which that had endings when it was opened.
+        filed: The points that had endings in the results file when it was opened.
     """
 
     def __init__(self, path: Path | None, results: Path, filed: Iterable[int] = ()) -> None:
@@ -85,5 +79,5 @@ class EndingJournal(Journal):
         return list({ending[: ending.index(b"\n")]: ending for ending in endings}.values())
 
     def blob(self, point: int) -> bytes:
-        """What a file has of the endings of a `point`."""
+        """The endings of a `point`, as a results file stores them."""
         return b"".join(framed(0, ending) for ending in self.all_records(point))

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING
 
+from skerry.experiment.history import Rows
 from skerry.records.frames import to_pandas, to_xarray
-from skerry.records.history import Rows, history_frame, journal_beside, recorded_calls
+from skerry.records.history import history_frame, journal_beside, recorded_calls
 from skerry.records.stored import StoredPoint, StoredResults
 from skerry.records.summary import show
 
@@ -65,3 +67,8 @@ def open_results(source: ResultsSource) -> Results:
         source: Its path, or results that are open already.
     """
     return source if isinstance(source, Results) else Results(source)
+
+
+def using_results(source: ResultsSource) -> AbstractContextManager[Results]:
+    """The results of a `source`, for a `with` block. They are closed after it, unless they were open before."""
+    return nullcontext(source) if isinstance(source, Results) else Results(source)

@@ -64,11 +64,11 @@ class RuinComparison(PointComparison):
 
     @property
     def biased_epochs(self) -> list[int]:
-        """Those whose gap cannot be put down to sampling."""
+        """The epochs whose gap cannot be put down to sampling."""
         return (np.flatnonzero((self.gap.low > 0) | (self.gap.high < 0)) + 1).tolist()
 
     def _bound(self) -> str:
-        """Rounded up, so that it stays a bound."""
+        """The bound on the gap in words. It is rounded up, so that it stays a bound."""
         bias = "no significant bias"
         if epochs := self.biased_epochs:
             is_all = len(epochs) == len(self.gap.value)
@@ -79,12 +79,16 @@ class RuinComparison(PointComparison):
     def model_clause(self) -> str:
         if self.basis == "approximate" and self.model_verdict is Verdict.AGREES:
             return f"the model is {self._bound()}"
+        if self.basis == "approximate" and self.model_verdict is Verdict.DISAGREES:
+            return f"the approximate model is off by {self.largest_gap:.3f} in quality, which is beyond the tolerance"
         return super().model_clause()
 
     def model_answer(self) -> str:
         if self.basis == "exact":
             return super().model_answer()
         replicates = counted(self.replicates, "replicate")
+        if self.model_verdict is Verdict.DISAGREES:
+            return f"Up to {self.largest_gap:.4f} in quality ({replicates})."
         return f"It is {self._bound()} ({replicates}, largest gap {self.largest_gap:.4f})."
 
     def details(self) -> Iterable[str | Table]:
