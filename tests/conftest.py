@@ -54,10 +54,11 @@ def repeatable_seeds(request):
 def epoch_seconds():
     """The time that every epoch of a planner's pilot seems to take. For an audit's replay, time stands still.
 
-    So neither a plan nor the amount that is audited depends on how busy the machine is.
+    A function that the planner samples seems quick. So neither a plan nor the amount that is audited depends on how
+    busy the machine is.
     """
     seconds = 1e-4
-    steps = {"planner.pilots": seconds, "planner.surrogate": seconds, "runner.replay": 0}
+    steps = {"planner.pilots": seconds, "planner.surrogate": 1e-5, "runner.replay": 0}
     with pytest.MonkeyPatch.context() as patch:
         for module, step in steps.items():
             clock = itertools.count(step=step).__next__
