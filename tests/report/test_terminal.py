@@ -33,7 +33,9 @@ def test_a_part_prints_no_summary_of_its_own(cli):
     assert "ring.h5 is complete" in errors
 
 
-def test_the_progress_of_a_lone_search_has_its_calls_and_its_best_across_resumes(tmp_path, monkeypatch, caplog):
+def test_the_progress_of_a_lone_search_has_its_calls_and_its_best_across_resumes(
+    tmp_path, monkeypatch, caplog, whole_epochs
+):
     monkeypatch.setattr("skerry.runner.progress._FIRST_LINE", -1.0)
     caplog.set_level("INFO", "skerry.runner.progress")
     for _ in range(12):
