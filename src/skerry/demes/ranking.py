@@ -168,15 +168,20 @@ def _split_at_cutoff(score: Reals, count: int, wanted: int, end: int) -> tuple[W
     everyone = ~_NOBODY >> np.uint64(64 - count)
     if wanted == 1 and end == BEST:
         return _NOBODY, above_and_at(score, count, top_score(score, count))[1] & everyone
+    # Usually few are wanted, so the most extreme of the first few is a better pivot than any one of them.
+    sign = float(end)
+    pivot = sign * largest(where(inside(0, count), load(score, 0) * sign, -np.inf))
     candidates = everyone
-    ahead = level = _NOBODY
-    while candidates:
-        above, level = above_and_at(score, count, score[lowest_bit(candidates)])
+    while True:
+        above, level = above_and_at(score, count, pivot)
         ahead = pick(end == BEST, above, ~(above | level)) & everyone
         level &= everyone
         behind = pick(popcount(ahead | level) < wanted, ~(ahead | level), _NOBODY)
-        candidates = _without_first(candidates) & pick(popcount(ahead) >= wanted, ahead, behind)
-    return ahead, level
+        candidates &= pick(popcount(ahead) >= wanted, ahead, behind)
+        if not candidates:
+            return ahead, level
+        pivot = score[lowest_bit(candidates)]
+        candidates = _without_first(candidates)
 
 
 @inline
