@@ -17,8 +17,7 @@ from skerry.experiment.target import least_score
 from skerry.jit.compiler import inline, routine
 from skerry.jit.lanes import exceeds, larger, largest, top_bits, where
 from skerry.jit.loops import short_range
-from skerry.jit.machine import as_bytes, as_words, bit_pattern, from_bit_pattern, lowest_bit, pick
-from skerry.jit.memory import LINE_WORDS
+from skerry.jit.machine import as_bytes, as_words, bit_pattern, from_bit_pattern, lowest_bit
 from skerry.jit.native_lanes import LANES, inside, load, splat
 from skerry.jit.structs import Reals, Word, Words
 
@@ -57,13 +56,18 @@ def first_with(score: Reals, value: float) -> int:
 
 
 @inline
-def top_score(score: Reals, count: int) -> float:
-    """The highest of the first `count` entries of `score`. Between 0.0 and -0.0, the CPU's lanes decide."""
+def _lane_tops(score: Reals, count: int) -> Any:
     top = splat(-np.inf)
     in_full_lanes = count & -LANES
     for i in short_range(in_full_lanes, LANES):
         top = larger(load(score, i), top)
-    return float(largest(larger(where(inside(in_full_lanes, count), load(score, in_full_lanes), -np.inf), top)))
+    return larger(where(inside(in_full_lanes, count), load(score, in_full_lanes), -np.inf), top)
+
+
+@inline
+def top_score(score: Reals, count: int) -> float:
+    """The highest of the first `count` entries of `score`. Between 0.0 and -0.0, the CPU's lanes decide."""
+    return float(largest(_lane_tops(score, count)))
 
 
 @inline
@@ -130,17 +134,15 @@ def note_evaluated(ctx: Context, deme: DemeState, table: Words, count: int, new:
     if ctx.objectives:  # No one score measures progress, so the algorithm keeps track of it.
         return
     score = scores(ctx, table)
+    if count > 1 and top_bits(_lane_tops(score, count) > deme.best_since_restart) == 0 and not np.isnan(deme.best_ever):
+        return
     top = score[0] if count == 1 else top_score(score, count)  # A vector would have to wait for a lone store.
     deme.best_since_restart = max(deme.best_since_restart, top)
-    is_gain = not top <= deme.best_ever  # It starts as NaN.
-    # Runs that keep no log are brief, so their gains are too frequent to predict. A branch would cost more than a copy.
-    is_unbranched = (ctx.improvement_slots == 0) & (1 < count <= 64) & (ctx.individual_words <= LINE_WORDS)
-    if is_unbranched | is_gain:
+    if not top <= deme.best_ever:  # It starts as NaN.
         is_logged = ctx.improvement_slots > 0 and top > INFEASIBLE
         place = _log_improvements(ctx, deme, score, top, new) if is_logged else _first_among(score, count, top)
-        deme.best_ever = pick(is_gain, top, deme.best_ever)
-        best = best_individual(deme)
-        copy_strided(pick(is_gain, table + place, best), pick(is_gain, ctx.stride, 1), best, 1, ctx.individual_words)
+        deme.best_ever = top
+        copy_strided(table + place, ctx.stride, best_individual(deme), 1, ctx.individual_words)
 
 
 @inline
