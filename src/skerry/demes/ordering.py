@@ -57,6 +57,7 @@ def first_with(score: Reals, value: float) -> int:
 
 @inline
 def _lane_tops(score: Reals, count: int) -> Any:
+    """The highest score in each lane."""
     top = splat(-np.inf)
     in_full_lanes = count & -LANES
     for i in short_range(in_full_lanes, LANES):
@@ -134,9 +135,10 @@ def note_evaluated(ctx: Context, deme: DemeState, table: Words, count: int, new:
     if ctx.objectives:  # No one score measures progress, so the algorithm keeps track of it.
         return
     score = scores(ctx, table)
-    if count > 1 and top_bits(_lane_tops(score, count) > deme.best_since_restart) == 0 and not np.isnan(deme.best_ever):
-        return
-    top = score[0] if count == 1 else top_score(score, count)  # A vector would have to wait for a lone store.
+    tops = splat(score[0]) if count == 1 else _lane_tops(score, count)  # A vector would wait for a lone store.
+    if top_bits(tops > deme.best_since_restart) == 0 and not np.isnan(deme.best_ever):
+        return  # Most generations gain nothing, and this finds that out sooner than joining the lanes would.
+    top = largest(tops)
     deme.best_since_restart = max(deme.best_since_restart, top)
     if not top <= deme.best_ever:  # It starts as NaN.
         is_logged = ctx.improvement_slots > 0 and top > INFEASIBLE
