@@ -40,6 +40,14 @@ def test_a_trap_misses_no_zero_in_blocks_that_span_words(order):
     assert fitness.tolist() == [4 * order] * (5 * order) + [5 * order]
 
 
+@pytest.mark.parametrize("order", [1, 2, 4])
+def test_a_trap_of_short_blocks_does_not_count_the_rest_of_its_last_word(order):
+    for blocks in (1, 64 // order, 64 // order + 1, 1000):
+        genomes = np.repeat(np.uint8([[0], [1]]), blocks * order, axis=1)
+        fitness = problem_of(kind="trap", blocks=blocks, order=order).fitness(genomes)
+        assert fitness.tolist() == [blocks * (order - 1), blocks * order]
+
+
 @given(st.integers(1, 40), st.integers(1, 9), counts, seeds)
 def test_trap(blocks, order, count, seed):
     def definition(genome):

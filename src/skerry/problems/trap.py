@@ -48,9 +48,7 @@ class Trap(BuiltIn):
         return Definition(self._scores, 5_000_000 // self.info.bits)
 
     def kernel(self) -> "FitnessKernel":
-        from skerry.encodings.blocks import block_masks
         from skerry.jit.compiler import bind
-        from skerry.problems.trap_kernel import TrapParams, trap
+        from skerry.problems.trap_kernel import trap, trap_params
 
-        masks = block_masks(self._blocks, self._order)
-        return bind(trap, TrapParams(blocks=self._blocks, order=self._order, masks=masks))
+        return bind(trap, trap_params(self._blocks, self._order))

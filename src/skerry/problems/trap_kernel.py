@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from skerry.encodings.blocks import full_blocks
+from skerry.encodings.blocks import block_masks, full_blocks
 from skerry.jit.compiler import inline
 from skerry.jit.lanes import popcount, store, to_reals
 from skerry.jit.loops import short_range
-from skerry.jit.native_lanes import LANES, load, splat
+from skerry.jit.machine import lowest_bit
+from skerry.jit.native_lanes import HAS_ONLY_AVX2, LANES, load, splat, sum_by_nibbles
 from skerry.jit.streams import LOW_HALF
 from skerry.jit.structs import Reals, Struct, Words
 
@@ -15,6 +16,34 @@ class TrapParams(Struct):
     blocks: int
     order: int
     masks: Words
+    nibble_scores: Words
+    """If the order divides 4: the score of the blocks in each nibble, as `sum_by_nibbles` takes it."""
+
+
+def trap_params(blocks: int, order: int) -> TrapParams:
+    """The data of the kernel for so many `blocks` of this `order`."""
+    nibble_scores = np.zeros(32, np.uint8)
+    if 4 % order == 0:
+        full = (1 << order) - 1
+        for shift in range(0, 4, order):
+            block = np.arange(32, dtype=np.uint8) >> shift & full
+            nibble_scores += np.where(block == full, order, order - 1 - np.bitwise_count(block))
+    masks = block_masks(blocks, order)
+    return TrapParams(blocks=blocks, order=order, masks=masks, nibble_scores=nibble_scores.view(np.uint64))
+
+
+@inline
+def _score_by_nibbles(params: TrapParams, genomes: Words, stride: int, count: int, fitness: Reals) -> None:
+    """As `_score`, and twice as fast where lanes have no popcount."""
+    words = (params.blocks * params.order + 63) >> 6
+    table = load(params.nibble_scores, 0)
+    # The zeros that fill the last word would count as blocks.
+    excess = ((64 * words >> lowest_bit(params.order)) - params.blocks) * (params.order - 1)
+    for i in short_range(count, LANES):
+        score = sum_by_nibbles(load(genomes, i), table) - excess
+        for row in short_range((words - 1) * stride, stride):
+            score += sum_by_nibbles(load(genomes + stride + i, row), table)
+        store(fitness, i, to_reals(score))
 
 
 @inline
@@ -50,5 +79,7 @@ def trap(params: TrapParams, genomes: Words, stride: int, count: int, fitness: R
         _score(params, genomes, stride, count, fitness, 3)
     elif order & (order - 1):
         _score(params, genomes, stride, count, fitness, 2)
+    elif HAS_ONLY_AVX2 and order <= 4:
+        _score_by_nibbles(params, genomes, stride, count, fitness)
     else:
         _score(params, genomes, stride, count, fitness, 1)
