@@ -141,7 +141,7 @@ def _collect(pending: Pending, deme: DemeState, table: Words, score: Reals, size
     for w in short_range(pending.genome_words if count else 0):
         source, target = table + w * pending.stride, pending.genomes + w * pending.stride
         for j in range(0, count, LANES):
-            store(target, j, load(source, j) if are_first else gather(source, places + j, 1))
+            store(target, j, load(source, j) if are_first else gather(source, places + j))
     for j in range(0, count * max(1, pending.value_words), LANES):
         store(pending.fitness, j, splat(np.nan))
     # A function that takes `rng` is always called from Python.

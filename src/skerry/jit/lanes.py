@@ -65,7 +65,7 @@ def top_bits(mask: Any) -> Any:
 
 @instruction
 def swap_middle(lanes: Any) -> Any:
-    """Four `lanes` in the order 0, 2, 1, 3. It costs nothing on lanes that were just gathered."""
+    """Four `lanes` in the order 0, 2, 1, 3."""
     return lanes, lambda b, x: shuffled(b, x, x, [0, 2, 1, 3])
 
 

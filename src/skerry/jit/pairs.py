@@ -3,6 +3,7 @@
 With AVX-512 a short row is held in registers and permuted, which takes under half the time of loading lane by lane.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 from llvmlite import ir
@@ -10,15 +11,17 @@ from numba import types
 
 from skerry.jit.compiler import inline
 from skerry.jit.internals import cgutils
-from skerry.jit.machine import I32, I64, Builder, advanced, as_indices, instruction, llvm, opaque
+from skerry.jit.machine import I32, I64, Builder, advanced, instruction, llvm, opaque
 from skerry.jit.memory import PADDING
-from skerry.jit.native_lanes import HAS_AVX512, LANES, gather
+from skerry.jit.native_lanes import HAS_AVX512, LANES
 from skerry.jit.structs import Words
-from skerry.jit.vectors import Vector, shuffled, spread
+from skerry.jit.vectors import Vector, assembled, shuffled, spread
 
 _HALVES = Vector(types.int32, 16)
 _MOST_HELD = 64
 """The entries that eight registers hold."""
+_PARENT_ORDER = list(range(LANES)) if HAS_AVX512 else [0, 2, 1, 3]
+"""In AVX2 it is slow to move a lane across the middle of a register. In this order, children need no such move."""
 
 
 def _two_vectors(row: Any) -> Any:
@@ -70,7 +73,7 @@ def _permuted(row: Any, halves: Any, pairs: Any) -> Any:
 
 @instruction
 def _broadcast(row: Any, pairs: Any) -> Any:
-    """As `gather` twice, but a little quicker: a masked broadcast takes one instruction per lane."""
+    """As `_loaded`, but a little quicker: a masked broadcast takes one instruction per lane."""
     kind = _two_vectors(row)
 
     def emit(builder: Builder, entries: Any, words: Any) -> Any:
@@ -87,6 +90,29 @@ def _broadcast(row: Any, pairs: Any) -> Any:
     return kind, emit
 
 
+def _lane_by_lane(order: Sequence[int]) -> Any:
+    def load_pairs(row: Any, pairs: Any) -> Any:
+        kind = _two_vectors(row)
+
+        def emit(builder: Builder, entries: Any, words: Any) -> Any:
+            places = builder.bitcast(words, I32.as_pointer())
+            # Taken as reals, half of the entries are loaded straight into their lanes.
+            reals = builder.bitcast(entries, ir.DoubleType().as_pointer())
+
+            def entry(index: int) -> Any:
+                return builder.load(advanced(builder, reals, builder.load(advanced(builder, places, I64(index)))))
+
+            found = (assembled(builder, [entry(2 * pair + member) for pair in order]) for member in (0, 1))
+            return builder.context.make_tuple(builder, kind, [builder.bitcast(x, kind.dtype.llvm_type) for x in found])
+
+        return kind, emit
+
+    return instruction(load_pairs)
+
+
+_loaded, _loaded_as_parents = _lane_by_lane(range(LANES)), _lane_by_lane(_PARENT_ORDER)
+
+
 @inline
 def hold(row: Any, stride: int) -> Any:
     """What `look_up_pairs` takes for a `row` of a table. Its `stride` must be from `memory.stride_for`."""
@@ -99,4 +125,17 @@ def look_up_pairs(held: Any, pairs: Words) -> Any:
     row, is_short, halves = held
     if HAS_AVX512:
         return _permuted(row, halves, pairs) if is_short else _broadcast(row, pairs)
-    return gather(row, as_indices(pairs), 2), gather(row, as_indices(pairs) + 1, 2)
+    return _loaded(row, pairs)
+
+
+@instruction
+def parent_lanes() -> Any:
+    """For each lane, which of the pairs `look_up_parents` puts there."""
+    words = Vector(types.int64, LANES)
+    return words, lambda b: words.llvm_type(_PARENT_ORDER)
+
+
+@inline
+def look_up_parents(held: Any, pairs: Words) -> Any:
+    """As `look_up_pairs`, for a row that is `held` and its `pairs`, but in the order of `parent_lanes`."""
+    return look_up_pairs(held, pairs) if HAS_AVX512 else _loaded_as_parents(held[0], pairs)

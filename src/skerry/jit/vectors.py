@@ -112,11 +112,11 @@ def vector_makers(lanes: int) -> tuple[Any, ...]:
 
         return holding(pointer.dtype), emit
 
-    def gather(pointer: Any, indices: Any, step: Any) -> Any:
-        """Entries at a `pointer`, picked by every `step`-th of the `indices`. Gather instructions would be slower."""
+    def gather(pointer: Any, indices: Any) -> Any:
+        """Entries at a `pointer`, picked by a vector of `indices` in memory. Gather instructions would be slower."""
 
-        def emit(builder: Builder, p: Any, table: Any, stride: Any) -> Any:
-            places = [builder.load(advanced(builder, table, builder.mul(stride, I64(lane)))) for lane in range(lanes)]
+        def emit(builder: Builder, p: Any, table: Any) -> Any:
+            places = [builder.load(advanced(builder, table, I64(lane))) for lane in range(lanes)]
             entries = [builder.load(advanced(builder, p, place)) for place in places]
             return widened(builder, assembled(builder, entries), pointer.dtype)
 

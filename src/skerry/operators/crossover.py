@@ -9,8 +9,9 @@ from skerry.jit.compiler import bind, inline
 from skerry.jit.lanes import evens_and_odds, halves_less, interleave, ones_from, store, swap_middle
 from skerry.jit.loops import short_range
 from skerry.jit.machine import as_words
-from skerry.jit.native_lanes import HAS_AVX512, LANES, lane_numbers, load, splat
-from skerry.jit.pairs import hold, look_up_pairs
+from skerry.jit.memory import PADDING
+from skerry.jit.native_lanes import HAS_AVX512, LANES, load, splat
+from skerry.jit.pairs import hold, look_up_parents, parent_lanes
 from skerry.jit.streams import CERTAIN, counters, next_words, threshold, two_below
 from skerry.jit.structs import Kernel, Struct, Word, Words
 
@@ -27,20 +28,19 @@ class CrossoverParams(Struct):
 
 @inline
 def _swap(parents: tuple[Any, Any], mask: Any, children: Words, pair: int, pairs: int, both: bool) -> None:
-    """Exchange the masked bits in one word of some pairs. The parents' order is random, so one child is the first."""
+    """Exchange the masked bits in one word of some pairs. The parents' order is random, so one child is the first.
+
+    The pairs are in the order of `parent_lanes`, as is all that this file keeps in `ctx.scratch`.
+    """
     first, second = parents
+    swapped = (first ^ second) & mask
+    first, second = first ^ swapped, second ^ swapped
     if not both:
-        store(children, pair, first ^ ((first ^ second) & mask))
+        store(children, pair, first if HAS_AVX512 else swap_middle(first))
         return
-    if HAS_AVX512:
-        swapped = (first ^ second) & mask
-        low, high = interleave(first ^ swapped, second ^ swapped)
-    else:  # The same, without the shuffles that are slow in AVX2.
-        first, second = swap_middle(first), swap_middle(second)
-        swapped = (first ^ second) & swap_middle(mask)
-        low, high = evens_and_odds(first ^ swapped, second ^ swapped)
+    low, high = interleave(first, second) if HAS_AVX512 else evens_and_odds(first, second)
     store(children, 2 * pair, low)
-    if 2 * pair + LANES < 2 * pairs:  # The padding has room for only one vector.
+    if 2 * LANES <= PADDING or 2 * pair + LANES < 2 * pairs:  # The padding may have room for only one vector.
         store(children, 2 * pair + LANES, high)
 
 
@@ -59,7 +59,7 @@ def copy_parents(ctx: Context, source: Words, target: Words, pairs: int, both: b
     for w in short_range(ctx.genome_words):
         row, children = hold(source + w * stride, stride), target + w * stride
         for i in short_range(pairs, LANES):
-            _swap(look_up_pairs(row, as_words(ctx.parents) + i), splat(0), children, i, pairs, both)
+            _swap(look_up_parents(row, as_words(ctx.parents) + i), splat(0), children, i, pairs, both)
 
 
 @inline
@@ -67,7 +67,7 @@ def _clear_uncrossed(params: CrossoverParams, key: Word, choices: Words, pairs: 
     """Clear the word of each pair that is not to be crossed."""
     limit = params.threshold
     if limit < CERTAIN:
-        state = counters(key, 0, lane_numbers())
+        state = counters(key, 0, parent_lanes())
         for i in short_range(pairs, LANES):
             random, state = next_words(state)
             store(choices, i, load(choices, i) & ((random >> 2) < limit))
@@ -82,7 +82,7 @@ def _swap_segments(ctx: Context, source: Words, target: Words, pairs: int, both:
         row, children = hold(source + w * stride, stride), target + w * stride
         for i in short_range(pairs, LANES):
             one, other = halves_less(load(cuts, i), 64 * w)
-            _swap(look_up_pairs(row, parents + i), ones_from(one) ^ ones_from(other), children, i, pairs, both)
+            _swap(look_up_parents(row, parents + i), ones_from(one) ^ ones_from(other), children, i, pairs, both)
 
 
 def _at_cuts(
@@ -96,7 +96,7 @@ def _at_cuts(
         first_bound, second_bound = bits - np.uint64(1), np.uint64(0)
         offsets = bits << np.uint64(32) | np.uint64(1)
     cuts = ctx.scratch
-    state = counters(where, 0, lane_numbers())
+    state = counters(where, 0, parent_lanes())
     for i in short_range(pairs, LANES):
         random, state = next_words(state)
         store(cuts, i, two_below(random, first_bound, second_bound) + offsets)
@@ -117,10 +117,10 @@ def _uniform(
     _clear_uncrossed(params, whether, masks, pairs)
     for w in short_range(ctx.genome_words):
         row, children = hold(source + w * stride, stride), target + w * stride
-        state = counters(where, w * pairs, lane_numbers())
+        state = counters(where, w * pairs, parent_lanes())
         for i in short_range(pairs, LANES):
             random, state = next_words(state)
-            _swap(look_up_pairs(row, parents + i), random & load(masks, i), children, i, pairs, both)
+            _swap(look_up_parents(row, parents + i), random & load(masks, i), children, i, pairs, both)
 
 
 # Each with its number of cuts. "none" still copies the parents, as a crossover of rate 0.

@@ -35,7 +35,7 @@ def assignment_costs(params: QapParams, genomes: Words, stride: int, count: int,
             flows = params.flows + i * n
             distances = params.distances + locations[i] * n
             for j in range(0, in_full_lanes, LANES):
-                sums += load(flows, j) * gather(distances, locations + j, 1)
+                sums += load(flows, j) * gather(distances, locations + j)
             for j in range(in_full_lanes, n):
                 rest += flows[j] * distances[locations[j]]
         fitness[column] = (total(sums) + rest) / params.scale

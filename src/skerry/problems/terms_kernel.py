@@ -127,12 +127,12 @@ def _decide(program: Program, size: int, lengths: Indices, literals: Indices) ->
     truths = program.truths
     parity = program.parity
     for t in range(0, size, LANES):
-        true = gather(slices, literals, 1)
+        true = gather(slices, literals)
         if parity:
-            true ^= gather(slices, literals + LANES, 1)
+            true ^= gather(slices, literals + LANES)
         else:
             for step in range(1, np.int64(lengths[0])):
-                true &= gather(slices, literals + LANES * step, 1)
+                true &= gather(slices, literals + LANES * step)
         store(truths, t, true)
         literals = literals + LANES * lengths[0]
         lengths = lengths + 1
