@@ -19,8 +19,9 @@ import platformdirs
 from filelock import FileLock
 
 from skerry.jit import internals
-from skerry.jit.memory import CHECKED, guards_of, is_intact
-from skerry.jit.structs import Kernel, Struct, check_type, numba_type, reachable_arrays
+from skerry.jit.guards import NONE_BROKEN, first_broken, guards_around
+from skerry.jit.memory import CHECKED
+from skerry.jit.structs import Kernel, Struct, check_type, numba_type
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -147,12 +148,9 @@ def _compiled(function: Callable[..., Any], for_python: bool) -> Any:
 
 
 def _check_guards(struct: Struct) -> None:
-    if "_guards" not in vars(struct):
-        arrays = reachable_arrays(type(struct).__name__, struct, set())
-        vars(struct)["_guards"] = [(name, guard) for name, array in arrays for guard in guards_of(array)]
-    for name, guard in vars(struct)["_guards"]:
-        if not is_intact(guard):
-            raise IndexError(f"a kernel wrote out of bounds, in or beside {name}")
+    guards, names = guards_around(struct)
+    if (broken := internals.entry_point(_compiled(first_broken, True))(guards)) != NONE_BROKEN:
+        raise IndexError(f"a kernel wrote out of bounds, in or beside {names[broken]}")
 
 
 def _checked(function: Callable[..., Any], compiled: Any) -> Callable[..., Any]:

@@ -127,6 +127,12 @@ def address_of(pointer: Any) -> Any:
 
 
 @instruction
+def bytes_at(address: Any) -> Any:
+    """A pointer to the bytes at an `address`."""
+    return numba_type(Bytes), lambda b, x: b.inttoptr(x, cgutils.voidptr_t)
+
+
+@instruction
 def present(pointer: Any) -> Any:
     """Whether a `pointer` is not null: that is, whether a struct's field was given."""
     return types.boolean, cgutils.is_not_null

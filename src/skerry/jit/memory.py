@@ -20,15 +20,16 @@ LINE_WORDS = 8
 """The words in a cache line."""
 _LINE_BYTES = 8 * LINE_WORDS
 _LONGEST_GUARD = 4096
-_PATTERN = 0xA5
+PATTERN = 0xA5
+"""What every byte of a guard holds."""
+Guard = tuple[int, int, int, int]
+"""Its address, its number of rows, the bytes from one row to the next, and the bytes in a row."""
 
 
-class _GuardedBuffer(bytearray):
-    """Memory that knows the shape, offset and strides of its guards. Views of them would make a reference cycle."""
+class _GuardedBuffer(np.ndarray[Any, Any]):
+    """Memory that knows its guards. Views of them would make a reference cycle."""
 
-    def __init__(self, size: int) -> None:
-        super().__init__(size)
-        self.guards: list[tuple[tuple[int, ...], int, tuple[int, ...]]] = []
+    guards: list[Guard]
 
 
 def words_for(bits: int) -> int:
@@ -46,7 +47,11 @@ def zeros(shape: int | tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
     size = (shape if isinstance(shape, int) else math.prod(shape)) * np.dtype(dtype).itemsize
     margin = min(_LINE_BYTES * (1 + size // _LINE_BYTES), _LONGEST_GUARD) if CHECKED else 0
     length = size + 2 * margin + _LINE_BYTES
-    memory = np.frombuffer(_GuardedBuffer(length), np.uint8) if CHECKED else np.zeros(length, np.uint8)
+    memory = np.zeros(length, np.uint8)
+    if CHECKED:
+        buffer = memory.view(_GuardedBuffer)
+        buffer.guards = []
+        memory = np.frombuffer(buffer.data, np.uint8)
     start = margin + -memory.ctypes.data % _LINE_BYTES
     guard(memory[:start])
     guard(memory[start + size :])
@@ -61,21 +66,16 @@ def _buffer_of(array: NDArray[Any]) -> Any:
 
 
 def guard(part: NDArray[Any]) -> None:
-    """In checked mode, forbid kernels to write in this `part` of an array from `zeros`."""
-    if CHECKED:
-        buffer = _buffer_of(part)
+    """In checked mode, forbid kernels to write in this `part` of an array from `zeros`: some evenly spaced rows."""
+    if CHECKED and part.size:
         part = part.view(np.uint8)
-        part[...] = _PATTERN
-        buffer.guards.append((part.shape, part.ctypes.data - np.frombuffer(buffer, np.uint8).ctypes.data, part.strides))
+        part[...] = PATTERN
+        length = part.shape[-1]
+        step = part.strides[-2] if part.ndim > 1 else 0
+        _buffer_of(part).guards.append((part.ctypes.data, part.size // length, step, length))
 
 
-def guards_of(array: NDArray[Any]) -> list[NDArray[np.uint8]]:
+def guards_of(array: NDArray[Any]) -> list[Guard]:
     """The guards round and within the memory that an `array` is a view of."""
     buffer = _buffer_of(array)
-    places = buffer.guards if isinstance(buffer, _GuardedBuffer) else []
-    return [np.ndarray(shape, np.uint8, buffer, offset, strides) for shape, offset, strides in places]
-
-
-def is_intact(part: NDArray[np.uint8]) -> bool:
-    """Whether nothing has written in this guarded `part`."""
-    return part.tobytes() == bytes([_PATTERN]) * part.size
+    return buffer.guards if isinstance(buffer, _GuardedBuffer) else []
