@@ -30,6 +30,7 @@ providers._get_local_constants = providers.Constants
 
 def pytest_collection_finish():
     gc.freeze()  # Every full collection would otherwise search all the libraries again.
+    gc.set_threshold(20_000)
 
 
 @pytest.fixture(autouse=True)

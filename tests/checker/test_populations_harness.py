@@ -99,7 +99,7 @@ def test_the_engine_follows_its_chain_and_no_other(name):
         right = skerry.compare(results, alpha=ALPHA)
         assert right.verdict == "agrees", str(right)
         assert right.points[0].basis == "exact"
-        assert skerry.compare(results, overrides=fault, alpha=ALPHA).verdict == "disagrees"
+        assert skerry.compare(results, overrides=fault, alpha=ALPHA, audit_time=0).verdict == "disagrees"
 
 
 def test_the_cases_use_every_operator_that_the_chain_covers():

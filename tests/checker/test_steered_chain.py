@@ -74,7 +74,7 @@ def test_a_steered_run_follows_the_chain_of_its_functions_and_no_other(name):
     with skerry.run(tiny(BASE | changes), **functions) as results:
         right = skerry.compare(results, alpha=ALPHA, **functions)
         assert (right.verdict, right.points[0].basis) == ("agrees", "exact"), str(right)
-        assert skerry.compare(results, alpha=ALPHA, **fault).verdict == "disagrees"
+        assert skerry.compare(results, alpha=ALPHA, audit_time=0, **fault).verdict == "disagrees"
 
 
 def test_each_state_moves_as_if_its_probabilities_were_constants():

@@ -15,6 +15,7 @@ PATIENCE = 900
 ENVIRONMENT = {
     **os.environ,
     "PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}",
+    "PYTHONPATH": str(Path(__file__).with_name("startup")),
     "MPIR_CVAR_ENABLE_HEAVY_YIELD": "1",  # MPICH's waits then leave the cores to the ranks that have work.
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
     "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
