@@ -1,7 +1,5 @@
-"""The tests start some 300 processes, and each would spend a quarter of its start and exit looking for garbage."""
+"""The tests start some 300 processes, and each would otherwise search its imports for garbage again and again."""
 
-import atexit
 import gc
 
 gc.set_threshold(100_000)
-atexit.register(gc.freeze)
