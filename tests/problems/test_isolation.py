@@ -158,10 +158,19 @@ def test_comparing_never_runs_the_function_that_the_results_name(tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
-def test_a_log_that_a_fitness_file_keeps_open_is_whole_after_the_command(tmp_path):
-    (tmp_path / "fit.py").write_text("LOG = open('log', 'w')\ndef f(genome): return LOG.write('x')")
-    (tmp_path / "x.toml").write_text('problem = {function = "fit.py:f", bits = 9}\nstop.evaluations = 100')
-    assert launch(None, "skerry", "run", "x.toml", cwd=tmp_path).returncode == 0
+@pytest.mark.parametrize(
+    ("function", "command"),
+    [
+        ("fit.py:f", ["skerry", "run", "x.toml"]),
+        ("fit:f", [sys.executable, "-c", "import skerry; skerry.run('x.toml', 'x.h5')"]),
+    ],
+)
+def test_a_log_that_a_fitness_file_keeps_open_is_whole_at_exit(function, command, tmp_path):
+    (tmp_path / "fit.py").write_text(
+        "import functools\nlog = functools.cache(lambda: open('log', 'w'))\ndef f(genome): return log().write('x')"
+    )
+    (tmp_path / "x.toml").write_text(f'problem = {{function = "{function}", bits = 9}}\nstop.evaluations = 10')
+    assert launch(None, *command, cwd=tmp_path).returncode == 0
     assert (tmp_path / "log").stat().st_size == skerry.show(tmp_path / "x.h5").points[0].evaluations
 
 

@@ -1,11 +1,13 @@
 """The modules beside a user's fitness file, kept apart from those of any other file and from the program's own."""
 
+import gc
 import itertools
 import os
 import site
 import sys
 import sysconfig
 import threading
+import weakref
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache
@@ -72,6 +74,14 @@ _turns = _FolderTurns()
 os.register_at_fork(after_in_child=_turns.reset)
 
 
+def _let_go(modules: dict[str, ModuleType]) -> None:
+    """Collect garbage while the `modules` are still held, as Python does before it drops its own at exit.
+
+    Otherwise a file that they opened lately would be finalised before its buffer, and lose what was written last.
+    """
+    gc.collect(1)
+
+
 class UserModules:
     """While it is entered, the modules in `folder` can be imported, unless a library has the same name.
 
@@ -89,6 +99,7 @@ class UserModules:
         """The program's own modules that have a namesake in the folder."""
         self._lock = threading.Lock()
         self._depth = 0
+        weakref.finalize(self, _let_go, self.modules)
 
     def _spec(self, name: str) -> ModuleSpec | None:
         spec = PathFinder.find_spec(name, [str(self._folder)])
