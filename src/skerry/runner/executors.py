@@ -3,6 +3,7 @@
 import os
 import queue
 import signal
+import threading
 import uuid
 from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
@@ -131,6 +132,13 @@ def _start_workers(pool: Executor) -> None:
         signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
 
+def _await_feeders() -> None:
+    """A pool that is killed leaves this thread to end alone. If Python exits first, loky warns of a leak."""
+    for thread in threading.enumerate():
+        if thread.name == "QueueFeederThread":
+            thread.join(timeout=1)
+
+
 @contextmanager
 def executor_queue(
     function: PythonFunction, workers: int | Executor, count: int | None, journal: Journal
@@ -159,3 +167,5 @@ def executor_queue(
         calls.close()
         if pool:
             pool.shutdown(kill_workers=bool(calls.running))
+            if calls.running:
+                _await_feeders()
