@@ -127,7 +127,11 @@ def test_bad_input_is_told_once(tmp_path, arguments, message):
 
 @pytest.mark.parametrize(
     ("fault", "message"),
-    [("raise ValueError('the simulator fell over')", "ValueError: the simulator fell over"), ("os._exit(9)", None)],
+    [
+        ("raise ValueError('the simulator fell over')", "ValueError: the simulator fell over"),
+        # By a signal: MPICH 5.0's mpirun overlooks a plain exit if it reaps the rank before it sees its socket close.
+        ("os.kill(os.getpid(), 9)", None),
+    ],
 )
 def test_a_failure_on_one_rank_ends_the_job(tmp_path, fault, message):
     """The other ranks are in an evaluation that would outlast the test."""
